@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+.PHONY: demo test lint bench
+
+demo: .venv/has-base
+	$(BIN)/chalklearn demo
+
+# Kernels have no bounds checks, so the suite runs again with them, compiled afresh.
+test: .venv/has-test
+	$(PYTEST)
+	cache=$$(mktemp -d) && trap 'rm -rf "$$cache"' EXIT && \
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR="$$cache" $(PYTEST) -m "not subprocess"
+
+lint: .venv/has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# DATA=folder adds the workloads on real data, and ONLY=family runs one table.
+bench: .venv/has-bench
+	$(BIN)/python -m benchmarks $(if $(DATA),--data "$(DATA)") $(if $(ONLY),--only "$(ONLY)")
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/has-base: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@

@@ -1,0 +1,12 @@
+"""One module of workloads for each table."""
+
+from importlib import import_module
+
+from benchmarks.workload import Workload
+
+FAMILIES = ["neural_network"]
+
+
+def workloads_of(family: str) -> dict[str, Workload]:
+    workloads: dict[str, Workload] = import_module(f"{__name__}.{family}").WORKLOADS
+    return workloads

@@ -1,0 +1,102 @@
+"""Times a workload. Each contender has a process of its own, and they take turns."""
+
+import ctypes
+import os
+import statistics
+import tempfile
+import time
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack, suppress
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from benchmarks.workload import OURS
+
+_PAUSE = 0.3  # seconds, for the last contender's threads to stop spinning
+
+
+class Measurement(NamedTuple):
+    seconds: float  # the median
+    first_seconds: float  # for chalklearn, on an empty kernel cache
+    peak_bytes: int | None
+    quality: str
+
+
+def measure(family: str, name: str, data: Path | None, rounds: int) -> dict[str, Measurement]:
+    """Return each installed contender's measurement."""
+    from benchmarks.families import workloads_of
+
+    with ExitStack() as stack:
+        cache = stack.enter_context(tempfile.TemporaryDirectory())
+        workers, first = {}, {}
+        for contender in workloads_of(family)[name].installed():
+            worker = stack.enter_context(ProcessPoolExecutor(1, get_context("spawn")))
+            first[contender] = worker.submit(_start, family, name, contender, data, cache).result()
+            workers[contender] = worker
+        runs: dict[str, list[Any]] = {contender: [] for contender in workers}
+        for _ in range(rounds):
+            for contender, worker in workers.items():
+                time.sleep(_PAUSE)
+                runs[contender].append(worker.submit(_run).result())
+        results = {}
+        for contender, worker in workers.items():
+            seconds, peaks = zip(*runs[contender], strict=True)
+            peak = None if None in peaks else max(peaks)
+            quality = worker.submit(_quality).result()
+            results[contender] = Measurement(
+                statistics.median(seconds), first[contender], peak, quality
+            )
+        return results
+
+
+# The rest runs in a worker, which keeps its contender and data here.
+_job: dict[str, Any] = {}
+
+
+def _start(family: str, name: str, contender: str, data: Path | None, cache: str) -> float:
+    """Load the data and warm up. A peer then keeps the faster of one thread and all of them."""
+    os.environ["NUMBA_CACHE_DIR"] = cache  # before anything imports Numba
+    from threadpoolctl import threadpool_limits
+
+    from benchmarks.families import workloads_of
+
+    warnings.simplefilter("ignore")
+    workload = workloads_of(family)[name]
+    _job["contender"] = workload.contenders[contender]
+    _job["data"] = _job["contender"].prepare(workload.load(data))
+    first, _ = _run()
+    if contender != OURS:
+        with_all, _ = _run()
+        limit = threadpool_limits(1)
+        if _run()[0] > with_all:
+            limit.restore_original_limits()
+    return first
+
+
+def _run() -> tuple[float, int | None]:
+    """Return the seconds of one run, and the most memory that it added to the process."""
+    _job["result"] = None
+    before = _reset_peak_memory()
+    start = time.perf_counter()
+    _job["result"] = _job["contender"].run(_job["data"])
+    seconds = time.perf_counter() - start
+    return seconds, None if before is None else max(_peak_memory() - before, 0)
+
+
+def _quality() -> str:
+    return str(_job["contender"].quality(_job["data"], _job["result"]))
+
+
+def _reset_peak_memory() -> int | None:
+    """Return the resident bytes, having made them the high-water mark. This needs Linux."""
+    with suppress(OSError, AttributeError, TypeError):
+        ctypes.CDLL(None).malloc_trim(0)
+        Path("/proc/self/clear_refs").write_text("5")
+        return _peak_memory()
+    return None
+
+
+def _peak_memory() -> int:
+    return 1024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])

@@ -1,0 +1,66 @@
+"""Measurements as a Markdown table, in its place on a page."""
+
+import os
+import platform
+import re
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+from benchmarks.measure import Measurement
+from benchmarks.workload import OURS
+
+_HEADER = "| Workload | Library | Time | Ratio | Peak memory | Quality | Compiling |"
+_DISTRIBUTIONS = {"PyTorch": "torch", "faiss": "faiss-cpu"}
+
+
+def format_table(
+    results: dict[str, dict[str, Measurement]], skipped: dict[str, str], rounds: int
+) -> str:
+    """Return a row for each contender in each workload, and how they were measured."""
+    lines = [_HEADER, "|---|---|--:|--:|--:|---|--:|"]
+    for name, measurements in results.items():
+        ours = measurements[OURS]
+        for library, measured in measurements.items():
+            is_ours = library == OURS
+            cells = [
+                name if is_ours else "",
+                library,
+                _duration(measured.seconds),
+                "" if is_ours else f"**{measured.seconds / ours.seconds:.1f}x**",
+                "" if measured.peak_bytes is None else f"{measured.peak_bytes / 2**20:,.0f} MiB",
+                measured.quality,
+                f"{max(ours.first_seconds - ours.seconds, 0):.1f} s" if is_ours else "",
+            ]
+            lines.append(f"| {' | '.join(cells)} |")
+    lines.append("")
+    lines += [f"Skipped: {name}. {reason}\n" for name, reason in skipped.items()]
+    peers = {library for measurements in results.values() for library in measurements} - {OURS}
+    return "\n".join([*lines, f"Medians of {rounds} runs. {_machine(sorted(peers))}"])
+
+
+def write_table(page: Path, family: str, table: str) -> None:
+    """Replace what stands between a family's two markers."""
+    opening, closing = f"<!-- table: {family} -->", "<!-- end of table -->"
+    before, marker, rest = page.read_text(encoding="utf-8").partition(opening)
+    if not marker or closing not in rest:
+        raise ValueError(f"{page} lacks {opening} followed by {closing}.")
+    after = rest.partition(closing)[2]
+    page.write_text(f"{before}{opening}\n{table}\n{closing}{after}", encoding="utf-8")
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1000:.3g} ms"
+
+
+def _machine(peers: list[str]) -> str:
+    processor = platform.processor() or platform.machine()
+    with suppress(OSError):
+        description = Path("/proc/cpuinfo").read_text()
+        if model := re.search(r"model name\s*: (.*)", description):
+            processor = model[1] + (" with AVX-512" if "avx512f" in description else "")
+    versions = [f"Python {platform.python_version()}"]
+    for library in ["NumPy", "SciPy", "Numba", *peers]:
+        with suppress(PackageNotFoundError):
+            versions.append(f"{library} {version(_DISTRIBUTIONS.get(library, library))}")
+    return f"{processor}, {os.cpu_count()} cores; {', '.join(versions)}."

@@ -1,0 +1,16 @@
+"""Warnings that point at the user's line, however deep they arise."""
+
+import sys
+import warnings
+from types import FrameType
+
+_LIBRARIES = ("chalklearn.", "sklearn.", "contextlib")
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Issue a warning on behalf of the nearest caller outside this library."""
+    frame: FrameType | None = sys._getframe()
+    depth = 1
+    while frame and frame.f_globals.get("__name__", "").startswith(_LIBRARIES):
+        frame, depth = frame.f_back, depth + 1
+    warnings.warn(message, category, stacklevel=depth)

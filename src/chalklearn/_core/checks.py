@@ -1,0 +1,105 @@
+"""The boundary between users' data and kernels, which check nothing themselves.
+
+Every table leaves here in one of two forms, so that a kernel compiles once for each float type.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.utils.validation import check_array, validate_data
+
+from chalklearn._core.types import Array, Checked, Table, Vector
+
+FLOATS = (np.float64, np.float32)
+_SMALL = 10_000  # entries: below this, scikit-learn's checks take longer than a prediction
+
+
+def check_table(estimator: Any, X: Table, *, reset: bool, dtype: Any = FLOATS) -> Checked:
+    """Return X as a finite C-ordered array or canonical CSR matrix, copying only if it must.
+
+    With `reset`, record its columns on the estimator. Otherwise hold it to those recorded.
+    """
+    if not reset and dtype is FLOATS and _is_small_and_ready(estimator, X):
+        return X
+    _refuse_masked(X, "X")
+    X = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=dtype, order="C")
+    return _canonical(X)
+
+
+def check_table_and_target(
+    estimator: Any, X: Table, y: Any, *, reset: bool, dtype: Any = FLOATS
+) -> tuple[Checked, Array]:
+    """Return X as `check_table` does, and y as an array with a row for each of X's."""
+    _refuse_masked(X, "X")
+    _refuse_masked(y, "y")
+    X, y = validate_data(
+        estimator, X, y, reset=reset, accept_sparse="csr", dtype=dtype, order="C", multi_output=True
+    )
+    return _canonical(X), y.toarray() if sparse.issparse(y) else y
+
+
+def check_weights(weights: ArrayLike | None, n_rows: int, name: str) -> Vector | None:
+    """Return one finite, non-negative float64 for each row, or None if there are no weights."""
+    if weights is None:
+        return None
+    _refuse_masked(weights, name)
+    if np.isscalar(weights):
+        weights = np.full(n_rows, weights)
+    checked: Vector = check_array(
+        weights, ensure_2d=False, dtype=np.float64, order="C", input_name=name
+    )
+    if checked.shape != (n_rows,):
+        raise ValueError(f"{name} has shape {checked.shape}. Give one weight a row: ({n_rows},).")
+    if checked.min() < 0:
+        raise ValueError(f"{name} is negative in row {checked.argmin()}. Weights start at zero.")
+    return checked
+
+
+def check_numbers(values: Any, shape: tuple[int, ...], dtype: Any, name: str) -> Array:
+    """Return an array that a user may have assigned, once it is finite and of the right shape."""
+    with np.errstate(over="ignore"):
+        array = np.asarray(values, dtype)
+    if array.shape != shape:
+        raise ValueError(f"{name} has shape {array.shape}, and this model needs {shape}.")
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} holds NaN, infinity or a value too large for {array.dtype}.")
+    return array
+
+
+def _is_small_and_ready(estimator: Any, X: Table) -> bool:
+    return (
+        type(X) is np.ndarray
+        and X.dtype in FLOATS
+        and X.shape[1:] == (getattr(estimator, "n_features_in_", None),)
+        and 0 < X.size <= _SMALL
+        and X.flags.c_contiguous
+        and X.flags.aligned
+        and not hasattr(estimator, "feature_names_in_")
+        and bool(np.isfinite(X).all())
+    )
+
+
+def _refuse_masked(values: Any, name: str) -> None:
+    """Conversion would drop the mask, and use whatever lies under it."""
+    if isinstance(values, np.ma.MaskedArray) and np.ma.getmask(values).any():
+        raise ValueError(f"{name} has masked entries. Fill them, or drop their rows.")
+
+
+def _canonical(X: Any) -> Checked:
+    """Align an array. Give a sparse matrix indices that are in range, sorted and distinct."""
+    if not sparse.issparse(X):
+        return np.require(X, requirements=["C", "A"])
+    if X.shape[1] >= 2**31:
+        raise ValueError(f"X has {X.shape[1]:,} columns, and the limit is 2**31 - 1.")
+    try:
+        # A new object over the same arrays, since SciPy trusts flags that it has cached.
+        X = sparse.csr_array((X.data, X.indices, X.indptr), shape=X.shape)
+        X.check_format(full_check=True)
+    except ValueError as error:
+        raise ValueError(f"X is a damaged sparse matrix ({error}). Build it again.") from error
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X

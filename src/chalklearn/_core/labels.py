@@ -1,0 +1,73 @@
+"""Class labels: which there are, their numbers, and their weights."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.multiclass import check_classification_targets
+
+from chalklearn._core.types import Array, Indices, Vector
+
+
+def classes_of(estimator: Any, y: Array, declared: ArrayLike | None, *, is_partial: bool) -> Array:
+    """Return the sorted labels of y, or those `declared` to `partial_fit`.
+
+    The labels of an indicator matrix are its column numbers. A fitted estimator's must not change.
+    """
+    known = getattr(estimator, "classes_", None)
+    if is_partial and declared is None:
+        if known is None:
+            raise ValueError("The first call to partial_fit needs classes=, with every label.")
+        return np.asarray(known)
+    check_classification_targets(y)
+    if is_partial:
+        classes = np.unique(np.asarray(declared))
+    else:
+        classes = np.arange(y.shape[1]) if y.ndim == 2 else np.unique(y)
+    if known is None:
+        return classes
+    if set(classes.tolist()) != set(np.asarray(known).tolist()):
+        raise ValueError(
+            f"Training cannot carry on with the classes {classes}: the model has {known}. "
+            "Call fit with warm_start=False to start again."
+        )
+    return np.asarray(known)
+
+
+def class_numbers(y: Array, classes: ArrayLike, name: str) -> Indices:
+    """Return the position of each label of y in `classes`."""
+    if y.ndim != 1:
+        raise ValueError(f"{name} has shape {y.shape}, and this model takes one label a row.")
+    positions = {label: position for position, label in enumerate(np.asarray(classes).tolist())}
+    present = np.unique(y)
+    if unknown := [label for label in present.tolist() if label not in positions]:
+        raise ValueError(
+            f"{name} has the labels {unknown[:5]}, which are not among {list(positions)}."
+        )
+    return np.take([positions[label] for label in present.tolist()], np.searchsorted(present, y))
+
+
+def class_weights(
+    class_weight: Mapping[Any, float] | str, classes: ArrayLike, totals: Vector
+) -> Vector:
+    """Return a weight for each class, given the total weight of its rows.
+
+    "balanced" is Σ_c total_c / (n_classes total_c). A class that a dict leaves out gets 1.
+    """
+    if isinstance(class_weight, str):
+        is_present = totals > 0
+        balanced: Vector = np.divide(
+            totals.sum(), is_present.sum() * totals, out=np.ones(len(totals)), where=is_present
+        )
+        return balanced
+    labels = np.asarray(classes).tolist()
+    strangers = [label for label in class_weight if label not in labels]
+    if strangers and not all(label in class_weight for label in labels):
+        raise ValueError(
+            f"class_weight names {strangers}, which are not among the classes {labels}."
+        )
+    weights = np.array([class_weight.get(label, 1.0) for label in labels], np.float64)
+    if not (np.isfinite(weights).all() and weights.min() >= 0):
+        raise ValueError(f"class_weight must be finite and not negative, and is {class_weight}.")
+    return weights

@@ -1,0 +1,68 @@
+"""How much to work on at once, and refusing what cannot fit."""
+
+import math
+import os
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import DTypeLike
+from sklearn import get_config
+
+from chalklearn._core.types import Array
+
+_CACHE_LINE = 64
+
+
+def row_blocks(n_rows: int, bytes_per_row: float, most_rows: int) -> list[slice]:
+    """Cut rows into blocks of at most `most_rows`, each inside scikit-learn's `working_memory`."""
+    affordable = get_config()["working_memory"] * 2**20 / max(bytes_per_row, 1)
+    size = max(int(min(most_rows, affordable)), 1)
+    return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
+
+
+def require_memory(n_bytes: float, what: str, remedy: str) -> None:
+    """Raise MemoryError now, rather than be killed by the system part of the way through."""
+    if n_bytes > _memory_limit():
+        raise MemoryError(
+            f"{what} needs {n_bytes / 2**30:,.1f} GiB, and this machine has "
+            f"{_memory_limit() / 2**30:,.1f} GiB. {remedy}"
+        )
+
+
+@cache
+def _memory_limit() -> float:
+    """Return the physical memory, or a container's share of it, where the system tells."""
+    limit = math.inf
+    with suppress(AttributeError, OSError, ValueError):
+        limit = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        limit = min(limit, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return limit
+
+
+def in_whole_lines(n_floats: int) -> int:
+    """Round a length up, so that what follows it in an aligned buffer is aligned too."""
+    return -(-n_floats // 16) * 16
+
+
+def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
+    """Return zeros that start on a cache line: a vector load across two lines costs double."""
+    n_bytes = math.prod(shape if isinstance(shape, tuple) else [shape]) * np.dtype(dtype).itemsize
+    raw = np.zeros(n_bytes + _CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % _CACHE_LINE
+    return raw[start : start + n_bytes].view(dtype).reshape(shape)
+
+
+def aligned_copy(array: Array, dtype: DTypeLike) -> Array:
+    """Return a C-ordered copy that starts on a cache line."""
+    copy = aligned_zeros(array.shape, dtype)
+    copy[...] = array
+    return copy
+
+
+def read_only(array: Array) -> Array:
+    """Return a view that kernels cannot write to. Writable input then needs no second compile."""
+    view = array.view(np.ndarray)
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,127 @@
+"""One pool of threads for the whole library.
+
+Numba's `parallel=True` aborts the process when two threads enter it, or kills a forked child,
+depending on its back end. Kernels release the GIL instead, and run here.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+import joblib
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_MOST_THREADS = 256  # the pool starts threads only as they are needed
+
+
+class _Shared:
+    """The state that a forked child must not inherit, since its threads are left behind."""
+
+    def __init__(self) -> None:
+        self.pool = ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="chalklearn")
+        self.blas_lock = threading.Lock()
+        self.blas_holders = 0
+        self.blas_limit: Any = None
+
+
+_shared = _Shared()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: _Shared.__init__(_shared))
+
+
+@cache
+def _usable_cores() -> int:
+    return int(joblib.cpu_count())
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Return how many threads to use.
+
+    None and -1 mean all that this process may use: the limit that joblib gives its workers
+    (`OMP_NUM_THREADS`), else the usable cores. -2 means one fewer, and so on.
+    """
+    if n_jobs is not None and n_jobs > 0:
+        return min(int(n_jobs), _MOST_THREADS)
+    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    allowed = int(limit) if limit.isdecimal() and int(limit) else _usable_cores()
+    return max(min(allowed, _MOST_THREADS) + 1 + int(n_jobs or -1), 1)
+
+
+def run_together(work: Callable[[int], object], n_threads: int, stop: Callable[[], object]) -> None:
+    """Call work(0) here and work(1), work(2), ... on the pool, and wait for those that start.
+
+    The calls must share their work out as they go, so that work(0) alone would finish it. Then a
+    busy pool costs speed and never deadlocks. After an error or Ctrl-C, `stop` must end the rest.
+    """
+
+    def guarded(rank: int) -> None:
+        try:
+            work(rank)
+        except BaseException:
+            stop()
+            raise
+
+    helpers = []
+    try:
+        for rank in range(1, n_threads):
+            helpers.append(_shared.pool.submit(guarded, rank))
+        work(0)
+    except BaseException:
+        stop()
+        raise
+    finally:
+        started = [helper for helper in helpers if not helper.cancel()]
+        wait(started)
+    for helper in started:
+        helper.result()
+
+
+def parallel_map(
+    function: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None
+) -> list[Result]:
+    """Return [function(item) for item in items], computed on threads.
+
+    Waking a thread costs about 0.1 ms, so each item should be worth a millisecond or more.
+    """
+    if len(items) <= 1:
+        return [function(item) for item in items]
+    results: dict[int, Result] = {}
+    positions = iter(range(len(items)))
+
+    def work(_: int) -> None:
+        for position in positions:
+            results[position] = function(items[position])
+
+    run_together(work, min(thread_count(n_jobs), len(items)), stop=lambda: list(positions))
+    return [results[position] for position in range(len(items))]
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """Hold BLAS at one thread, whose idle workers would otherwise spin on our cores.
+
+    The limit is process-wide, so the last of several concurrent holders lifts it.
+    """
+    with _shared.blas_lock:
+        if not _shared.blas_holders:
+            _shared.blas_limit = _blas().limit(limits=1)
+        _shared.blas_holders += 1
+    try:
+        yield
+    finally:
+        with _shared.blas_lock:
+            _shared.blas_holders -= 1
+            if not _shared.blas_holders:
+                _shared.blas_limit.restore_original_limits()

@@ -1,0 +1,59 @@
+"""Loops over vectors. In a kernel, NumPy's forms of these would allocate."""
+
+import numpy as np
+
+from chalklearn._core.kernel import kernel
+from chalklearn._core.types import Real, Vector
+
+
+@kernel
+def fill(x: Vector, value: Real) -> None:
+    """x_j <- value"""
+    for j in range(len(x)):
+        x[j] = value
+
+
+@kernel
+def copy(x: Vector, y: Vector) -> None:
+    """y_j <- x_j"""
+    for j in range(len(x)):
+        y[j] = x[j]
+
+
+@kernel
+def add_multiple(a: Real, x: Vector, y: Vector) -> None:
+    """y_j <- y_j + a x_j"""
+    for j in range(len(x)):
+        y[j] += a * x[j]
+
+
+@kernel
+def scale(a: Real, x: Vector) -> None:
+    """x_j <- a x_j"""
+    for j in range(len(x)):
+        x[j] *= a
+
+
+@kernel
+def multiply_each(x: Vector, y: Vector) -> None:
+    """y_j <- x_j y_j"""
+    for j in range(len(x)):
+        y[j] *= x[j]
+
+
+@kernel
+def total(x: Vector) -> float:
+    """Σ_j x_j, in float64"""
+    result = 0.0
+    for j in range(len(x)):
+        result += x[j]
+    return result
+
+
+@kernel
+def squared_norm(x: Vector) -> float:
+    """Σ_j x_j², in float64"""
+    result = np.float64(0)
+    for j in range(len(x)):
+        result += np.float64(x[j]) * np.float64(x[j])
+    return result

@@ -1,0 +1,89 @@
+"""What follows from an RBM's energy E(v, h) = -v·b - h·c - v W h, for rows of v or h."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from chalklearn._core.kernel import kernel
+from chalklearn._core.memory import read_only
+from chalklearn._core.types import Array, Checked, Indices, Matrix, Vector
+from chalklearn._core.views import flat
+from chalklearn._numerics.elementary import sigmoid, softplus
+from chalklearn._numerics.products import affine
+from chalklearn._numerics.rows import as_rows, rows_affine
+
+
+class Weights(NamedTuple):
+    """An RBM's parameters, checked and all of one float type."""
+
+    W: Matrix  # (visible, hidden)
+    b: Vector
+    c: Vector
+
+    def hidden_inputs(self, V: Checked) -> Matrix:
+        """z = v W + c"""
+        Z = np.empty((V.shape[0], len(self.c)), self.W.dtype)
+        rows = as_rows(V.astype(Z.dtype, copy=False))
+        rows_affine(rows, 0, 0, read_only(self.W), self.c.copy(), Z)
+        return _finite(Z)
+
+    def hidden_means(self, V: Checked) -> Matrix:
+        """P(h = 1 | v) = σ(v W + c)"""
+        Z = self.hidden_inputs(V)
+        _apply_sigmoid(Z)
+        return Z
+
+    def visible_means(self, H: Matrix) -> Matrix:
+        """P(v = 1 | h) = σ(h Wᵀ + b)"""
+        Z = np.empty((len(H), len(self.b)), self.W.dtype)
+        affine(H.astype(Z.dtype, order="C"), read_only(self.W).T, self.b.copy(), Z)
+        _apply_sigmoid(_finite(Z))
+        return Z
+
+    def sweep(self, V: Checked, rng: np.random.RandomState) -> Array:
+        """Draw h ~ P(h | v), and then v ~ P(v | h)."""
+        H = rng.random_sample((V.shape[0], len(self.c))) < self.hidden_means(V)
+        V_next: Array = rng.random_sample(V.shape) < self.visible_means(H)
+        return V_next
+
+    def free_energy(self, V: Checked) -> Vector:
+        """F(v) = -ln Σ_h e^-E(v, h) = -v·b - Σ_j ln(1 + e^z_j), summed in float64"""
+        energy: Vector = -(V @ self.b.astype(np.float64)) - _softplus_sums(self.hidden_inputs(V))
+        return energy.astype(self.W.dtype)
+
+    def cost_of_flip(self, V: Checked, units: Indices) -> Vector:
+        """F(v') - F(v), where v' has 1 - v_i in one unit i. That adds (1 - 2 v_i) W_i to z."""
+        change = 1 - 2 * V[np.arange(len(units)), units].astype(self.W.dtype)
+        Z = self.hidden_inputs(V)
+        flipped = Z + change[:, None] * self.W[units]
+        cost: Vector = _softplus_sums(Z) - _softplus_sums(flipped) - change * self.b[units]
+        return cost
+
+
+def _finite(Z: Matrix) -> Matrix:
+    if not np.isfinite(Z).all():
+        raise ValueError("X is so large that the units' inputs overflow. Scale it to [0, 1].")
+    return Z
+
+
+def _softplus_sums(Z: Matrix) -> Vector:
+    """Return Σ_j ln(1 + e^z_j) for each row."""
+    sums = np.zeros(len(Z))
+    _add_softplus(Z, sums)
+    return sums
+
+
+@kernel
+def _apply_sigmoid(Z: Matrix) -> None:
+    z = flat(Z)
+    for j in range(len(z)):
+        z[j] = sigmoid(z[j])
+
+
+@kernel
+def _add_softplus(Z: Matrix, sums: Vector) -> None:
+    for i in range(len(Z)):
+        z, total = Z[i], 0.0
+        for j in range(len(z)):
+            total += softplus(z[j])
+        sums[i] += total
