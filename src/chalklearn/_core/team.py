@@ -23,6 +23,7 @@ from chalklearn._core.threads import run_together, thread_count
 from chalklearn._core.types import Indices
 
 _WORK_PER_MEMBER = 3e5  # with less, passing results between cores costs more than it saves
+_WORK_TO_WAKE_FOR = 1.5e7  # about 0.4 ms
 _WORK_PER_CALL = 2e9  # about 50 ms
 _LINE = 16  # counters lie 128 bytes apart, so that no two share a cache line
 _PAST_EVERY_TASK = 2**62
@@ -41,8 +42,10 @@ class Member(NamedTuple):
 _FIRST, _TAKEN, _CURRENT = range(3)  # this phase's first task, how many I took, and my latest
 
 
-def team_size(work_per_step: float, n_jobs: int | None) -> int:
-    """Return how many threads pay their way on steps of this many multiply-adds."""
+def team_size(work_per_step: float, n_steps: float, n_jobs: int | None) -> int:
+    """Return how many threads pay their way on a run of steps of this many multiply-adds."""
+    if work_per_step * n_steps < _WORK_TO_WAKE_FOR:
+        return 1
     return max(min(thread_count(n_jobs), int(work_per_step / _WORK_PER_MEMBER)), 1)
 
 

@@ -8,7 +8,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -28,7 +28,8 @@ class _Shared:
         self.pool = ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="chalklearn")
         self.blas_lock = threading.Lock()
         self.blas_holders = 0
-        self.blas_limit: Any = None
+        self.blas_keeper = ThreadPoolExecutor(1, thread_name_prefix="chalklearn-blas")
+        self.blas_limit = ExitStack()
 
 
 _shared = _Shared()
@@ -112,16 +113,22 @@ def _blas() -> Any:
 def single_threaded_blas() -> Iterator[None]:
     """Hold BLAS at one thread, whose idle workers would otherwise spin on our cores.
 
-    The limit is process-wide, so the last of several concurrent holders lifts it.
+    Some libraries keep the limit for each thread. OpenBLAS keeps one for the process, which only
+    the thread that set it may lift; so a keeper thread sets it, until the last holder has left.
     """
     with _shared.blas_lock:
         if not _shared.blas_holders:
-            _shared.blas_limit = _blas().limit(limits=1)
+            _shared.blas_keeper.submit(_hold_blas, _shared.blas_limit).result()
         _shared.blas_holders += 1
     try:
-        yield
+        with _blas().limit(limits=1):
+            yield
     finally:
         with _shared.blas_lock:
             _shared.blas_holders -= 1
             if not _shared.blas_holders:
-                _shared.blas_limit.restore_original_limits()
+                _shared.blas_keeper.submit(_shared.blas_limit.close).result()
+
+
+def _hold_blas(stack: ExitStack) -> None:
+    stack.enter_context(_blas().limit(limits=1))

@@ -1,4 +1,4 @@
-"""Elementary functions that vectorise, each accurate to a few units in the last place.
+"""Elementary functions that vectorise, accurate to a few units in the last place (Φ to 1e-14).
 
 A call to the C library's `exp` stops a loop from using vector instructions, and makes it five to
 eighty times slower. These are straight-line arithmetic, in the precision of their argument.

@@ -27,7 +27,7 @@ from chalklearn._core.views import flat, matrix_at
 from chalklearn._numerics.elementary import sigmoid
 from chalklearn._numerics.products import affine, even_share, multiply, multiply_add
 from chalklearn._numerics.rows import Rows, add_row, as_rows, rows_affine, rows_transposed_times
-from chalklearn._numerics.vectors import add_multiple, copy, scale
+from chalklearn._numerics.vectors import add_multiple, copy
 
 _SLAB_ROWS = 200
 _MOST_PARTS = 2**22  # entries, over all slabs
@@ -49,7 +49,8 @@ class Room(NamedTuple):
     slab_size: int
     v: Vector  # the chains' visible states, slab after slab
     parts: Array  # (slabs, rows, hidden): each slab's part of v W
-    p: Matrix  # (rows, hidden): P(h = 1 | v), and then its share of the step
+    p: Matrix  # (rows, hidden): P(h = 1 | v)
+    q: Matrix  # p times its factor in the step
     zeros: Vector
 
 
@@ -68,7 +69,7 @@ class Trainer:
         self.machine, self.X, self.n_rows, self.settings = machine, as_rows(X), X.shape[0], settings
         n_chains, n_sweeps = len(machine.h), settings.n_gibbs_steps
         work = machine.W.size * (2 * settings.batch_size + (2 * n_sweeps + 1) * n_chains)
-        self.n_threads = team_size(work, n_jobs)
+        self.n_threads = team_size(work, self.n_rows / settings.batch_size, n_jobs)
         self.draws_per_step = n_sweeps * n_chains * sum(machine.W.shape)
         self.steps_per_call = min(steps_per_call(work), max(_MOST_DRAWS // self.draws_per_step, 1))
         require_memory(8 * self.draws_per_step, "A step", "Lower batch_size or n_gibbs_steps.")
@@ -89,12 +90,13 @@ def _allocate(machine: Machine, batch_size: int) -> Room:
     most_slabs = max(_MOST_PARTS // (n_rows * n_hidden), 1)
     slab_size = even_share(n_visible, max(_SLAB_ROWS, -(-n_visible // most_slabs)))
     n_slabs = -(-n_visible // slab_size)
-    require_memory((n_slabs + 1) * n_rows * n_hidden * dtype.itemsize, "A batch", "Use fewer rows.")
+    require_memory((n_slabs + 2) * n_rows * n_hidden * dtype.itemsize, "A batch", "Use fewer rows.")
     return Room(
         slab_size,
         v=aligned_zeros(len(machine.h) * n_visible, dtype),
         parts=aligned_zeros((n_slabs, n_rows, n_hidden), dtype),
         p=aligned_zeros((n_rows, n_hidden), dtype),
+        q=aligned_zeros((n_rows, n_hidden), dtype),
         zeros=np.zeros(n_hidden, dtype),
     )
 
@@ -111,25 +113,22 @@ def take_steps(
     room: Room,
 ) -> None:
     """Take a step for each batch of X[start:stop], using one row of the uniform `draws`."""
-    n_chains, (n_visible, n_hidden) = len(machine.h), machine.W.shape
+    m, (n_visible, n_hidden) = len(machine.h), machine.W.shape
     for step in range(len(draws)):
         row = start + step * settings.batch_size
         n = min(settings.batch_size, stop - row)
         for sweep in range(settings.n_gibbs_steps):
-            at = sweep * n_chains * (n_visible + n_hidden)
-            for_v = matrix_at(draws[step], at, n_chains, n_visible)
-            for_h = matrix_at(draws[step], at + for_v.size, n_chains, n_hidden)
-            n_data = n if sweep == settings.n_gibbs_steps - 1 else 0
+            for_v = matrix_at(draws[step], sweep * m * (n_visible + n_hidden), m, n_visible)
+            for_h = draws[step][sweep * m * (n_visible + n_hidden) + for_v.size :]
+            n_data = n if sweep == 0 else 0  # the batch joins the first sweep, to share its waits
             while claim_task(member, len(room.parts)):
                 sample_visible(machine, room, claimed_task(member), for_v)
                 see_data(machine, room, claimed_task(member), X, row, n_data)
             while claim_task(member, 2):
                 if claimed_task(member) == 0:
-                    sample_hidden(machine, room, for_h)
-                    scale(room.p.dtype.type(-settings.rate / n_chains), flat(room.p[:n_chains]))
+                    sample_hidden(machine, room, for_h, -settings.rate / m)
                 else:
-                    hidden_means(machine, room, n_chains, n_chains + n_data)
-                    scale(room.p.dtype.type(settings.rate / n), flat(room.p[n_chains:][:n_data]))
+                    hidden_means(machine, room, m, m + n_data, settings.rate / n)
         while claim_task(member, len(room.parts)):
             ascend(machine, room, claimed_task(member), X, row, n, settings.rate)
 
@@ -166,24 +165,26 @@ def see_data(machine: Machine, room: Room, s: int, X: Rows, row: int, n: int) ->
 
 
 @kernel
-def hidden_means(machine: Machine, room: Room, first: int, last: int) -> None:
-    """p <- σ(v W + c) in some rows, from the slabs' parts of v W."""
+def hidden_means(machine: Machine, room: Room, first: int, last: int, factor: float) -> None:
+    """p <- σ(v W + c) in some rows, from the slabs' parts of v W; and q <- factor · p."""
+    real = room.p.dtype.type
     for i in range(first, last):
-        p = room.p[i]
+        p, q = room.p[i], room.q[i]
         copy(machine.c, p)
         for s in range(len(room.parts)):
-            add_multiple(p.dtype.type(1), room.parts[s][i], p)
+            add_multiple(real(1), room.parts[s][i], p)
         for j in range(len(p)):
             p[j] = sigmoid(p[j])
+            q[j] = real(factor) * p[j]
 
 
 @kernel
-def sample_hidden(machine: Machine, room: Room, draws: Matrix) -> None:
+def sample_hidden(machine: Machine, room: Room, draws: Vector, factor: float) -> None:
     """h ~ Bernoulli(σ(v W + c)) in every chain."""
-    hidden_means(machine, room, 0, len(machine.h))
-    h, p, u = flat(machine.h), flat(room.p), flat(draws)
+    hidden_means(machine, room, 0, len(machine.h), factor)
+    h, p = flat(machine.h), flat(room.p)
     for j in range(len(h)):
-        h[j] = u[j] < p[j]
+        h[j] = draws[j] < p[j]
 
 
 @kernel
@@ -194,16 +195,16 @@ def ascend(machine: Machine, room: Room, s: int, X: Rows, row: int, n: int, rate
     b <- b + η (Σ x / n - Σ v / m)
     c <- c + η (Σ p(x) / n - Σ p(v) / m)
 
-    `room.p` arrives multiplied by -η / m and η / n.
+    `room.q` holds -η p(v) / m and then η p(x) / n.
     """
     top, W, b, v = _slab(machine, room, s)
     m, real = len(v), b.dtype.type
-    rows_transposed_times(X, row, top, room.p[m : m + n], W, True)
-    multiply_add(v.T, room.p[:m], W)
+    rows_transposed_times(X, row, top, room.q[m : m + n], W, True)
+    multiply_add(v.T, room.q[:m], W)
     for i in range(n):
         add_row(X, row + i, top, real(rate / n), b)
     for i in range(m):
         add_multiple(real(-rate / m), v[i], b)
     if s == 0:
         for i in range(m + n):
-            add_multiple(real(1), room.p[i], machine.c)
+            add_multiple(real(1), room.q[i], machine.c)

@@ -53,7 +53,8 @@ class Descent:
         network, examples = objective.network, objective.examples
         work = work_per_step(network, examples, batch_size)
         self.objective = objective
-        self.n_threads, self.steps_per_call = team_size(work, n_jobs), steps_per_call(work)
+        self.n_threads = team_size(work, len(examples.Y) / batch_size, n_jobs)
+        self.steps_per_call = steps_per_call(work)
         self.batch = allocate_batch(network, examples.X, batch_size)
         self.plan = make_plan(network, examples.X.is_sparse, batch_size, self.n_threads)
 

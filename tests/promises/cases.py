@@ -1,0 +1,82 @@
+"""Every estimator that the battery holds to the promises. Add each new one here."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier, is_regressor
+
+from chalklearn.neural_network import BernoulliRBM, MLPClassifier, MLPRegressor
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    estimator: Any
+    method: str  # the one whose numbers tell two models apart
+    brief: dict = field(default_factory=dict)  # parameters that stop a fit short of convergence
+    endless: dict = field(default_factory=dict)  # and that keep it going until it is interrupted
+    for_checks: dict = field(default_factory=dict)  # and that suit scikit-learn's checks
+    expected_failures: dict = field(default_factory=dict)  # of those checks, each with its reason
+
+    def new(self, **parameters):
+        return clone(self.estimator).set_params(**parameters)
+
+    def data(self, n_rows=90, n_columns=6):
+        """Return X in [0, 1], half of it zeros, and a y that depends on it."""
+        rng = np.random.default_rng(0)
+        X = rng.random((n_rows, n_columns)) * (rng.random((n_rows, n_columns)) < 0.5)
+        if is_regressor(self.estimator):
+            return X, X[:, 0] - 2 * X[:, 1]
+        return X, X[:, :3].argmax(axis=1) if is_classifier(self.estimator) else None
+
+    def output(self, model, X):
+        return getattr(model, self.method)(X)
+
+    def __str__(self):
+        return self.name
+
+
+def _mlp(name, cls, method, **parameters):
+    reason = "each copy of a repeated row gets its own dropout mask"
+    is_stochastic = parameters.get("solver") != "lbfgs"
+    names = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
+    return Case(
+        name,
+        cls(hidden_layer_sizes=(24,), max_iter=8, random_state=0, **parameters),
+        method,
+        brief={"max_iter": 2},
+        endless={
+            "hidden_layer_sizes": (200, 200),
+            "max_iter": 10**9,
+            "max_fun": 10**9,
+            "n_iter_no_change": np.inf,
+            "tol": 0,
+        },
+        for_checks={"max_iter": 100, "learning_rate_init": 0.02}
+        if is_stochastic
+        else {"max_iter": 20},
+        expected_failures=dict.fromkeys(names, reason) if parameters.get("dropout") else {},
+    )
+
+
+CASES = [
+    _mlp("MLPClassifier", MLPClassifier, "predict_proba"),
+    _mlp("MLPClassifier-lbfgs", MLPClassifier, "predict_proba", solver="lbfgs"),
+    _mlp("MLPRegressor", MLPRegressor, "predict"),
+    _mlp("MLPRegressor-dropout", MLPRegressor, "predict", dropout=0.1, activation="gelu"),
+    Case(
+        "BernoulliRBM",
+        BernoulliRBM(40, n_iter=3, random_state=0),
+        "transform",
+        endless={"n_iter": 10**9},
+        expected_failures=dict.fromkeys(
+            ["check_methods_sample_order_invariance", "check_methods_subset_invariance"],
+            "score_samples flips a unit that is drawn by the row's position",
+        ),
+    ),
+]
+
+
+def cases_with(parameter):
+    return [case for case in CASES if parameter in case.estimator.get_params()]

@@ -1,0 +1,115 @@
+"""Every estimator is a good citizen of scikit-learn."""
+
+import importlib
+import inspect
+import pickle
+import pkgutil
+
+import joblib
+import numpy as np
+import pytest
+import sklearn.pipeline
+from numpy.testing import assert_array_equal
+from sklearn.base import BaseEstimator, clone
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV
+from sklearn.preprocessing import MaxAbsScaler
+from sklearn.utils.estimator_checks import (
+    check_dataframe_column_names_consistency,
+    check_param_validation,
+    parametrize_with_checks,
+)
+
+import chalklearn
+from tests.helpers import short_fits
+from tests.promises.cases import CASES
+
+pytestmark = short_fits
+each_case = pytest.mark.parametrize("case", CASES, ids=str)
+FOR_CHECKS = [case.new(**case.for_checks) for case in CASES]
+
+
+def expected_failures(estimator):
+    matches = (c for c, e in zip(CASES, FOR_CHECKS, strict=True) if repr(e) == repr(estimator))
+    return next(matches).expected_failures
+
+
+def public_estimators():
+    for module in pkgutil.iter_modules(chalklearn.__path__):
+        if not module.name.startswith("_"):
+            family = importlib.import_module(f"chalklearn.{module.name}")
+            for name in family.__all__:
+                value = getattr(family, name)
+                if inspect.isclass(value) and issubclass(value, BaseEstimator):
+                    yield module.name, value
+
+
+def test_the_battery_covers_every_public_estimator():
+    assert {cls for _, cls in public_estimators()} == {type(case.estimator) for case in CASES}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@parametrize_with_checks(FOR_CHECKS, expected_failed_checks=expected_failures)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.filterwarnings("ignore:X runs from")
+@pytest.mark.parametrize(
+    "check", [check_dataframe_column_names_consistency, check_param_validation]
+)
+@each_case
+def test_scikit_learns_further_checks(case, check):
+    check(type(case.estimator).__name__, case.new())
+
+
+@pytest.mark.parametrize(("family", "cls"), list(public_estimators()))
+def test_signatures_extend_the_peers(family, cls):
+    peer = getattr(importlib.import_module(f"sklearn.{family}"), cls.__name__, None)
+    if peer is None:
+        pytest.skip("scikit-learn has no such class")
+    assert not issubclass(cls, peer)
+    ours, theirs = inspect.signature(cls).parameters, inspect.signature(peer).parameters
+    assert [(p.name, p.kind, p.default) for p in ours.values() if p.name in theirs] == [
+        (p.name, p.kind, p.default) for p in theirs.values()
+    ]
+    assert all(p.kind == p.KEYWORD_ONLY for p in ours.values() if p.name not in theirs)
+
+
+@pytest.mark.parametrize("cls", [cls for _, cls in public_estimators()])
+def test_every_parameter_is_documented(cls):
+    headings = [line.partition(" : ")[0] for line in cls.__doc__.splitlines() if " : " in line]
+    documented = {name.strip() for heading in headings for name in heading.split(",")}
+    assert set(inspect.signature(cls).parameters) <= documented
+
+
+@each_case
+def test_grid_search_over_a_pipeline(case):
+    X, y = case.data()
+    pipeline = sklearn.pipeline.make_pipeline(MaxAbsScaler(), case.new())
+
+    def scorer(model, X, y=None):
+        return -np.abs(case.output(model, X)).mean()
+
+    grid = {"maxabsscaler__copy": [True]}
+    search = GridSearchCV(pipeline, grid, scoring=scorer, cv=2, error_score="raise").fit(X, y)
+    direct = clone(pipeline).fit(X, y)
+    assert_array_equal(case.output(search.best_estimator_, X), case.output(direct, X))
+
+
+@each_case
+def test_pickles_and_memory_maps_predict_the_same(case, tmp_path):
+    X, y = case.data()
+    model = case.new().fit(X, y)
+    joblib.dump(model, tmp_path / "model")
+    for copy in pickle.loads(pickle.dumps(model)), joblib.load(tmp_path / "model", mmap_mode="r"):
+        assert_array_equal(case.output(copy, X), case.output(model, X))
+        if hasattr(copy, "partial_fit"):
+            carried_on = pickle.loads(pickle.dumps(model)).partial_fit(X, y)
+            assert_array_equal(case.output(copy.partial_fit(X, y), X), case.output(carried_on, X))
+
+
+@each_case
+def test_an_unfitted_model_says_so(case):
+    with pytest.raises(NotFittedError):
+        case.output(case.new(), case.data()[0])
