@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 .PHONY: demo test lint bench
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.datasets import make_classification
+from sklearn.datasets import make_classification, make_moons
 
 from benchmarks.workload import Unavailable
 
@@ -47,6 +47,28 @@ def noisy_patterns(n_rows: int, n_columns: int) -> Split:
     patterns, y = rng.random((20, n_columns)) < 0.2, rng.integers(20, size=n_rows + 1000)
     X = patterns[y] ^ (rng.random((len(y), n_columns)) < 0.05)
     return _split(X.astype(np.float32), y, n_rows)
+
+
+class FewLabels(NamedTuple):
+    X: Any
+    given: Any  # -1 where the label is hidden
+    truth: Any
+
+
+def _hide_labels(X: Any, y: Any, n_kept: int) -> FewLabels:
+    """The rows come shuffled, so the first few are a random sample."""
+    return FewLabels(X, np.where(np.arange(len(y)) < n_kept, y, -1), y)
+
+
+def moons(n_rows: int, n_labels: int) -> FewLabels:
+    return _hide_labels(*make_moons(n_rows, noise=0.1, random_state=0), n_labels)
+
+
+def blobs(n_rows: int, n_columns: int, n_labels: int) -> FewLabels:
+    """Ten Gaussian clusters of unit variance, which overlap a little."""
+    rng = np.random.default_rng(0)
+    centres, y = rng.normal(scale=0.7, size=(10, n_columns)), rng.integers(10, size=n_rows)
+    return _hide_labels(centres[y] + rng.normal(size=(n_rows, n_columns)), y, n_labels)
 
 
 def fashion_mnist(data: Path | None) -> Split:

@@ -6,7 +6,14 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
 
+from chalklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
 from chalklearn.neural_network import BernoulliRBM, MLPClassifier, MLPRegressor
+from chalklearn.semi_supervised import (
+    LabelPropagation,
+    LabelSpreading,
+    PoissonLearning,
+    SelfTrainingClassifier,
+)
 
 
 @dataclass(frozen=True)
@@ -18,6 +25,8 @@ class Case:
     endless: dict = field(default_factory=dict)  # and that keep it going until it is interrupted
     for_checks: dict = field(default_factory=dict)  # and that suit scikit-learn's checks
     expected_failures: dict = field(default_factory=dict)  # of those checks, each with its reason
+    hides_labels: bool = False
+    answers_in_float32: bool = True
 
     def new(self, **parameters):
         return clone(self.estimator).set_params(**parameters)
@@ -28,10 +37,15 @@ class Case:
         X = rng.random((n_rows, n_columns)) * (rng.random((n_rows, n_columns)) < 0.5)
         if is_regressor(self.estimator):
             return X, X[:, 0] - 2 * X[:, 1]
-        return X, X[:, :3].argmax(axis=1) if is_classifier(self.estimator) else None
+        if not is_classifier(self.estimator):
+            return X, None
+        return X, np.where(
+            self.hides_labels & (np.arange(n_rows) % 3 > 0), -1, X[:, :3].argmax(axis=1)
+        )
 
     def output(self, model, X):
-        return getattr(model, self.method)(X)
+        result = getattr(model, self.method)(X)
+        return result[0] if isinstance(result, tuple) else result
 
     def __str__(self):
         return self.name
@@ -60,6 +74,17 @@ def _mlp(name, cls, method, **parameters):
     )
 
 
+def _in_float64(name, estimator, method="predict_proba", **details):
+    return Case(name, estimator, method, answers_in_float32=False, **details)
+
+
+def _semi_supervised(name, estimator, **details):
+    return _in_float64(name, estimator, hides_labels=True, **details)
+
+
+_ONE_PASS = {"max_iter": 1}
+_NO_ITERATIONS = {"check_non_transformer_estimators_n_iter": "its y leaves no row to label"}
+
 CASES = [
     _mlp("MLPClassifier", MLPClassifier, "predict_proba"),
     _mlp("MLPClassifier-lbfgs", MLPClassifier, "predict_proba", solver="lbfgs"),
@@ -74,6 +99,36 @@ CASES = [
             ["check_methods_sample_order_invariance", "check_methods_subset_invariance"],
             "score_samples flips a unit that is drawn by the row's position",
         ),
+    ),
+    _in_float64("NearestNeighbors", NearestNeighbors(), "kneighbors"),
+    _in_float64(
+        "KNeighborsClassifier", KNeighborsClassifier(weights="distance", algorithm="brute")
+    ),
+    _in_float64("KNeighborsRegressor", KNeighborsRegressor(weights="distance", p=1), "predict"),
+    _semi_supervised(
+        "LabelPropagation",
+        LabelPropagation(gamma="scale"),
+        brief=_ONE_PASS,
+        for_checks={"gamma": 20},
+    ),
+    _semi_supervised(
+        "LabelSpreading",
+        LabelSpreading("knn", weights="gaussian"),
+        brief=_ONE_PASS,
+        endless={"alpha": 1 - 1e-9, "max_iter": 10**9, "tol": 0},
+    ),
+    _semi_supervised(
+        "PoissonLearning",
+        PoissonLearning(),
+        brief=_ONE_PASS,
+        expected_failures={
+            "check_classifiers_classes": "it uses -1 as a class, unless the name is scikit-learn's"
+        },
+    ),
+    _semi_supervised(
+        "SelfTrainingClassifier",
+        SelfTrainingClassifier(KNeighborsClassifier(weights="distance")),
+        expected_failures=_NO_ITERATIONS,
     ),
 ]
 

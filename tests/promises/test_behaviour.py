@@ -1,6 +1,5 @@
 """Results, threads, memory, progress and Ctrl-C."""
 
-import os
 import pickle
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from tests.helpers import run_python, short_fits
+from tests.helpers import ROOT, run_python, short_fits
 from tests.promises.cases import CASES, cases_with
 
 pytestmark = short_fits
@@ -78,7 +77,8 @@ def test_sparse_input_is_not_densified(case):
     case.output(case.new().fit(X[:90], None if y is None else y[:90]), X[:90])
     tracemalloc.start()
     try:
-        case.output(case.new().fit(X, y), X)
+        with sklearn.config_context(working_memory=16):
+            case.output(case.new().fit(X, y), X)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
@@ -96,52 +96,39 @@ def test_verbose_prints_plain_lines_and_changes_nothing(case, capsys):
     assert "\x1b" not in printed
 
 
-PRELUDE = """
-import pickle, warnings
-import numpy as np
+IN_A_NEW_PROCESS = """
+import _thread, os, pickle, signal, threading, warnings
+import numpy as np, sklearn
+from chalklearn._core.kernel import on_first_compilation
+
 warnings.simplefilter("ignore")
-with open("job", "rb") as file:
-    model, method, X, y, endless = pickle.load(file)
-expected = getattr(model.fit(X, y), method)(X)
+with open({job!r}, "rb") as file:
+    case, X, y = pickle.load(file)
+with on_first_compilation(lambda: print("compiled")):
+    expected = case.output(case.new().fit(X, y), X)
+
+if hasattr(os, "fork"):
+    if os.fork() == 0:
+        os._exit(not np.array_equal(case.output(case.new().fit(X, y), X), expected))
+    assert os.wait()[1] == 0
+
+if case.endless:
+    model = case.new().fit(X, y).set_params(**case.endless)
+    sklearn.set_config(working_memory=0.1)  # too little for a direct solver to cut it short
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Timer(0.5, _thread.interrupt_main).start()
+    try:
+        model.fit(X, y)
+        print("not interrupted")
+    except KeyboardInterrupt:
+        assert np.isfinite(case.output(model, X)).all()
 """
 
 
-@pytest.fixture
-def job(case, tmp_path):
-    data = case.data(n_rows=400, n_columns=900)
-    (tmp_path / "job").write_bytes(pickle.dumps((case.new(), case.method, *data, case.endless)))
-    return tmp_path
-
-
 @pytest.mark.subprocess
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
 @each(CASES)
-def test_a_forked_child_can_fit_and_a_second_process_compiles_nothing(job):
-    forking = """
-import os
-if os.fork() == 0:
-    os._exit(not np.array_equal(getattr(model.fit(X, y), method)(X), expected))
-print(os.wait()[1])
-"""
-    assert run_python(PRELUDE + forking, cwd=job) == "0"
-    watching = """
-from numba.core import event
-compiled = event.RecordingListener()
-event.register("numba:compile", compiled)
-"""
-    assert run_python(watching + PRELUDE + "print(len(compiled.buffer))", cwd=job) == "0"
-
-
-@pytest.mark.subprocess
-@each([case for case in CASES if case.endless])
-def test_ctrl_c_ends_an_endless_fit_and_leaves_a_usable_model(job):
-    interrupting = """
-import _thread, signal, threading
-signal.signal(signal.SIGINT, signal.default_int_handler)
-threading.Timer(1, _thread.interrupt_main).start()
-try:
-    model.set_params(**endless).fit(X, y)
-except KeyboardInterrupt:
-    print(np.isfinite(getattr(model, method)(X)).all())
-"""
-    assert run_python(PRELUDE + interrupting, cwd=job) == "True"
+def test_a_second_process_compiles_nothing_can_fork_and_obeys_ctrl_c(case, tmp_path):
+    X, y = case.data(n_rows=400, n_columns=900)
+    case.output(case.new().fit(X, y), X)
+    (tmp_path / "job").write_bytes(pickle.dumps((case, X, y)))
+    assert run_python(IN_A_NEW_PROCESS.format(job=str(tmp_path / "job")), ROOT) == ""

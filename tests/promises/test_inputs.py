@@ -76,10 +76,10 @@ def test_every_container_gives_the_same_model_and_is_left_alone(case, container,
     assert (contents(held), pickle.dumps(y)) == before
 
 
-def test_float32_stays_float32(case):
+def test_float32_gives_nearly_the_same_model(case):
     X, y = case.data()
     single = case.output(case.new().fit(X.astype(np.float32), y), X.astype(np.float32))
-    assert single.dtype == np.float32
+    assert single.dtype == (np.float32 if case.answers_in_float32 else np.float64)
     assert_allclose(single, case.output(case.new().fit(X, y), X), atol=1e-3)
 
 
@@ -111,7 +111,7 @@ BAD_TABLES = {
     "complex": (lambda X: with_entry(X, 1j), "[Cc]omplex"),
     "masked": (lambda X: np.ma.masked_greater(X, 0.9), "masked"),
     "one dimension": (lambda X: X[:, 0], "2D"),
-    "no rows": (lambda X: X[:0], "0 sample"),
+    "no rows": (lambda X: X[:0], "0 sample|samples: 0"),
     "damaged sparse": (out_of_range, "damaged"),
 }
 

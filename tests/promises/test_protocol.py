@@ -26,6 +26,7 @@ from tests.promises.cases import CASES
 
 pytestmark = short_fits
 each_case = pytest.mark.parametrize("case", CASES, ids=str)
+CHANGED_DEFAULTS = {("LabelSpreading", "max_iter"): 10_000}
 FOR_CHECKS = [case.new(**case.for_checks) for case in CASES]
 
 
@@ -54,7 +55,7 @@ def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.filterwarnings("ignore:X runs from")
+@pytest.mark.filterwarnings("ignore:X runs from", "ignore:y contains no unlabeled")
 @pytest.mark.parametrize(
     "check", [check_dataframe_column_names_consistency, check_param_validation]
 )
@@ -71,7 +72,8 @@ def test_signatures_extend_the_peers(family, cls):
     assert not issubclass(cls, peer)
     ours, theirs = inspect.signature(cls).parameters, inspect.signature(peer).parameters
     assert [(p.name, p.kind, p.default) for p in ours.values() if p.name in theirs] == [
-        (p.name, p.kind, p.default) for p in theirs.values()
+        (p.name, p.kind, CHANGED_DEFAULTS.get((cls.__name__, p.name), p.default))
+        for p in theirs.values()
     ]
     assert all(p.kind == p.KEYWORD_ONLY for p in ours.values() if p.name not in theirs)
 
@@ -87,6 +89,8 @@ def test_every_parameter_is_documented(cls):
 def test_grid_search_over_a_pipeline(case):
     X, y = case.data()
     pipeline = sklearn.pipeline.make_pipeline(MaxAbsScaler(), case.new())
+    if not hasattr(pipeline, case.method):
+        pytest.skip("a pipeline has no such method")
 
     def scorer(model, X, y=None):
         return -np.abs(case.output(model, X)).mean()

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
+from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_array, validate_data
 
+from chalklearn._core.alerts import warn
 from chalklearn._core.types import Array, Checked, Table, Vector
 
 FLOATS = (np.float64, np.float32)
@@ -38,6 +40,27 @@ def check_table_and_target(
         estimator, X, y, reset=reset, accept_sparse="csr", dtype=dtype, order="C", multi_output=True
     )
     return _canonical(X), y.toarray() if sparse.issparse(y) else y
+
+
+def check_matrix(values: Any, name: str) -> Checked:
+    """Return a matrix that is not an estimator's input, such as a callback's, in the same form."""
+    matrix = check_array(values, accept_sparse="csr", dtype=FLOATS, order="C", input_name=name)
+    return _canonical(matrix)
+
+
+def check_not_negative(X: Checked, meaning: str) -> None:
+    values = X.data if sparse.issparse(X) else X
+    if values.size and values.min() < 0:
+        raise ValueError(f"Negative values in data, down to {values.min():g}, cannot be {meaning}.")
+
+
+def flatten_column(y: Array) -> Array:
+    """Return a target of one column as a vector, with the warning that scikit-learn gives."""
+    if y.shape[1:] != (1,):
+        return y
+    message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
+    warn(message, DataConversionWarning)
+    return y.ravel()
 
 
 def check_weights(weights: ArrayLike | None, n_rows: int, name: str) -> Vector | None:

@@ -112,3 +112,30 @@ def atomic_add(_: Any, counter: Any, amount: Any) -> Any:
         builder.atomic_rmw("add", address, arguments[1], "acq_rel")
 
     return types.void(counter, types.int64), emit
+
+
+@intrinsic
+def not_above(_: Any, values: Any, start: Any, limit: Any) -> Any:
+    """Return 64 bits, of which bit j is set unless values[start + j] > limit. NaN sets it."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.VectorType(arguments[2].type, 64)
+        address = builder.gep(
+            _first_element(context, builder, signature, arguments), arguments[1:2]
+        )
+        block = builder.load(builder.bitcast(address, kind.as_pointer()), align=1)
+        one = builder.insert_element(kind(None), arguments[2], _INT32(0))
+        limits = builder.shuffle_vector(one, one, ir.VectorType(_INT32, 64)(None))
+        return builder.bitcast(builder.fcmp_unordered("<=", block, limits), ir.IntType(64))
+
+    return (types.int64(values, types.intp, values.dtype), emit) if values.layout == "C" else None
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """Return the position of the lowest bit that is set."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.false_bit)
+
+    return types.int64(types.int64), emit

@@ -15,9 +15,14 @@ from chalklearn._core.types import Array
 _CACHE_LINE = 64
 
 
+def working_bytes() -> float:
+    """Return scikit-learn's `working_memory` setting, in bytes."""
+    return float(get_config()["working_memory"]) * 2**20
+
+
 def row_blocks(n_rows: int, bytes_per_row: float, most_rows: int) -> list[slice]:
     """Cut rows into blocks of at most `most_rows`, each inside scikit-learn's `working_memory`."""
-    affordable = get_config()["working_memory"] * 2**20 / max(bytes_per_row, 1)
+    affordable = working_bytes() / max(bytes_per_row, 1)
     size = max(int(min(most_rows, affordable)), 1)
     return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
 

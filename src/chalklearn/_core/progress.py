@@ -35,7 +35,7 @@ class Progress:
 
 
 @contextmanager
-def progress(estimator: Any, n_iterations: int) -> Iterator[Progress]:
+def progress(estimator: Any, n_iterations: int | None) -> Iterator[Progress]:
     """Show progress towards `n_iterations`, if the estimator is verbose."""
     if not estimator.verbose:
         yield Progress(is_shown=False)

@@ -9,10 +9,12 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
 
 import joblib
+from sklearn import config_context, get_config
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
@@ -72,7 +74,7 @@ def run_together(work: Callable[[int], object], n_threads: int, stop: Callable[[
     helpers = []
     try:
         for rank in range(1, n_threads):
-            helpers.append(_shared.pool.submit(guarded, rank))
+            helpers.append(_shared.pool.submit(copy_context().run, guarded, rank))
         work(0)
     except BaseException:
         stop()
@@ -91,16 +93,19 @@ def parallel_map(
 
     Waking a thread costs about 0.1 ms, so each item should be worth a millisecond or more.
     """
-    if len(items) <= 1:
+    n_threads = min(thread_count(n_jobs), len(items)) if len(items) > 1 else 1
+    if n_threads == 1:
         return [function(item) for item in items]
     results: dict[int, Result] = {}
     positions = iter(range(len(items)))
+    settings = get_config()  # scikit-learn keeps them for each thread
 
     def work(_: int) -> None:
-        for position in positions:
-            results[position] = function(items[position])
+        with config_context(**settings):
+            for position in positions:
+                results[position] = function(items[position])
 
-    run_together(work, min(thread_count(n_jobs), len(items)), stop=lambda: list(positions))
+    run_together(work, n_threads, stop=lambda: list(positions))
     return [results[position] for position in range(len(items))]
 
 

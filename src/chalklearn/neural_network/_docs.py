@@ -1,9 +1,6 @@
 """The parts of a docstring that MLPClassifier and MLPRegressor have in common."""
 
-from inspect import cleandoc
-from typing import TypeVar
-
-Class = TypeVar("Class", bound=type)
+from chalklearn._core.docstrings import with_sections
 
 _PARAMETERS = """\
 hidden_layer_sizes : int or sequence of int, default=(100,)
@@ -91,8 +88,4 @@ coefs_, intercepts_ : list of arrays
         Their names, if X had them."""
 
 
-def with_shared_docs(cls: Class) -> Class:
-    """Fill in the {parameters} and {attributes} of a class's docstring."""
-    text = cleandoc(cls.__doc__ or "").replace("{parameters}", cleandoc(_PARAMETERS))
-    cls.__doc__ = text.replace("{attributes}", cleandoc(_ATTRIBUTES))
-    return cls
+with_shared_docs = with_sections(parameters=_PARAMETERS, attributes=_ATTRIBUTES)

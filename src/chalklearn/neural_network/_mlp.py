@@ -10,13 +10,17 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.exceptions import DataConversionWarning
 from sklearn.metrics import get_scorer_names
 from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
-from chalklearn._core.alerts import warn
-from chalklearn._core.checks import FLOATS, check_table, check_table_and_target, check_weights
+from chalklearn._core.checks import (
+    FLOATS,
+    check_table,
+    check_table_and_target,
+    check_weights,
+    flatten_column,
+)
 from chalklearn._core.fitting import Attempt, fitting
 from chalklearn._core.memory import aligned_zeros, require_memory
 from chalklearn._core.sklearn_private import Options, StrOptions
@@ -173,12 +177,7 @@ class BaseMLP(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         is_new = not self.__sklearn_is_fitted__()
         dtype = FLOATS if is_new else self._parameters.dtype
         X, y = check_table_and_target(self, given.X, given.y, reset=is_new, dtype=dtype)
-        if y.shape[1:] == (1,):
-            warn(
-                "A column-vector y was passed when a 1d array was expected. Pass y.ravel().",
-                DataConversionWarning,
-            )
-            y = y.ravel()
+        y = flatten_column(y)
         self._choose_outputs(y, given, is_partial=is_partial, **known)
         weights = check_weights(given.weights, len(y), "sample_weight")
         return Dataset(X, self._encode(y, X.dtype, "y"), weights, np.arange(len(y)))

@@ -1,0 +1,19 @@
+"""Sections of a docstring that the classes of one family share."""
+
+from collections.abc import Callable
+from inspect import cleandoc
+from typing import TypeVar
+
+Class = TypeVar("Class", bound=type)
+
+
+def with_sections(**sections: str) -> Callable[[Class], Class]:
+    """Put each section in place of its {name} in a class's docstring."""
+
+    def fill_in(cls: Class) -> Class:
+        cls.__doc__ = cleandoc(cls.__doc__ or "")
+        for name, text in sections.items():
+            cls.__doc__ = cls.__doc__.replace(f"{{{name}}}", cleandoc(text))
+        return cls
+
+    return fill_in

@@ -1,0 +1,87 @@
+"""The distance of two rows, in float64 and from their differences, so that offsets cancel."""
+
+import math
+
+import numpy as np
+
+from chalklearn._core.kernel import kernel
+from chalklearn._core.types import Vector
+from chalklearn._numerics.rows import Rows
+
+
+@kernel
+def minkowski(Q: Rows, i: int, X: Rows, j: int, p: float) -> float:
+    """(Σ_k |q_k - x_k|^p)^(1/p), or the largest |q_k - x_k| where p is infinite"""
+    if p == 2:
+        return math.sqrt(power_sum(Q, i, X, j, 2.0, 1.0))
+    if p == 1 or p == math.inf:
+        return power_sum(Q, i, X, j, p, 1.0)
+    # A high power overflows or vanishes unless the largest difference is about 1.
+    unit = math.ldexp(1.0, math.frexp(power_sum(Q, i, X, j, math.inf, 1.0))[1])
+    return float(unit * power_sum(Q, i, X, j, p, 1 / unit) ** (1 / p))
+
+
+@kernel
+def cosine(Q: Rows, i: int, X: Rows, j: int) -> float:
+    """1 - q·x, for rows of length 1 or 0. Near zero, ‖q - x‖² / 2 is the same with more digits."""
+    distance = 1 - _dot(Q, i, X, j)
+    return min(distance, 2.0) if distance > 0.01 else power_sum(Q, i, X, j, 2.0, 1.0) / 2
+
+
+@kernel
+def power_sum(Q: Rows, i: int, X: Rows, j: int, p: float, factor: float) -> float:
+    """Σ_k |factor (q_k - x_k)|^p. The factor applies only where p is not 1, 2 or infinite."""
+    if not X.is_sparse:
+        return _dense_power_sum(Q.dense[i], X.dense[j], p, factor)
+    total, a, b = 0.0, Q.spans[i, 0], X.spans[j, 0]
+    while a < Q.spans[i, 1] or b < X.spans[j, 1]:
+        a, b, q, x = _next_column(Q, i, a, X, j, b)
+        total = _include(total, q - x, p, factor)
+    return total
+
+
+@kernel
+def _dense_power_sum(q: Vector, x: Vector, p: float, factor: float) -> float:
+    total = 0.0
+    if p == 2:  # the two common powers have loops of their own, which vectorise
+        for k in range(len(q)):
+            total += (np.float64(q[k]) - np.float64(x[k])) ** 2
+    elif p == 1:
+        for k in range(len(q)):
+            total += abs(np.float64(q[k]) - np.float64(x[k]))
+    else:
+        for k in range(len(q)):
+            total = _include(total, np.float64(q[k]) - np.float64(x[k]), p, factor)
+    return total
+
+
+@kernel(inline=True)
+def _include(total: float, difference: float, p: float, factor: float) -> float:
+    size = abs(difference)
+    if p == math.inf:
+        return max(total, size)
+    return total + (size * size if p == 2 else size if p == 1 else float((factor * size) ** p))
+
+
+@kernel
+def _dot(Q: Rows, i: int, X: Rows, j: int) -> float:
+    total = 0.0
+    if not X.is_sparse:
+        for k in range(X.dense.shape[1]):
+            total += np.float64(Q.dense[i, k]) * np.float64(X.dense[j, k])
+        return total
+    a, b = Q.spans[i, 0], X.spans[j, 0]
+    while a < Q.spans[i, 1] and b < X.spans[j, 1]:
+        a, b, q, x = _next_column(Q, i, a, X, j, b)
+        total += q * x
+    return total
+
+
+@kernel(inline=True)
+def _next_column(Q: Rows, i: int, a: int, X: Rows, j: int, b: int) -> tuple[int, int, float, float]:
+    """Step two sparse rows past the first column that either has. Return (a, b, q_k, x_k)."""
+    in_q = Q.columns[a] if a < Q.spans[i, 1] else 2**31
+    in_x = X.columns[b] if b < X.spans[j, 1] else 2**31
+    q = np.float64(Q.values[a]) if in_q <= in_x else 0.0
+    x = np.float64(X.values[b]) if in_x <= in_q else 0.0
+    return a + (in_q <= in_x), b + (in_x <= in_q), q, x

@@ -1,0 +1,89 @@
+"""The Gaussian kernel exp(-γ ‖q - x‖²), a block of rows at a time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from chalklearn._core.kernel import kernel
+from chalklearn._core.types import Checked, Matrix, Vector
+from chalklearn._numerics.distances import power_sum
+from chalklearn._numerics.elementary import exp
+from chalklearn._numerics.pairwise import Panels, Reference, Shifted, like, panel_products
+from chalklearn._numerics.rows import Rows, as_rows
+
+_RESOLUTION = 1e-10  # of an exponent, and so the relative error of a weight
+_UNDERFLOW = 750  # e^-750 is zero
+
+
+class _Exponents(NamedTuple):
+    gamma: float
+    gamma_per_unit: float  # γ for distances in the reference's unit
+    error: float
+    norms: Vector
+    largest_norm: float
+
+
+class GaussianKernel:
+    """Weights between any rows and those of X, in float64."""
+
+    def __init__(self, X: Checked, gamma: float) -> None:
+        self.X, self.gamma = X.astype(np.float64, copy=False), float(gamma)
+        self.reference = Reference(self.X, np.float64)
+        norms, unit = self.reference.norms(), self.reference.unit
+        constants = self.gamma, self.gamma * unit * unit, self.reference.error, norms, norms.max()
+        self._fixed = as_rows(self.X), self.reference.panels(), _Exponents(*constants)
+        self._zeros = np.zeros(len(norms))
+
+    def weights(self, Q: Checked, *, relative: bool = False, out: Matrix | None = None) -> Matrix:
+        """Return a row of weights for each row of Q.
+
+        With `relative`, each row is divided by its largest weight. That is done in the exponent,
+        so the weights of a far row do not all underflow.
+        """
+        Q = like(Q, self.X).astype(np.float64, copy=False)
+        K = np.empty((Q.shape[0], len(self._zeros))) if out is None else out
+        _fill(as_rows(Q), self.reference.shift(Q), *self._fixed, self._zeros, relative, K)
+        return K
+
+
+@kernel(exact=True)  # so that the weight of (q, x) is that of (x, q) to the last bit
+def _fill(
+    Q: Rows,
+    shifted: Shifted,
+    X: Rows,
+    panels: Panels,
+    c: _Exponents,
+    zeros: Vector,
+    relative: bool,
+    K: Matrix,
+) -> None:
+    for left in range(0, K.shape[1], panels.width):
+        block = K[:, left : left + panels.width]
+        panel_products(shifted.rows, 0, panels, left // panels.width, zeros, block)
+    for i in range(len(K)):
+        z, norm = K[i], shifted.squared_norms[i]
+        for j in range(len(z)):
+            z[j] = c.gamma_per_unit * max((norm + c.norms[j]) + z[j], 0.0)
+        if not c.gamma_per_unit * c.error * (norm + c.largest_norm) <= _RESOLUTION:
+            _refine(Q, i, X, norm, c, _least(z) if relative else 0.0, z)
+        least = _least(z) if relative else 0.0
+        for j in range(len(z)):
+            z[j] = exp(least - z[j])
+
+
+@kernel
+def _refine(Q: Rows, i: int, X: Rows, norm: float, c: _Exponents, least: float, z: Vector) -> None:
+    """z_j <- γ ‖q - x_j‖² from the differences, where the product is too coarse and it matters."""
+    reach = least + _UNDERFLOW + 2 * c.gamma_per_unit * c.error * (norm + c.largest_norm)
+    for j in range(len(z)):
+        is_fine = c.gamma_per_unit * c.error * (norm + c.norms[j]) <= _RESOLUTION
+        if not (is_fine or z[j] > reach):
+            z[j] = c.gamma * power_sum(Q, i, X, j, 2.0, 1.0)
+
+
+@kernel
+def _least(z: Vector) -> float:
+    least = np.inf
+    for j in range(len(z)):
+        least = z[j] if z[j] < least else least
+    return least

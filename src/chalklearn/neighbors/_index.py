@@ -1,0 +1,121 @@
+"""A searchable table: it reads the metric, picks a method, and feeds it blocks of queries."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from chalklearn._core.memory import require_memory, row_blocks
+from chalklearn._core.threads import parallel_map
+from chalklearn._core.types import Checked, Indices, Vector
+from chalklearn._numerics.pairwise import power_of_two_near
+from chalklearn.neighbors._heap import Found
+from chalklearn.neighbors._scan import COSINE, Scan
+from chalklearn.neighbors._table import DistanceTable
+from chalklearn.neighbors._tree import Tree
+
+POWERS = {
+    **dict.fromkeys(["euclidean", "l2", "sqeuclidean"], 2.0),
+    **dict.fromkeys(["manhattan", "cityblock", "l1"], 1.0),
+    **dict.fromkeys(["chebyshev", "infinity"], math.inf),
+    "cosine": COSINE,
+}
+_MOST_TREE_COLUMNS = 7
+_SAFE_SIZES = 1e-100, 1e100  # where squares and their sums neither overflow nor vanish
+
+
+class Metric(NamedTuple):
+    """A metric as `effective_metric_` and `effective_metric_params_` give it."""
+
+    name: Any
+    parameters: dict[str, Any]
+
+    def power(self) -> float | None:
+        """Return its p (or COSINE) if our own kernels compute it."""
+        if self.name == "minkowski":
+            return float(self.parameters["p"]) if self.parameters["w"] is None else None
+        return POWERS.get(self.name) if isinstance(self.name, str) else None
+
+
+class Index:
+    """Holds a private copy of the rows, so that later changes to the user's do not reach it."""
+
+    def __init__(self, X: Checked, metric: Metric, algorithm: str, leaf_size: int) -> None:
+        self.metric, self.n_rows, self.unit = metric, X.shape[0], 1.0
+        self.is_sparse, p = sparse.issparse(X), metric.power()
+        self.method: Scan | Tree | DistanceTable
+        if p is None:
+            self.method = DistanceTable(X, *metric)
+            return
+        size = max(X.max(), -X.min())
+        if p != COSINE and not _SAFE_SIZES[0] < float(size) < _SAFE_SIZES[1]:
+            self.unit = power_of_two_near(size)
+        suits_tree = (
+            X.shape[1] <= _MOST_TREE_COLUMNS if algorithm == "auto" else algorithm != "brute"
+        )
+        if suits_tree and p in (1, 2, math.inf) and not self.is_sparse:
+            self.method = Tree(self._prepared(X), p, leaf_size)
+        else:
+            self.method = Scan(self._prepared(X), p)
+
+    def nearest(
+        self, Q: Checked | None, k: int, n_jobs: int | None, among: Indices | None = None
+    ) -> Found:
+        """Return the k nearest rows to each query, or to those at the positions `among`.
+
+        With no Q, the queries are the rows themselves, and none is its own neighbour.
+        """
+        queries, numbers = self.method.own_rows() if Q is None else (Q, np.arange(Q.shape[0]))
+        places = numbers
+        if among is not None:
+            is_wanted = np.isin(numbers, among)
+            queries, numbers = queries[is_wanted], numbers[is_wanted]
+            places = np.searchsorted(among, numbers)
+        require_memory(16 * k * len(places), "The table of neighbours", "Ask for fewer at a time.")
+        result = Found(np.empty((len(places), k)), np.empty((len(places), k), np.int64))
+
+        def search(block: slice) -> None:
+            if Q is None:
+                found = _without(numbers[block], self.method.nearest(queries[block], k + 1))
+            else:
+                found = self.method.nearest(self._prepared(queries[block]), k)
+            with np.errstate(over="ignore"):  # callers report infinite distances
+                distances = found.distances * self.unit
+                if self.metric.name == "sqeuclidean":
+                    distances *= distances
+            result.distances[places[block]], result.rows[places[block]] = distances, found.rows
+
+        per_query = 32 * (
+            k + (0 if self.is_sparse and sparse.issparse(queries) else queries.shape[1])
+        )
+        parallel_map(search, row_blocks(len(places), per_query, self.method.block_size()), n_jobs)
+        return result
+
+    def _prepared(self, X: Checked) -> Checked:
+        if self.metric.name == "cosine":
+            return _unit_rows(X)
+        return X if self.unit == 1 else X.astype(np.float64) / self.unit
+
+
+def _without(own: Indices, found: Found) -> Found:
+    """Drop each query from its neighbours; or the last of them, if copies crowded it out."""
+    is_kept = found.rows != own[:, None]
+    is_kept[is_kept.all(axis=1), -1] = False
+    return Found(*(array[is_kept].reshape(len(own), -1) for array in found))
+
+
+def _unit_rows(X: Checked) -> Checked:
+    """Scale each row to length 1, by way of its largest entry so that no square overflows."""
+    X, is_sparse = X.astype(np.float64), sparse.issparse(X)
+    _divide_rows(X, abs(X).max(axis=1).toarray().ravel() if is_sparse else abs(X).max(axis=1))
+    _divide_rows(X, np.sqrt((X * X).sum(axis=1)))
+    return X
+
+
+def _divide_rows(X: Checked, divisors: Vector) -> None:
+    divisors[divisors == 0] = 1
+    if sparse.issparse(X):
+        X.data /= np.repeat(divisors, np.diff(X.indptr))
+    else:
+        X /= divisors[:, None]

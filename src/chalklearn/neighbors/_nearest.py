@@ -1,0 +1,109 @@
+"""NearestNeighbors: search, with no target."""
+
+import math
+from collections.abc import Callable
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from chalklearn._core.checks import check_table
+from chalklearn._core.docstrings import with_sections
+from chalklearn._core.fitting import fitting
+from chalklearn._core.parameters import check_argument, keep_parameters
+from chalklearn._core.sklearn_private import Interval
+from chalklearn._core.types import Array, Table
+from chalklearn.neighbors._base import ATTRIBUTES, PARAMETERS, BaseNeighbors
+from chalklearn.neighbors._heap import NOBODY
+
+_RADIUS = Interval(Real, 0, math.inf, closed="both")
+_FIRST_GUESS, _GROWTH = 16, 4
+
+
+@with_sections(parameters=PARAMETERS, attributes=ATTRIBUTES)
+class NearestNeighbors(BaseNeighbors):
+    """Finds the training rows nearest to a query, exactly. Ties go to the earlier row.
+
+    Parameters
+    ----------
+    {parameters}
+    radius : float, default=1.0
+        How far `radius_neighbors` looks, unless it is told otherwise.
+
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> from chalklearn.neighbors import NearestNeighbors
+    >>> points = [[2, 3], [5, 4], [9, 6], [4, 7], [8, 1], [7, 2]]
+    >>> distances, rows = NearestNeighbors(n_neighbors=2).fit(points).kneighbors([[3, 4.5]])
+    >>> rows.tolist(), (distances**2).round(2).tolist()
+    ([[0, 1]], [[3.25, 4.25]])
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **BaseNeighbors._parameter_constraints,
+        "radius": [_RADIUS, None],
+    }
+
+    def __init__(
+        self,
+        *,
+        n_neighbors: int | None = 5,
+        radius: float | None = 1.0,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        metric: str | Callable[..., float] = "minkowski",
+        p: float | None = 2,
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        keep_parameters(self, locals())
+
+    def fit(self, X: Table, y: object = None) -> Self:
+        """Index the rows of X. `y` is there for pipelines, and not used."""
+        with fitting(self):
+            self._build(check_table(self, X, reset=True))
+        return self
+
+    def radius_neighbors(
+        self,
+        X: Table | None = None,
+        radius: float | None = None,
+        return_distance: bool = True,
+        sort_results: bool = False,
+    ) -> Any:
+        """Return (distances, rows): for each query, an array of those no farther than `radius`.
+
+        They come nearest first, whatever `sort_results` says.
+        """
+        Q = self._queries(X)
+        radius = self.radius if radius is None else radius
+        check_argument(type(self).__name__, "radius", radius, _RADIUS)
+        n_queries = self._index.n_rows if Q is None else Q.shape[0]
+        available = self._index.n_rows - (Q is None)
+        distances, rows = np.empty(n_queries, object), np.empty(n_queries, object)
+        # Ask for more and more neighbours, until each query's last lies outside.
+        pending, k = np.arange(n_queries), min(_FIRST_GUESS, available)
+        while len(pending):
+            found = self._index.nearest(Q, k, self.n_jobs, among=pending)
+            counts = ((found.distances <= radius) & (found.rows != NOBODY)).sum(axis=1)
+            is_done = (counts < k) | (k == available)
+            for i in np.flatnonzero(is_done):
+                distances[pending[i]], rows[pending[i]] = (a[i, : counts[i]].copy() for a in found)
+            pending, k = pending[~is_done], min(_GROWTH * k, available)
+        return (distances, rows) if return_distance else rows
+
+    def radius_neighbors_graph(
+        self,
+        X: Table | None = None,
+        radius: float | None = None,
+        mode: str = "connectivity",
+        sort_results: bool = False,
+    ) -> Any:
+        """Return `radius_neighbors` as a CSR matrix, of ones or with mode="distance" those."""
+        distances, rows = self.radius_neighbors(X, radius)
+        counts: Array = np.array([len(found) for found in rows])
+        return self._graph(np.concatenate(distances), np.concatenate(rows), counts, mode)

@@ -1,0 +1,142 @@
+"""Search by looking at every row, for many dimensions and for sparse data.
+
+A float32 matrix product gives a lower bound on each Euclidean distance. Only a row whose bound
+could beat the k-th best so far has its distance worked out exactly: about k ln(n / k) of the n.
+Rounding in the product can therefore cost time, but never a neighbour.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from chalklearn._core.kernel import kernel
+from chalklearn._core.machine import lowest_bit, not_above
+from chalklearn._core.memory import aligned_zeros, read_only
+from chalklearn._core.types import Checked, Indices, Matrix, Vector
+from chalklearn._numerics.distances import cosine, minkowski
+from chalklearn._numerics.pairwise import (
+    PANEL_WIDTH,
+    Panels,
+    Reference,
+    Shifted,
+    like,
+    panel_products,
+)
+from chalklearn._numerics.rows import Rows, as_rows
+from chalklearn.neighbors._heap import Found, nothing_found, offer, sort_heaps
+
+COSINE = 0.0  # in place of p
+_TILE_ENTRIES = 48 * PANEL_WIDTH  # the products that are made and tested while in the first cache
+_UNDERFLOW = 1e-30  # more than float32 can lose below its smallest number
+_OVERFLOW = 1e30  # a squared length beyond which its products may not fit
+_WORK_PER_BLOCK = 2e9  # multiply-adds in the product: some tens of milliseconds
+_COST_WITHOUT_PRODUCT = 20
+
+
+class Data(NamedTuple):
+    """The rows in the order of the scan, their original numbers, and the metric."""
+
+    X: Rows
+    numbers: Indices
+    p: float
+
+
+class Bound(NamedTuple):
+    """(1 - ε)(‖q‖² + ‖x‖²) - 2 q·x <= ‖q - x‖² / unit², where ε covers the product's rounding."""
+
+    panels: Panels
+    starts: Vector  # (1 - ε) ‖x‖², padded to whole panels
+    shrink: float  # 1 - ε
+    unit: float
+
+
+class Scan:
+    """Finds neighbours by a Minkowski distance, or by the cosine distance of unit rows."""
+
+    def __init__(self, X: Checked, p: float) -> None:
+        # In sorted data each row could be the best so far. Any fixed shuffle prevents that.
+        self.numbers = np.random.default_rng(0).permutation(X.shape[0])
+        self.X, self.p = X[self.numbers], p
+        self.reference = Reference(self.X, np.float32) if p in (2, COSINE) else None
+        if self.reference:
+            self.starts = np.zeros(-(-X.shape[0] // PANEL_WIDTH) * PANEL_WIDTH, np.float32)
+            with np.errstate(over="ignore"):
+                self.starts[: X.shape[0]] = (1 - self.reference.error) * self.reference.norms()
+            self.starts[self.starts > _OVERFLOW] = np.nan  # so that such a row is always measured
+
+    def own_rows(self) -> tuple[Checked, Indices]:
+        return self.X, self.numbers
+
+    def block_size(self) -> int:
+        is_fast = self.reference and not sparse.issparse(self.X)
+        work = (self.X.size + 16 * self.X.shape[0]) * (1 if is_fast else _COST_WITHOUT_PRODUCT)
+        return int(min(max(_WORK_PER_BLOCK / work, 6), 480))
+
+    def nearest(self, Q: Checked, k: int) -> Found:
+        Q = like(Q, self.X)
+        found, data = (
+            nothing_found(Q.shape[0], k),
+            Data(as_rows(self.X), read_only(self.numbers), self.p),
+        )
+        if reference := self.reference:
+            panels = reference.panels()
+            bound = Bound(panels, read_only(self.starts), 1 - reference.error, reference.unit)
+            S = aligned_zeros((max(_TILE_ENTRIES // panels.width, 1), panels.width), np.float32)
+            limits = np.full(Q.shape[0], np.inf, np.float32)
+            scan_with_bound(as_rows(Q), reference.shift(Q), data, bound, S, limits, found)
+        else:
+            scan_all(as_rows(Q), data, found)
+        sort_heaps(found)
+        return found
+
+
+@kernel
+def scan_all(Q: Rows, data: Data, found: Found) -> None:
+    """Offer every row to every query, a cache's worth of rows at a time."""
+    for left in range(0, len(data.numbers), PANEL_WIDTH):
+        for i in range(len(found.rows)):
+            for j in range(left, min(left + PANEL_WIDTH, len(data.numbers))):
+                distance = minkowski(Q, i, data.X, j, data.p)
+                offer(found.distances[i], found.rows[i], distance, data.numbers[j])
+
+
+@kernel
+def scan_with_bound(
+    Q: Rows, shifted: Shifted, data: Data, bound: Bound, S: Matrix, limits: Vector, found: Found
+) -> None:
+    """Offer each query the rows that the bound does not rule out. `limits` start infinite."""
+    width = bound.panels.width
+    for left in range(0, len(data.numbers), width):
+        for first in range(0, len(limits), len(S)):
+            tile, starts = S[: len(limits) - first], bound.starts[left:]
+            panel_products(shifted.rows, first, bound.panels, left // width, starts, tile)
+            for i in range(first, first + len(tile)):
+                for j in range(0, width, 64):
+                    hopefuls = not_above(tile[i - first], j, limits[i])
+                    if hopefuls:
+                        _measure(Q, i, data, left + j, hopefuls, found)
+                        norm = shifted.squared_norms[i]
+                        limits[i] = _limit(found.distances[i, 0], norm, data.p, bound)
+
+
+@kernel(inline=True)
+def _limit(farthest: float, norm: float, p: float, bound: Bound) -> float:
+    """Return the most that (1 - ε) ‖x‖² - 2 q·x can be, for a row no farther than `farthest`."""
+    squared = (
+        2 * farthest / bound.unit / bound.unit if p == COSINE else (farthest / bound.unit) ** 2
+    )
+    return squared * (1 + 1e-6) - bound.shrink * norm + _UNDERFLOW if norm < _OVERFLOW else np.inf
+
+
+@kernel
+def _measure(Q: Rows, i: int, data: Data, first: int, hopefuls: int, found: Found) -> None:
+    """Offer query i the rows from `first` on whose bits are set, at their exact distances."""
+    while hopefuls:
+        j = first + lowest_bit(hopefuls)
+        hopefuls &= hopefuls - 1
+        if j < len(data.numbers):
+            distance = (
+                cosine(Q, i, data.X, j) if data.p == COSINE else minkowski(Q, i, data.X, j, 2.0)
+            )
+            offer(found.distances[i], found.rows[i], distance, data.numbers[j])

@@ -1,0 +1,55 @@
+"""Search in a table of distances: the user's own, or one that another metric fills in."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import pairwise_distances
+
+from chalklearn._core.kernel import kernel
+from chalklearn._core.memory import working_bytes
+from chalklearn._core.types import Checked, Indices
+from chalklearn._numerics.rows import Rows, as_rows
+from chalklearn.neighbors._heap import Found, nothing_found, offer, sort_heaps
+
+_ENTRIES_PER_BLOCK = 2**20
+
+
+class DistanceTable:
+    """Finds neighbours by any metric that scikit-learn can tabulate, or by "precomputed" ones."""
+
+    def __init__(self, X: Checked, metric: Any, parameters: dict[str, Any]) -> None:
+        self.metric, self.parameters = metric, parameters
+        self.X = X if metric == "precomputed" else X.copy()
+
+    def own_rows(self) -> tuple[Checked, Indices]:
+        return self.X, np.arange(self.X.shape[0])
+
+    def block_size(self) -> int:
+        n_rows = self.X.shape[0]
+        return max(int(min(_ENTRIES_PER_BLOCK, working_bytes() / 8) / n_rows), 1)
+
+    def nearest(self, Q: Checked, k: int) -> Found:
+        table = Q if self.metric == "precomputed" else self._tabulate(Q)
+        found = nothing_found(Q.shape[0], k)
+        _select(as_rows(table), found)
+        sort_heaps(found)
+        return found
+
+    def _tabulate(self, Q: Checked) -> Checked:
+        table = pairwise_distances(Q, self.X, metric=self.metric, **self.parameters)
+        if not (table >= 0).all():
+            raise ValueError(f"metric={self.metric!r} gives NaN or negative distances on this X.")
+        return np.ascontiguousarray(table, np.float64)
+
+
+@kernel
+def _select(table: Rows, found: Found) -> None:
+    """Offer each query the entries of its row. A sparse table's missing entries are not zeros."""
+    for i in range(len(found.rows)):
+        distances, rows = found.distances[i], found.rows[i]
+        if table.is_sparse:
+            for p in range(table.spans[i, 0], table.spans[i, 1]):
+                offer(distances, rows, np.float64(table.values[p]), int(table.columns[p]))
+        else:
+            for j in range(table.dense.shape[1]):
+                offer(distances, rows, np.float64(table.dense[i, j]), j)

@@ -1,0 +1,250 @@
+"""SelfTrainingClassifier: a classifier labels the rows it is surest of, and learns from them."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.utils import get_tags, indexable
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from chalklearn._core import parameters as allowed
+from chalklearn._core.alerts import warn
+from chalklearn._core.fitting import fitting
+from chalklearn._core.labels import class_numbers
+from chalklearn._core.parameters import keep_parameters
+from chalklearn._core.progress import progress
+from chalklearn._core.sklearn_private import (
+    HasMethods,
+    StrOptions,
+    count_rows,
+    select_metadata,
+    take_rows,
+)
+from chalklearn._core.types import Array, Indices, Table
+from chalklearn.semi_supervised._labels import PartialLabels, read_labels
+
+_METHODS = "fit", "predict", "predict_proba", "predict_log_proba", "decision_function", "score"
+
+
+def _if_inner_has(name: str) -> Callable[[Any], Any]:
+    """Offer a method only if the inner classifier does: the fitted one, once there is one."""
+
+    def check(model: Any) -> bool:
+        return bool(getattr(getattr(model, "estimator_", model.estimator), name))
+
+    return available_if(check)  # type: ignore[no-any-return]
+
+
+class SelfTrainingClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    """Trains any classifier on the labelled rows, then on its own surest predictions too.
+
+    Rows of X are selected and never converted, so X may be whatever the classifier takes, raw
+    text included (Yarowsky, 1995).
+
+    Parameters
+    ----------
+    estimator : classifier
+        A clone of it is trained. It needs `predict_proba`, at least once it is fitted.
+    threshold : float, default=0.75
+        With criterion="threshold", a row is labelled when its likeliest class is likelier than
+        this. That calls for calibrated probabilities.
+    criterion : {"threshold", "k_best"}, default="threshold"
+        How each round picks its rows.
+    k_best : int, default=10
+        With criterion="k_best", how many of the surest rows it picks. Ties go to the earlier.
+    max_iter : int or None, default=10
+        The most rounds. None goes on until a round labels nothing or no row is left.
+    verbose : bool, default=False
+        Whether to show progress.
+
+    Attributes
+    ----------
+    estimator_ : classifier
+        The clone, fitted on the given labels and all those that were added.
+    classes_ : array of shape (n_classes,)
+        Its labels.
+    transduction_ : array of shape (n_samples,)
+        y with the added labels.
+    labeled_iter_ : array of shape (n_samples,)
+        The round in which each row was labelled: 0 if it came so, and -1 if it never was.
+    n_iter_ : int
+        Rounds.
+    termination_condition_ : {"all_labeled", "max_iter", "no_change"}
+        Why they ended; the first of these that holds.
+    n_features_in_ : int
+        Columns of X, if it is a table.
+    feature_names_in_ : array of str
+        Their names, if X had them.
+
+    Examples
+    --------
+    >>> from chalklearn.neighbors import KNeighborsClassifier
+    >>> from chalklearn.semi_supervised import SelfTrainingClassifier
+    >>> X, y = [[0], [1], [3], [9], [10]], ["low", None, None, None, "high"]
+    >>> inner = KNeighborsClassifier(2, weights="distance")
+    >>> model = SelfTrainingClassifier(inner).fit(X, y)
+    >>> model.transduction_.tolist(), model.labeled_iter_.tolist()
+    (['low', 'low', 'low', 'high', 'high'], [0, 1, 2, 1, 0])
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "estimator": [HasMethods(["fit"])],
+        "threshold": [allowed.BELOW_ONE],
+        "criterion": [StrOptions({"threshold", "k_best"})],
+        "k_best": [allowed.COUNT],
+        "max_iter": [allowed.COUNT_OR_ZERO, None],
+        "verbose": ["verbose"],
+    }
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        threshold: float = 0.75,
+        criterion: str = "threshold",
+        k_best: int = 10,
+        max_iter: int | None = 10,
+        verbose: bool | int = False,
+    ) -> None:
+        keep_parameters(self, locals())
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if hasattr(self.estimator, "__sklearn_tags__"):
+            inner = get_tags(self.estimator)
+            tags.input_tags, tags.non_deterministic = inner.input_tags, inner.non_deterministic
+        return tags
+
+    def get_metadata_routing(self) -> Any:
+        """Return the router, which sends each method's metadata to the same method inside."""
+        mapping = MethodMapping()
+        for method in _METHODS:
+            mapping.add(caller=method, callee=method)
+        return MetadataRouter(owner=self).add(estimator=self.estimator, method_mapping=mapping)
+
+    def fit(self, X: Table, y: Any, **params: Any) -> Self:
+        """Self-train. In y, -1, None and NaN mark the rows that have no label yet.
+
+        With metadata routing on, `params` reach the classifier's `fit`, and those with an entry
+        for each row are selected as the rows are.
+        """
+        with fitting(self):
+            params = self._routed("fit", params)
+            (X,) = indexable(X)
+            validate_data(self, X, skip_check_array=True)
+            labels = read_labels(y, count_rows(X))
+            self._warn_of_pointless_settings(int(np.sum(labels.numbers < 0)))
+            self.estimator_ = clone(self.estimator)
+            self.labeled_iter_ = np.where(labels.numbers < 0, -1, 0)
+            self._run_rounds(X, labels, params)
+            self._fit_inner(X, labels, params)
+            self.classes_, self.transduction_ = (
+                self.estimator_.classes_,
+                labels.filled(labels.numbers),
+            )
+        return self
+
+    def _run_rounds(self, X: Table, labels: PartialLabels, params: dict[str, Any]) -> None:
+        """Add labels to `labels.numbers` in place, round by round."""
+        self.n_iter_ = 0
+        with progress(self, self.max_iter) as report:
+            while self.n_iter_ != self.max_iter and (labels.numbers < 0).any():
+                self.n_iter_ += 1
+                self._fit_inner(X, labels, params)
+                open_rows = np.flatnonzero(labels.numbers < 0)
+                P = self.estimator_.predict_proba(self._inputs(take_rows(X, open_rows)))
+                picked = self._pick(P.max(axis=1))
+                rows = open_rows[picked]
+                numbers = class_numbers(self.estimator_.classes_, labels.classes, "classes_")
+                labels.numbers[rows], self.labeled_iter_[rows] = (
+                    numbers[P[picked].argmax(axis=1)],
+                    self.n_iter_,
+                )
+                report.advance(new_labels=len(rows))
+                if len(rows) == 0:
+                    break
+            ending = "max_iter" if self.n_iter_ == self.max_iter else "no_change"
+            self.termination_condition_ = ending if (labels.numbers < 0).any() else "all_labeled"
+            report.say(f"Stopped at iteration {self.n_iter_}: {self.termination_condition_}.")
+
+    def _pick(self, confidence: Array) -> Indices:
+        if np.isnan(confidence).any():
+            raise ValueError(f"{type(self.estimator_).__name__}.predict_proba returned NaN.")
+        if self.criterion == "threshold":
+            return np.flatnonzero(confidence > self.threshold)
+        return np.argsort(-confidence, kind="stable")[: self.k_best]
+
+    def _fit_inner(self, X: Table, labels: PartialLabels, params: dict[str, Any]) -> None:
+        is_pairwise = get_tags(self).input_tags.pairwise
+        self._columns = np.flatnonzero(labels.numbers >= 0) if is_pairwise else None
+        self._on_labelled_rows(self.estimator_.fit, X, labels, params)
+
+    def _on_labelled_rows(
+        self, method: Callable[..., Any], X: Table, labels: PartialLabels, params: dict[str, Any]
+    ) -> Any:
+        rows = np.flatnonzero(labels.numbers >= 0)
+        params = select_metadata(X, params, rows)
+        return method(
+            self._inputs(take_rows(X, rows)), labels.classes[labels.numbers[rows]], **params
+        )
+
+    def _inputs(self, X: Table) -> Table:
+        """A precomputed kernel has a column for each training row. Keep those that were used."""
+        if self._columns is None:
+            return X
+        validate_data(self, X, reset=False, skip_check_array=True)
+        return take_rows(np.asarray(X) if isinstance(X, list) else X, self._columns, axis=1)
+
+    def _warn_of_pointless_settings(self, n_unlabelled: int) -> None:
+        if n_unlabelled == 0:
+            warn("y contains no unlabeled samples, so there is nothing to self-train on.")
+        elif self.criterion == "k_best" and self.k_best > n_unlabelled:
+            warn(
+                f"k_best is larger than the {n_unlabelled} unlabelled rows, so the first round "
+                "labels them all. Lower it."
+            )
+
+    def _routed(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
+        if get_config()["enable_metadata_routing"]:
+            return dict(process_routing(self, method, **params)["estimator"][method])
+        if params:
+            raise ValueError(
+                f"Passing {list(params)} to {method} is only supported if "
+                "enable_metadata_routing=True. Switch it on with sklearn.set_config."
+            )
+        return {}
+
+    def _call(self, method: str, X: Table, params: dict[str, Any]) -> Any:
+        check_is_fitted(self, "estimator_")
+        return getattr(self.estimator_, method)(self._inputs(X), **self._routed(method, params))
+
+    @_if_inner_has("predict")
+    def predict(self, X: Table, **params: Any) -> Any:
+        """Return the fitted classifier's labels."""
+        return self._call("predict", X, params)
+
+    @_if_inner_has("predict_proba")
+    def predict_proba(self, X: Table, **params: Any) -> Any:
+        """Return the fitted classifier's probabilities."""
+        return self._call("predict_proba", X, params)
+
+    @_if_inner_has("predict_log_proba")
+    def predict_log_proba(self, X: Table, **params: Any) -> Any:
+        """Return the fitted classifier's log-probabilities."""
+        return self._call("predict_log_proba", X, params)
+
+    @_if_inner_has("decision_function")
+    def decision_function(self, X: Table, **params: Any) -> Any:
+        """Return the fitted classifier's scores."""
+        return self._call("decision_function", X, params)
+
+    @_if_inner_has("score")
+    def score(self, X: Table, y: Any, **params: Any) -> Any:
+        """Return the fitted classifier's score on the rows that have a label in y."""
+        check_is_fitted(self, "estimator_")
+        (X,) = indexable(X)
+        labels, routed = read_labels(y, count_rows(X)), self._routed("score", params)
+        return self._on_labelled_rows(self.estimator_.score, X, labels, routed)
