@@ -4,7 +4,7 @@ from importlib import import_module
 
 from benchmarks.workload import Workload
 
-FAMILIES = ["neural_network", "neighbors", "semi_supervised"]
+FAMILIES = ["neural_network", "neighbors", "semi_supervised", "pipeline"]
 
 
 def workloads_of(family: str) -> dict[str, Workload]:

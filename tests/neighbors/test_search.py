@@ -115,10 +115,11 @@ AWKWARD = {
 
 @each_method
 @pytest.mark.parametrize("kind", AWKWARD)
-def test_rounding_in_the_product_never_costs_a_neighbour(method, kind):
+@pytest.mark.parametrize("p", [1, 2])
+def test_rounding_in_the_bound_never_costs_a_neighbour(method, kind, p):
     X = AWKWARD[kind](normal(2200, 12))
     Q = X[2::40] if kind == "an outlier" else X[::41]
-    assert_sorted_table(search(method, X, Q, 6), cdist(Q, X))
+    assert_sorted_table(search(method, X, Q, 6, p=p), cdist(Q, X, "minkowski", p=p))
 
 
 @each_method

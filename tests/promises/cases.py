@@ -8,6 +8,7 @@ from sklearn.base import clone, is_classifier, is_regressor
 
 from chalklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
 from chalklearn.neural_network import BernoulliRBM, MLPClassifier, MLPRegressor
+from chalklearn.pipeline import make_pipeline, make_union
 from chalklearn.semi_supervised import (
     LabelPropagation,
     LabelSpreading,
@@ -82,6 +83,9 @@ def _semi_supervised(name, estimator, **details):
     return _in_float64(name, estimator, hides_labels=True, **details)
 
 
+_FITS_IN_PLACE = dict.fromkeys(
+    ["check_estimators_overwrite_params"], "the steps are parameters, and are fitted in place"
+)
 _ONE_PASS = {"max_iter": 1}
 _NO_ITERATIONS = {"check_non_transformer_estimators_n_iter": "its y leaves no row to label"}
 
@@ -129,6 +133,30 @@ CASES = [
         "SelfTrainingClassifier",
         SelfTrainingClassifier(KNeighborsClassifier(weights="distance")),
         expected_failures=_NO_ITERATIONS,
+    ),
+    Case(
+        "Pipeline",
+        make_pipeline(
+            BernoulliRBM(8, n_iter=2, random_state=0),
+            "passthrough",
+            MLPRegressor(max_iter=3, random_state=0),
+        ),
+        "predict",
+        for_checks={
+            "bernoullirbm": "passthrough",
+            "mlpregressor__max_iter": 100,
+            "mlpregressor__learning_rate_init": 0.02,
+        },
+        endless={"mlpregressor__max_iter": 10**9, "mlpregressor__n_iter_no_change": np.inf},
+        expected_failures=_FITS_IN_PLACE,
+    ),
+    Case(
+        "FeatureUnion",
+        make_union(
+            "drop", BernoulliRBM(8, n_iter=2, random_state=0), BernoulliRBM(3, random_state=1)
+        ),
+        "transform",
+        expected_failures=_FITS_IN_PLACE,
     ),
 ]
 

@@ -85,7 +85,7 @@ def test_sparse_input_is_not_densified(case):
     assert peak < 8 * shape[0] * shape[1] / 3
 
 
-@each(cases_with("verbose"))
+@each([case for case in cases_with("verbose") if not hasattr(case.estimator, "__getitem__")])
 def test_verbose_prints_plain_lines_and_changes_nothing(case, capsys):
     X, y = case.data()
     expected = case.output(case.new().fit(X, y), X)

@@ -115,7 +115,7 @@ def test_a_precomputed_graph_can_be_cross_validated():
 def test_the_rbf_graph_is_held_once_or_not_at_all():
     X, y = np.random.default_rng(0).random((2500, 2)), np.arange(2500) % 3 - 1
     LabelSpreading().fit(X[:9], y[:9])
-    for working_memory, most in (1024, 1.2), (8, 0.25):
+    for working_memory, most in (1024, 0.7), (8, 0.25):
         tracemalloc.start()
         with sklearn.config_context(working_memory=working_memory):
             LabelSpreading(n_jobs=2).fit(X, y)

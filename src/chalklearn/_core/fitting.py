@@ -1,6 +1,6 @@
 """A fit either succeeds or leaves the estimator as it found it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,16 +12,17 @@ from chalklearn._core.types import Array
 class Attempt:
     """What is needed to undo a fit. Attributes must be replaced, or changed through `writable`."""
 
-    def __init__(self, estimator: Any) -> None:
+    def __init__(self, estimator: Any, parts: Iterable[Any]) -> None:
         self.estimator = estimator
         self.is_usable = False
         """Set this once the model can predict. Ctrl-C then keeps what it has learnt so far."""
-        self._attributes = dict(vars(estimator))
+        owners = [owner for owner in (estimator, *parts) if hasattr(owner, "__dict__")]
+        self._attributes = [(vars(owner), dict(vars(owner))) for owner in owners]
         self._backups: list[tuple[Array, Array]] = []
 
     def start_afresh(self, *private: str) -> None:
         """Remove the attributes of an earlier fit: those that end in `_`, and the `private`."""
-        for name in self._attributes:
+        for name in list(vars(self.estimator)):
             if name in private or (name.endswith("_") and not name.startswith("_")):
                 delattr(self.estimator, name)
 
@@ -33,20 +34,29 @@ class Attempt:
         return array
 
     def undo(self) -> None:
-        vars(self.estimator).clear()
-        vars(self.estimator).update(self._attributes)
+        for attributes, before in self._attributes:
+            attributes.clear()
+            attributes.update(before)
         for array, backup in self._backups:
             array[...] = backup
 
 
 @contextmanager
-def fitting(estimator: Any) -> Iterator[Attempt]:
-    """Check the estimator's parameters, and undo whatever the block does to it if that fails."""
+def fitting(estimator: Any, parts: Iterable[Any] = ()) -> Iterator[Attempt]:
+    """Check the estimator's parameters. If the block fails, undo it there and in its `parts`."""
     check_parameters(estimator)
-    attempt = Attempt(estimator)
+    attempt = Attempt(estimator, parts)
     try:
         yield attempt
     except BaseException as error:
-        if not (attempt.is_usable and isinstance(error, KeyboardInterrupt)):
+        is_kept = attempt.is_usable and isinstance(error, KeyboardInterrupt)
+        if isinstance(error, KeyboardInterrupt):
+            vars(error)["has_kept_its_model"] = is_kept
+        if not is_kept:
             attempt.undo()
         raise
+
+
+def has_kept_its_model(interrupt: KeyboardInterrupt) -> bool:
+    """Return whether the fit that Ctrl-C last passed through was left usable."""
+    return bool(vars(interrupt).get("has_kept_its_model"))

@@ -1,6 +1,7 @@
 """The private names that we take from scikit-learn, in one place for when they move."""
 
 from sklearn.utils import _safe_indexing as take_rows
+from sklearn.utils._array_api import get_namespace as array_namespace
 from sklearn.utils._param_validation import (
     HasMethods,
     Interval,
@@ -8,6 +9,9 @@ from sklearn.utils._param_validation import (
     StrOptions,
     validate_parameter_constraints,
 )
+from sklearn.utils._repr_html.estimator import _VisualBlock as VisualBlock
+from sklearn.utils._set_output import _get_output_config as output_config
+from sklearn.utils._set_output import _safe_set_output as set_step_output
 from sklearn.utils.validation import _check_method_params as select_metadata
 from sklearn.utils.validation import _num_samples as count_rows
 
@@ -16,8 +20,12 @@ __all__ = [
     "Interval",
     "Options",
     "StrOptions",
+    "VisualBlock",
+    "array_namespace",
     "count_rows",
+    "output_config",
     "select_metadata",
+    "set_step_output",
     "take_rows",
     "validate_parameter_constraints",
 ]

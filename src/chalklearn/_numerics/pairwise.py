@@ -111,6 +111,21 @@ def panel_products(
             add_row(panels.columns, Q.columns[p], 0, Q.values[p], S[i])
 
 
+@kernel
+def panel_manhattan(
+    Q: Rows, first: int, panels: Panels, panel: int, start: Vector, S: Matrix
+) -> None:
+    """S_ij <- start_j + Σ_k |2 q_ik - 2 x_jk|, for dense rows and a whole panel."""
+    depth = Q.dense.shape[1]
+    for i in range(len(S)):
+        s, q = S[i], Q.dense[first + i]
+        copy(start[:PANEL_WIDTH], s)
+        for k in range(depth):
+            twice_q, column = q[k] + q[k], panels.columns.dense[panel * depth + k]
+            for j in range(PANEL_WIDTH):
+                s[j] += abs(twice_q + column[j])
+
+
 def like(Q: Checked, X: Checked) -> Checked:
     """Return a block of rows as sparse or dense as X is, since kernels take two of a kind."""
     if sparse.issparse(X):

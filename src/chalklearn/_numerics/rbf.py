@@ -35,7 +35,7 @@ class GaussianKernel:
         self._zeros = np.zeros(len(norms))
 
     def weights(self, Q: Checked, *, relative: bool = False, out: Matrix | None = None) -> Matrix:
-        """Return a row of weights for each row of Q.
+        """Return a row of weights for each row of Q. A narrow `out` gets only the first columns.
 
         With `relative`, each row is divided by its largest weight. That is done in the exponent,
         so the weights of a far row do not all underflow.

@@ -1,6 +1,6 @@
 """Search by looking at every row, for many dimensions and for sparse data.
 
-A float32 matrix product gives a lower bound on each Euclidean distance. Only a row whose bound
+A float32 matrix product, or its like, gives a lower bound on each distance. Only a row whose bound
 could beat the k-th best so far has its distance worked out exactly: about k ln(n / k) of the n.
 Rounding in the product can therefore cost time, but never a neighbour.
 """
@@ -19,8 +19,8 @@ from chalklearn._numerics.pairwise import (
     PANEL_WIDTH,
     Panels,
     Reference,
-    Shifted,
     like,
+    panel_manhattan,
     panel_products,
 )
 from chalklearn._numerics.rows import Rows, as_rows
@@ -43,11 +43,15 @@ class Data(NamedTuple):
 
 
 class Bound(NamedTuple):
-    """(1 - ε)(‖q‖² + ‖x‖²) - 2 q·x <= ‖q - x‖² / unit², where ε covers the product's rounding."""
+    """Lower bounds on a distance d, in the reference's unit. ε covers float32's rounding.
+
+    Euclidean   (1 - ε) ‖x‖² - 2 q·x + (1 - ε) ‖q‖²  <=  d²
+    Manhattan   -2ε √n ‖x‖ + Σ_k |2 q_k - 2 x_k| - 2ε √n ‖q‖  <=  2 d,  for n columns
+    """
 
     panels: Panels
-    starts: Vector  # (1 - ε) ‖x‖², padded to whole panels
-    shrink: float  # 1 - ε
+    starts: Vector  # the first term for each x, padded to whole panels
+    ends: Vector  # the last term for each q
     unit: float
 
 
@@ -58,12 +62,17 @@ class Scan:
         # In sorted data each row could be the best so far. Any fixed shuffle prevents that.
         self.numbers = np.random.default_rng(0).permutation(X.shape[0])
         self.X, self.p = X[self.numbers], p
-        self.reference = Reference(self.X, np.float32) if p in (2, COSINE) else None
+        has_bound = p in (2, COSINE) or (p == 1 and not sparse.issparse(X))
+        self.reference = Reference(self.X, np.float32) if has_bound else None
         if self.reference:
-            self.starts = np.zeros(-(-X.shape[0] // PANEL_WIDTH) * PANEL_WIDTH, np.float32)
-            with np.errstate(over="ignore"):
-                self.starts[: X.shape[0]] = (1 - self.reference.error) * self.reference.norms()
-            self.starts[self.starts > _OVERFLOW] = np.nan  # so that such a row is always measured
+            terms = self._terms(self.reference.norms(), self.reference.error)
+            self.starts = np.pad(terms, (0, -len(terms) % PANEL_WIDTH)).astype(np.float32)
+
+    def _terms(self, squared_norms: Vector, error: float) -> Vector:
+        """Return each row's own term of the bound: NaN, which rules out nothing, for a huge row."""
+        squared_norms = np.where(squared_norms < _OVERFLOW, squared_norms, np.nan)
+        terms: Vector = (1 - error) * squared_norms
+        return -2 * error * np.sqrt(self.X.shape[1] * squared_norms) if self.p == 1 else terms
 
     def own_rows(self) -> tuple[Checked, Indices]:
         return self.X, self.numbers
@@ -80,11 +89,12 @@ class Scan:
             Data(as_rows(self.X), read_only(self.numbers), self.p),
         )
         if reference := self.reference:
-            panels = reference.panels()
-            bound = Bound(panels, read_only(self.starts), 1 - reference.error, reference.unit)
+            panels, shifted = reference.panels(), reference.shift(Q)
+            ends = self._terms(shifted.squared_norms, reference.error)
+            bound = Bound(panels, read_only(self.starts), ends, reference.unit)
             S = aligned_zeros((max(_TILE_ENTRIES // panels.width, 1), panels.width), np.float32)
             limits = np.full(Q.shape[0], np.inf, np.float32)
-            scan_with_bound(as_rows(Q), reference.shift(Q), data, bound, S, limits, found)
+            scan_with_bound(as_rows(Q), shifted.rows, data, bound, S, limits, found)
         else:
             scan_all(as_rows(Q), data, found)
         sort_heaps(found)
@@ -103,30 +113,33 @@ def scan_all(Q: Rows, data: Data, found: Found) -> None:
 
 @kernel
 def scan_with_bound(
-    Q: Rows, shifted: Shifted, data: Data, bound: Bound, S: Matrix, limits: Vector, found: Found
+    Q: Rows, shifted: Rows, data: Data, bound: Bound, S: Matrix, limits: Vector, found: Found
 ) -> None:
     """Offer each query the rows that the bound does not rule out. `limits` start infinite."""
     width = bound.panels.width
     for left in range(0, len(data.numbers), width):
         for first in range(0, len(limits), len(S)):
             tile, starts = S[: len(limits) - first], bound.starts[left:]
-            panel_products(shifted.rows, first, bound.panels, left // width, starts, tile)
+            if data.p == 1:
+                panel_manhattan(shifted, first, bound.panels, left // width, starts, tile)
+            else:
+                panel_products(shifted, first, bound.panels, left // width, starts, tile)
             for i in range(first, first + len(tile)):
                 for j in range(0, width, 64):
                     hopefuls = not_above(tile[i - first], j, limits[i])
                     if hopefuls:
                         _measure(Q, i, data, left + j, hopefuls, found)
-                        norm = shifted.squared_norms[i]
-                        limits[i] = _limit(found.distances[i, 0], norm, data.p, bound)
+                        limits[i] = (
+                            _limit(found.distances[i, 0], data.p, bound.unit) - bound.ends[i]
+                        )
 
 
 @kernel(inline=True)
-def _limit(farthest: float, norm: float, p: float, bound: Bound) -> float:
-    """Return the most that (1 - ε) ‖x‖² - 2 q·x can be, for a row no farther than `farthest`."""
-    squared = (
-        2 * farthest / bound.unit / bound.unit if p == COSINE else (farthest / bound.unit) ** 2
-    )
-    return squared * (1 + 1e-6) - bound.shrink * norm + _UNDERFLOW if norm < _OVERFLOW else np.inf
+def _limit(farthest: float, p: float, unit: float) -> float:
+    """Return the bound's right side for the farthest neighbour so far, with a little to spare."""
+    d = farthest / unit
+    side = 2 * d if p == 1 else 2 * d / unit if p == COSINE else d * d
+    return side * (1 + 1e-6) + _UNDERFLOW
 
 
 @kernel
@@ -137,6 +150,6 @@ def _measure(Q: Rows, i: int, data: Data, first: int, hopefuls: int, found: Foun
         hopefuls &= hopefuls - 1
         if j < len(data.numbers):
             distance = (
-                cosine(Q, i, data.X, j) if data.p == COSINE else minkowski(Q, i, data.X, j, 2.0)
+                cosine(Q, i, data.X, j) if data.p == COSINE else minkowski(Q, i, data.X, j, data.p)
             )
             offer(found.distances[i], found.rows[i], distance, data.numbers[j])

@@ -1,63 +1,75 @@
 """An undirected graph in which any two rows may be joined, handled a strip of rows at a time."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
 
+from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import require_memory, row_blocks, working_bytes
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Checked, Indices, Matrix
-from chalklearn._numerics.products import multiply
+from chalklearn._numerics.products import multiply_add
 from chalklearn._numerics.rbf import GaussianKernel
 from chalklearn.semi_supervised._sparse_graph import SparseGraph
 
-Result = TypeVar("Result")
-
 _STRIP_ENTRIES = 2**18
+_CHUNK_COLUMNS = 1024  # read from memory for one product, and still in the cache for the other
+_STRIPS_PER_TASK = 8
+_TASKS_AT_ONCE = 32
 
 
 class DenseGraph:
-    """`fill(rows, out)` writes rows of a symmetric W, whose diagonal is then cleared.
+    """`fill(rows, out)` writes as many columns of those rows of a symmetric W as `out` has.
 
-    W is held if it fits scikit-learn's `working_memory`. If not, each pass works it out again.
+    A pass needs only the strips' parts up to the diagonal. They are held if they fit
+    scikit-learn's `working_memory`, and are otherwise worked out again in every pass.
     """
 
     def __init__(
         self, n_rows: int, fill: Callable[[Indices, Matrix], object], n_jobs: int | None
     ) -> None:
         self.fill, self.n_rows, self.n_jobs = fill, n_rows, n_jobs
-        self.held: Matrix | None = None
-        held = np.empty((n_rows, n_rows)) if 8 * n_rows**2 <= working_bytes() else None
-        everything = np.arange(n_rows)
-
-        def first_pass(block: slice) -> Matrix:
-            sums: Matrix = self._compute(
-                everything[block], None if held is None else held[block]
-            ).sum(axis=1)
-            return sums
-
-        with np.errstate(over="ignore"):
-            self.degrees = np.concatenate(parallel_map(first_pass, self._strips(n_rows), n_jobs))
-        self.held = held
+        self.strips = self._strips(n_rows)
+        self.ends = np.cumsum([(strip.stop - strip.start) * strip.stop for strip in self.strips])
+        self.held = np.empty(self.ends[-1]) if 8 * self.ends[-1] <= working_bytes() else None
+        self.is_filled = False
+        with np.errstate(over="ignore", invalid="ignore"):  # the estimator reports it
+            self.degrees = self.times(np.ones((1, n_rows)))[0]
+        self.is_filled = True
 
     @classmethod
-    def gaussian(cls, kernel: GaussianKernel, n_jobs: int | None) -> "DenseGraph":
+    def gaussian(cls, gaussian: GaussianKernel, n_jobs: int | None) -> "DenseGraph":
         """w_ij = exp(-γ ‖x_i - x_j‖²)"""
-        X = kernel.X
-        return cls(X.shape[0], lambda rows, out: kernel.weights(X[rows], out=out), n_jobs)
+        X = gaussian.X
+        return cls(X.shape[0], lambda rows, out: gaussian.weights(X[rows], out=out), n_jobs)
 
     @classmethod
     def symmetrised(cls, A: Checked, n_jobs: int | None) -> "DenseGraph":
         """W = max(A, Aᵀ)"""
-        return cls(len(A), lambda rows, out: np.maximum(A[rows], A[:, rows].T, out=out), n_jobs)
+
+        def fill(rows: Indices, out: Matrix) -> None:
+            np.maximum(A[rows, : out.shape[1]], A[: out.shape[1], rows].T, out=out)
+
+        return cls(len(A), fill, n_jobs)
 
     def times(self, V: Matrix) -> Matrix:
-        """Return W v for each row v of V."""
-        columns, products = np.ascontiguousarray(V.T), np.empty(V.shape[::-1])
-        self._map(lambda block, W: multiply(W, columns, products[block]))
-        return np.ascontiguousarray(products.T)
+        """Return W v for each row v of V. Each strip serves for its rows, and for its columns."""
+        V, products = np.ascontiguousarray(V), np.zeros(V.shape)
+
+        def partial_products(first: int) -> Matrix:
+            numbers = range(first, min(first + _STRIPS_PER_TASK, len(self.strips)))
+            part = np.zeros((len(V), self.strips[numbers[-1]].stop))
+            for number in numbers:
+                _add_strip_products(self._strip(number), V, part)
+            return part
+
+        firsts = range(0, len(self.strips), _STRIPS_PER_TASK)[::-1]  # the longest first
+        for start in range(0, len(firsts), _TASKS_AT_ONCE):
+            tasks = firsts[start : start + _TASKS_AT_ONCE]
+            for part in parallel_map(partial_products, tasks, self.n_jobs):
+                products[:, : part.shape[1]] += part
+        return products
 
     def reached_from(self, seeds: Indices) -> Indices:
         """Return the seeds and all the rows that a path joins to them."""
@@ -79,43 +91,59 @@ class DenseGraph:
         self.held = None
 
         def write(block: slice) -> None:
-            out[block] = self._compute(rows[block])[:, rows]
+            out[block] = self._whole_rows(rows[block])[:, rows]
 
         parallel_map(write, self._strips(len(rows)), self.n_jobs)
 
     def as_sparse(self) -> SparseGraph:
+        numbers = range(len(self.strips))
+        counts = parallel_map(lambda s: np.count_nonzero(self._strip(s)), numbers, self.n_jobs)
+        require_memory(128 * int(sum(counts)), "The graph's list of edges", "Use kernel='knn'.")
+        strips = parallel_map(lambda s: sparse.csr_array(self._strip(s)), numbers, self.n_jobs)
         self.held = None
-        n_edges = sum(self._map(lambda _, W: int(np.count_nonzero(W))))
-        require_memory(64 * n_edges, "The graph's list of edges", "Use kernel='knn'.")
-        return SparseGraph(sparse.vstack(self._map(lambda _, W: sparse.csr_array(W)), "csr"))
+        for strip in strips:
+            strip.resize(strip.shape[0], self.n_rows)
+        return SparseGraph.symmetrised(sparse.vstack(strips, "csr"))
 
     def _flood(self, frontier: Indices, is_seen: Indices) -> None:
         is_seen[frontier] = True
-        pending = frontier.tolist()
-        height = self._strips(self.n_rows)[0].stop
+        pending, height = frontier.tolist(), self.strips[0].stop
         while pending and not is_seen.all():
             rows, pending[-height:] = np.array(pending[-height:]), []
-            W = self._compute(rows) if self.held is None else self.held[rows]
-            found = np.flatnonzero(W.any(axis=0) & ~is_seen)
+            found = np.flatnonzero(self._whole_rows(rows).any(axis=0) & ~is_seen)
             is_seen[found] = True
             pending += found.tolist()
-
-    def _map(self, use: Callable[[slice, Matrix], Result]) -> list[Result]:
-        def on_strip(block: slice) -> Result:
-            if self.held is not None:
-                return use(block, self.held[block])
-            return use(block, self._compute(np.arange(block.start, block.stop)))
-
-        return parallel_map(on_strip, self._strips(self.n_rows), self.n_jobs)
 
     def _strips(self, n_rows: int) -> list[slice]:
         return row_blocks(n_rows, 8 * self.n_rows, max(_STRIP_ENTRIES // self.n_rows, 24))
 
-    def _compute(self, rows: Indices, out: Matrix | None = None) -> Matrix:
-        W = np.empty((len(rows), self.n_rows)) if out is None else out
+    def _strip(self, number: int) -> Matrix:
+        """Return a strip's rows, as far as the column of its last row."""
+        rows = np.arange(self.strips[number].start, self.strips[number].stop)
+        shape, end = (len(rows), rows[-1] + 1), self.ends[number]
+        if self.held is None:
+            return self._filled(rows, np.empty(shape))
+        W = self.held[end - shape[0] * shape[1] : end].reshape(shape)
+        return W if self.is_filled else self._filled(rows, W)
+
+    def _whole_rows(self, rows: Indices) -> Matrix:
+        return self._filled(rows, np.empty((len(rows), self.n_rows)))
+
+    def _filled(self, rows: Indices, W: Matrix) -> Matrix:
         self.fill(rows, W)
         W[np.arange(len(rows)), rows] = 0
         return W
+
+
+@kernel
+def _add_strip_products(W: Matrix, V: Matrix, products: Matrix) -> None:
+    """Add a strip's share of V W. Its last columns are the square on the diagonal."""
+    top, bottom = W.shape[1] - len(W), W.shape[1]
+    for left in range(0, top, _CHUNK_COLUMNS):
+        right = min(left + _CHUNK_COLUMNS, top)
+        multiply_add(V[:, left:right], W[:, left:right].T, products[:, top:bottom])
+        multiply_add(V[:, top:bottom], W[:, left:right], products[:, left:right])
+    multiply_add(V[:, top:bottom], W[:, top:], products[:, top:bottom])
 
 
 Graph = DenseGraph | SparseGraph

@@ -1,0 +1,105 @@
+"""Fitted steps and their outputs, kept in a joblib `Memory`.
+
+The input is hashed once. Each fit gets a random token, and the next step's key is made from that
+token, not from the output. So a step that is fitted again, for whatever reason and to whatever
+result, is never followed by a step that was fitted on its earlier output.
+"""
+
+import os
+import pickle
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
+
+import joblib
+from sklearn import get_config
+from sklearn.base import clone
+
+from chalklearn._core.alerts import warn
+from chalklearn._core.types import Table
+from chalklearn.pipeline._fingerprint import Fingerprint
+from chalklearn.pipeline._step import Arguments, Step
+from chalklearn.pipeline._store import Store
+
+_UNPICKLABLE = pickle.PicklingError, AttributeError, TypeError
+_OUTPUT_SETTINGS = "transform_output", "array_api_dispatch", "sparse_interface"
+
+
+class _Fit(NamedTuple):
+    estimator: Any
+    token: str
+    ambient: dict[str, str]  # the variables that its code names and its fit left alone
+
+
+class StepCache:
+    """Serves one fit of a pipeline. Its steps are clones, so the user's are never changed."""
+
+    def __init__(self, memory: Any, X: Table, y: Any, routed: dict[str, Arguments]) -> None:
+        self.store, self.routed = Store(memory), routed
+        settings = [get_config().get(name) for name in _OUTPUT_SETTINGS]
+        self.token: str | None = None  # stands for the next step's input, unless that has no key
+        with _or_warn("The input"):
+            self.token = Fingerprint([X, y, settings]).digest
+
+    def resume(self, steps: list[Step], X: Table) -> tuple[list[Step], Table]:
+        """Return as many of the first steps as are stored, fitted, and the last one's output."""
+        fits: list[_Fit] = []
+        with suppress(*_UNPICKLABLE):  # `fit` will meet the same error, and report it
+            for step in steps if self.token else ():
+                key = self._key(fits[-1].token if fits else self.token, _blank(step))
+                fit = self.store.load(key.digest, key.code)
+                if fit is None or not fit.ambient.items() <= key.ambient().items():
+                    break
+                fits.append(fit)
+        while fits:
+            if (output := self.store.load(fits[-1].token, [])) is not None:
+                self.token = fits[-1].token
+                return [
+                    Step(s.name, f.estimator) for s, f in zip(steps, fits, strict=False)
+                ], output
+            fits.pop()
+        return [], X
+
+    def fit(self, step: Step, fit_transform: Callable[[Step], Table]) -> tuple[Step, Table]:
+        """Fit a clone of the next step, and store it with its output."""
+        step, key, subject = _blank(step), None, f"The step {step.name!r}"
+        token, self.token = self.token, None
+        with _or_warn(subject):
+            key = self._key(token, step) if token else None
+        if key is None:
+            return step, fit_transform(step)
+        before = key.ambient()
+        output = fit_transform(step)
+        # What a fit changes, such as a count of calls, is its effect and not its input.
+        fit = _Fit(step.estimator, uuid.uuid4().hex, dict(before.items() & key.ambient().items()))
+        with _or_warn(subject):
+            self.store.save(key.digest, fit, key.code)
+            self.store.save(fit.token, output, [])
+            self.token = fit.token
+        return step, output
+
+    def _key(self, token: str | None, step: Step) -> Fingerprint:
+        arguments = {
+            method: dict(given) for method, given in self.routed[step.name].items() if given
+        }
+        return Fingerprint([token, step.estimator, arguments])
+
+
+def _blank(step: Step) -> Step:
+    return Step(step.name, clone(step.estimator, safe=False))
+
+
+@contextmanager
+def _or_warn(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except (*_UNPICKLABLE, OSError) as error:
+        warn(f"{subject} cannot be cached, so it and what follows are fitted afresh: {error}")
+
+
+def as_memory(memory: Any) -> Any:
+    """Return an object with joblib's `cache` method, or None if nothing is to be cached."""
+    if isinstance(memory, str | os.PathLike):
+        return joblib.Memory(os.fspath(memory), verbose=0)
+    return None if getattr(memory, "location", memory) is None else memory

@@ -1,0 +1,165 @@
+"""Digests of data and of transformers, their code included.
+
+A pickle names a class, so it stays the same when the class is redefined in a notebook. Here an
+installed library's code counts by its name and version, and the user's own by its instructions.
+"""
+
+import hashlib
+import site
+import sys
+import sysconfig
+from collections.abc import Iterator
+from contextlib import suppress
+from types import CellType, CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+from joblib.hashing import NumpyHasher
+from scipy import sparse
+
+from chalklearn._core.cache import source_digest
+from chalklearn._core.threads import parallel_map
+
+_CHUNK = 2**23
+_INSTALLED = (
+    *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
+    *site.getsitepackages(),
+    site.getusersitepackages(),
+    "<frozen",
+)
+_CODE = FunctionType, type, ModuleType
+
+
+def _digest_bytes(buffer: Any) -> str:
+    """SHA-256 of the SHA-256 of each chunk, so that threads can share the work."""
+    view = memoryview(buffer).cast("B") if len(buffer) else b""
+    chunks = [view[start : start + _CHUNK] for start in range(0, len(view), _CHUNK)]
+    parts = parallel_map(lambda chunk: hashlib.sha256(chunk).digest(), chunks, None)
+    return hashlib.sha256(b"".join(parts)).hexdigest()
+
+
+class Fingerprint(NumpyHasher):  # type: ignore[misc]
+    """The digest of one object, and what the user's code in it refers to."""
+
+    def __init__(self, value: Any, known: list[Any] | None = None) -> None:
+        super().__init__(hash_name="sha1", coerce_mmap=True)
+        self.code: list[Any] = list(known or ())
+        """The user's classes and functions, in the order met."""
+        self.variables: dict[str, tuple[Any, str]] = {}
+        """The globals, closed-over values and class attributes that they name, by where to look."""
+        self.digest: str = self.hash(value)
+
+    def ambient(self) -> dict[str, str]:
+        """Digest the present value of each variable."""
+        digests = {}
+        for label, (holder, name) in self.variables.items():
+            with suppress(Exception):  # it has gone, or is a lock or a connection with no value
+                inner = Fingerprint(_look_up(holder, name), self.code)
+                digests[label] = inner.digest
+                digests.update({f"{label}/{key}": text for key, text in inner.ambient().items()})
+        return digests
+
+    def save(self, value: Any) -> None:
+        super().save(self._stand_in(value))
+
+    def _stand_in(self, value: Any) -> Any:
+        if isinstance(value, _CODE):
+            return self._describe_code(value)
+        if type(value) in (np.ndarray, np.memmap) and not value.dtype.hasobject:
+            is_by_columns = value.flags.f_contiguous and not value.flags.c_contiguous
+            content = (value.T if is_by_columns else value).ravel().view(np.uint8)
+            return ["array", str(value.dtype), value.shape, is_by_columns, _digest_bytes(content)]
+        if isinstance(value, set | frozenset):  # whose order changes from process to process
+            return ["set", sorted(value, key=repr)]
+        # These two keep caches and flags beside their content, which change as they are used.
+        if sparse.issparse(value):
+            rows = value.tocsr()
+            return [type(value).__name__, value.shape, rows.data, rows.indices, rows.indptr]
+        if type(value).__module__.startswith("pandas") and type(value).__name__ == "DataFrame":
+            columns = [(str(c.dtype), c.values) for _, c in value.items()]
+            return ["frame", value.index, value.columns, columns, value.attrs]
+        return value
+
+    def _describe_code(self, code: Any) -> Any:
+        for position, met in enumerate(self.code):
+            if met is code:
+                return ["code", position]
+        if isinstance(code, FunctionType):
+            return self._describe_function(code)
+        module = code.__name__ if isinstance(code, ModuleType) else code.__module__
+        if isinstance(code, ModuleType) or _is_installed(module):
+            return [getattr(code, "__qualname__", ""), _release_of(module)]
+        self.code.append(code)
+        names = sorted(name for name in vars(code) if name != "_abc_impl")
+        names = [n for n in names if not n.startswith("__") or callable(vars(code)[n])]
+        return [code.__qualname__, code.__bases__, [self._refer(code, name) for name in names]]
+
+    def _describe_function(self, function: FunctionType) -> Any:
+        self.code.append(function)
+        module, cells = function.__globals__.get("__name__", ""), function.__closure__ or ()
+        if _is_installed(module):  # though it may wrap the user's
+            inner = [_look_up(cell, "cell") for cell in cells]
+            plain = [value for value in inner if isinstance(value, (*_CODE, int, float, str))]
+            return [function.__qualname__, _release_of(module), plain]
+        names = sorted(set(_names(function.__code__)))
+        modules = [m for m in map(function.__globals__.get, names) if isinstance(m, ModuleType)]
+        scopes = [
+            function.__globals__,
+            *(vars(m) for m in modules if not _is_installed(m.__name__)),
+        ]
+        references = [self._refer(scope, n) for scope in scopes for n in names if n in scope]
+        references += [self._refer(cell, "cell") for cell in cells]
+        return [
+            _instructions(function.__code__),
+            function.__defaults__,
+            function.__kwdefaults__,
+            references,
+        ]
+
+    def _refer(self, holder: Any, name: str) -> Any:
+        """Return what `holder` has under a name if that is code, and otherwise note a variable."""
+        value = _look_up(holder, name)
+        if isinstance(value, property):
+            return [name, value.fget, value.fset]
+        value = value.__func__ if isinstance(value, staticmethod | classmethod) else value
+        if isinstance(value, _CODE):
+            return [name, value]
+        self.variables[f"{len(self.variables)}:{name}"] = holder, name
+        return name
+
+
+def _look_up(holder: Any, name: str) -> Any:
+    """Read a variable from a module's globals, a class or a closure's cell, which may be empty."""
+    with suppress(ValueError):
+        if isinstance(holder, CellType):
+            return holder.cell_contents
+        return (vars(holder) if isinstance(holder, type) else holder).get(name)
+    return None
+
+
+def _is_installed(module: str) -> bool:
+    if module.partition(".")[0] in ("chalklearn", *sys.builtin_module_names):
+        return True
+    return module != "__main__" and (
+        getattr(sys.modules.get(module), "__file__", None) or ""
+    ).startswith(_INSTALLED)
+
+
+def _release_of(module: str) -> list[str | None]:
+    package = module.partition(".")[0]
+    if package == "chalklearn":  # a learner may have edited a formula
+        return [module, source_digest(module)]
+    return [module, str(getattr(sys.modules.get(package), "__version__", ""))]
+
+
+def _instructions(code: CodeType) -> list[Any]:
+    """Return what a function does, without the file and the lines where it stands."""
+    constants = [_instructions(c) if isinstance(c, CodeType) else c for c in code.co_consts]
+    return [code.co_code, code.co_exceptiontable, code.co_names, code.co_varnames, constants]
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)

@@ -1,0 +1,301 @@
+"""Pipeline: each step's output is the next one's input."""
+
+import os
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any, ClassVar, Self
+
+from sklearn.utils.validation import check_is_fitted
+
+from chalklearn._core.fitting import has_kept_its_model
+from chalklearn._core.parameters import keep_parameters
+from chalklearn._core.sklearn_private import HasMethods, VisualBlock
+from chalklearn._core.types import Table
+from chalklearn.pipeline._composite import (
+    Composite,
+    lacking,
+    named_by_type,
+    obstacle_to_streaming,
+    offered_unless,
+)
+from chalklearn.pipeline._routing import route
+from chalklearn.pipeline._step import Step
+from chalklearn.pipeline._training import Training, is_cached_to_the_end
+
+_PREDICTING = "predict", "predict_proba", "predict_log_proba", "score"
+_APPLYING = *_PREDICTING, "decision_function", "transform"
+_FROM_FIRST = (
+    "pairwise",
+    "positive_only",
+    "categorical",
+    "string",
+    "dict",
+    "one_d_array",
+    "two_d_array",
+)
+_FROM_LAST = "estimator_type", "classifier_tags", "regressor_tags", "transformer_tags"
+
+
+def _last_lacks(pipeline: "Pipeline", method: str) -> str | None:
+    return lacking([Step(*pipeline.steps[-1])], method) if pipeline.steps else "it is empty"
+
+
+def _last_cannot_transform(pipeline: "Pipeline", method: str) -> str | None:
+    return lacking(pipeline._real_steps()[-1:], "transform", method)
+
+
+def _any_lacks(pipeline: "Pipeline", method: str) -> str | None:
+    return lacking(pipeline._real_steps(), method)
+
+
+class Pipeline(Composite):
+    """Transformers in sequence, and then any estimator.
+
+    It has those of `predict`, `transform` and the rest that its steps allow. Send a fit argument to
+    one step as `step__name`, or switch on scikit-learn's metadata routing.
+
+    Parameters
+    ----------
+    steps : list of (str, estimator)
+        The steps are fitted in place. "passthrough" or None stands for one that does nothing.
+    transform_input : list of str or None, default=None
+        Fit arguments that pass through the earlier steps before a step gets them; a tuple passes
+        item by item. None means ["X_val"].
+    memory : path, joblib.Memory or None, default=None
+        Where to cache the transformers' fits. They are then cloned, so read them from the pipeline.
+    verbose : bool, default=False
+        Whether to print each step's time as it is fitted.
+
+    Attributes
+    ----------
+    named_steps : Bunch
+        The steps, as keys and as attributes.
+    classes_ : array
+        The last real step's.
+    n_features_in_, feature_names_in_ : int, and array of str
+        The first real step's.
+
+    Examples
+    --------
+    >>> from chalklearn.neighbors import KNeighborsClassifier
+    >>> from chalklearn.pipeline import Pipeline
+    >>> from sklearn.preprocessing import StandardScaler
+    >>> model = Pipeline([("scale", StandardScaler()), ("vote", KNeighborsClassifier(1))])
+    >>> model.fit([[0, 1000], [1, 3000]], ["a", "b"]).predict([[1, 1900]]).tolist()
+    ['b']
+    >>> model[:-1].transform([[1, 1900]]).tolist()
+    [[1.0, -0.1]]
+    """
+
+    _list_name, _placeholders = "steps", ("passthrough", None)
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "steps": [list, tuple],
+        "transform_input": [list, tuple, None],
+        "memory": [None, str, os.PathLike, HasMethods(["cache"])],
+        "verbose": ["verbose"],
+    }
+
+    def __init__(
+        self,
+        steps: Sequence[tuple[str, Any]],
+        *,
+        transform_input: Sequence[str] | None = None,
+        memory: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        keep_parameters(self, locals())
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    def __getitem__(self, which: int | str | slice) -> Any:
+        """Return a step by position or name, or for a slice a pipeline that shares those steps."""
+        if isinstance(which, slice):
+            if which.step not in (None, 1):
+                raise ValueError("A slice of a pipeline cannot skip or reverse its steps.")
+            return type(self)(**{**self.get_params(deep=False), "steps": self.steps[which]})
+        return self.named_steps[which] if isinstance(which, str) else self.steps[which][1]
+
+    @property
+    def named_steps(self) -> Any:
+        return self._by_name()
+
+    @property
+    def classes_(self) -> Any:
+        return self._end(-1).classes_
+
+    @property
+    def n_features_in_(self) -> Any:
+        return self._end(0).n_features_in_
+
+    @property
+    def feature_names_in_(self) -> Any:
+        return self._end(0).feature_names_in_
+
+    def fit(self, X: Table, y: Any = None, **params: Any) -> Self:
+        """Fit each step on the output of those before it."""
+        self._train("fit", X, y, params)
+        return self
+
+    @offered_unless(_last_cannot_transform)
+    def fit_transform(self, X: Table, y: Any = None, **params: Any) -> Table:
+        """Fit, and return the last step's output."""
+        return self._train("fit_transform", X, y, params)
+
+    @offered_unless(_last_lacks)
+    def fit_predict(self, X: Table, y: Any = None, **params: Any) -> Any:
+        """Fit, and return the last step's `fit_predict`."""
+        return self._train("fit_predict", X, y, params)
+
+    @offered_unless(obstacle_to_streaming)
+    def partial_fit(self, X: Table, y: Any = None, **params: Any) -> Self:
+        """Update each step on one batch. A stateless or frozen step only transforms.
+
+        `classes` goes to the last step, with or without metadata routing.
+        """
+        self._train("partial_fit", X, y, params)
+        return self
+
+    @offered_unless(_last_lacks)
+    def predict(self, X: Table, **params: Any) -> Any:
+        """Transform X, and return the last step's predictions."""
+        return self._apply("predict", params, X)
+
+    @offered_unless(_last_lacks)
+    def predict_proba(self, X: Table, **params: Any) -> Any:
+        """Transform X, and return the last step's probabilities."""
+        return self._apply("predict_proba", params, X)
+
+    @offered_unless(_last_lacks)
+    def predict_log_proba(self, X: Table, **params: Any) -> Any:
+        """Transform X, and return the last step's log-probabilities."""
+        return self._apply("predict_log_proba", params, X)
+
+    @offered_unless(_last_lacks)
+    def decision_function(self, X: Table, **params: Any) -> Any:
+        """Transform X, and return the last step's decision scores."""
+        return self._apply("decision_function", params, X)
+
+    @offered_unless(_last_lacks)
+    def score_samples(self, X: Table) -> Any:
+        """Transform X, and return the last step's score for each row."""
+        return self._apply("score_samples", {}, X)
+
+    @offered_unless(_last_lacks)
+    def score(self, X: Table, y: Any = None, sample_weight: Any = None, **params: Any) -> Any:
+        """Transform X, and return the last step's score."""
+        weighting = {} if sample_weight is None else {"sample_weight": sample_weight}
+        return self._apply("score", params | weighting, X, y)
+
+    @offered_unless(_any_lacks)
+    def transform(self, X: Table, **params: Any) -> Table:
+        """Pass X through every step."""
+        return self._apply("transform", params, X)
+
+    @offered_unless(_any_lacks)
+    def inverse_transform(self, X: Table, **params: Any) -> Table:
+        """Pass X back through every step, from the last to the first."""
+        check_is_fitted(self)
+        routed = route(self, "inverse_transform", params)
+        for step in reversed(self._real_steps()):
+            X = step.call("inverse_transform", routed[step.name], X)
+        return X
+
+    def get_feature_names_out(self, input_features: Any = None) -> Any:
+        """Return the names of the columns that the last step puts out."""
+        for step in self._real_steps():
+            input_features = step.feature_names(input_features)
+        return input_features
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return all(step.is_fitted() for step in self._real_steps()[-1:])
+
+    def __sklearn_tags__(self) -> Any:
+        tags, steps = self._merged_tags()
+        if steps and steps[0]:
+            for name in _FROM_FIRST:
+                setattr(tags.input_tags, name, getattr(steps[0].input_tags, name))
+        if steps and steps[-1]:
+            tags.target_tags.multi_output = steps[-1].target_tags.multi_output
+            for name in _FROM_LAST:
+                setattr(tags, name, deepcopy(getattr(steps[-1], name)))
+        return tags
+
+    def _sk_visual_block_(self) -> Any:
+        names, estimators = zip(*self.steps, strict=True)
+        kinds = [type(e).__name__ if self._is_real(e) else "passthrough" for e in estimators]
+        titles = [f"{name}: {kind}" for name, kind in zip(names, kinds, strict=True)]
+        details = list(map(str, estimators))
+        return VisualBlock(
+            "serial", estimators, names=titles, name_details=details, dash_wrapped=False
+        )
+
+    def _end(self, position: int) -> Any:
+        steps = self._real_steps()
+        return steps[position].estimator if steps else None
+
+    def _train(self, caller: str, X: Table, y: Any, params: dict[str, Any]) -> Any:
+        with self._fitting() as attempt:
+            self._check_steps()
+            training = Training(self, caller, y, params)
+            X = training.through_transformers(X)
+            self._replace(training.done)
+            try:
+                return training.finish(X)
+            except KeyboardInterrupt as interrupt:
+                attempt.is_usable = has_kept_its_model(interrupt)
+                raise
+
+    def _apply(self, method: str, params: dict[str, Any], X: Table, *y: Any) -> Any:
+        steps = self._real_steps()
+        if steps and not steps[-1].is_fitted():
+            check_is_fitted(self)
+        routed = route(self, method, params)
+        for step in steps[:-1]:
+            X = step.call("transform", routed[step.name], X)
+        return steps[-1].call(method, routed[steps[-1].name], X, *y) if steps else X
+
+    def _check_steps(self) -> None:
+        self._check_names()
+        last = Step(*self.steps[-1])
+        self._check_transformers(step for step in self._real_steps() if step.name != last.name)
+        if self._is_real(last.estimator) and not hasattr(last.estimator, "fit"):
+            raise TypeError(
+                f"The last step, {last.name!r}, must implement fit or be 'passthrough'. It is "
+                f"{last.estimator!r}."
+            )
+
+    def _callees(self, step: Step) -> dict[str, list[str]]:
+        is_last, transforming = step.name == self.steps[-1][0], step.fitting_methods()
+        if transforming[-1] != "transform" and hasattr(step.estimator, "transform"):
+            transforming = [*transforming, "transform"]  # for the arguments in `transform_input`
+        updating = ["partial_fit"] if step.learns() else []
+        if is_last:
+            callees = {method: [method] for method in (*_APPLYING, "fit", "fit_predict")}
+            callees["partial_fit"] = updating or ["fit"]
+            if is_cached_to_the_end(self):
+                callees["fit"] = transforming
+        else:
+            callees = {method: ["transform"] for method in _APPLYING}
+            callees |= dict.fromkeys(["fit", "fit_predict"], transforming)
+            callees["partial_fit"] = [*updating, "transform"]
+        return callees | {"fit_transform": transforming, "inverse_transform": ["inverse_transform"]}
+
+    def _takers(self, caller: str, key: str) -> list[str]:
+        return [self.steps[-1][0]] if caller in _PREDICTING else []
+
+
+def make_pipeline(
+    *steps: Any,
+    memory: Any = None,
+    transform_input: Sequence[str] | None = None,
+    verbose: bool = False,
+) -> Pipeline:
+    """Return a Pipeline whose steps are named after their classes.
+
+    >>> from sklearn.preprocessing import Normalizer, StandardScaler
+    >>> list(make_pipeline(Normalizer(), StandardScaler(), Normalizer()).named_steps)
+    ['normalizer-1', 'standardscaler', 'normalizer-2']
+    """
+    pairs = named_by_type(steps)
+    return Pipeline(pairs, transform_input=transform_input, memory=memory, verbose=verbose)
