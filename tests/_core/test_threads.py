@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_info
 from chalklearn._core.kernel import kernel
 from chalklearn._core.team import claim_task, claimed_task, run_as_team
 from chalklearn._core.threads import parallel_map, single_threaded_blas, thread_count
+from tests.helpers import run_python
 
 
 @pytest.mark.parametrize(
@@ -43,6 +44,22 @@ def test_parallel_map_uses_other_threads_and_raises_their_errors():
 
     with pytest.raises(KeyError, match="helper"):
         parallel_map(fail_off_the_main_thread, range(2), 2)
+
+
+@pytest.mark.subprocess
+def test_a_thread_that_outlives_the_main_one_still_gets_its_work_done():
+    code = """
+        import threading
+        from chalklearn._core.threads import parallel_map, single_threaded_blas
+
+        def late():
+            threading.main_thread().join()
+            with single_threaded_blas():
+                print(parallel_map(abs, [-1, -2], 2))
+
+        threading.Thread(target=late).start()
+    """
+    assert run_python(code) == "[1, 2]"
 
 
 def test_the_last_holder_releases_blas():

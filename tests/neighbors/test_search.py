@@ -190,10 +190,12 @@ def test_radius_search_includes_the_boundary(method, radius, are_own_rows):
     D = cdist(X, X)
     np.fill_diagonal(D, np.nan if are_own_rows else 0)
     model = NearestNeighbors(radius=radius, algorithm=algorithm).fit(container(X))
-    distances, rows = model.radius_neighbors(None if are_own_rows else X)
+    distances, rows = model.radius_neighbors(None if are_own_rows else X, sort_results=True)
+    unsorted = model.radius_neighbors(None if are_own_rows else X, [radius] * len(X), False)
     for i in range(len(X)):
         expected = np.argsort(D[i], kind="stable")[: np.sum(D[i] <= radius)]
         assert_array_equal(rows[i], expected)
+        assert_array_equal(unsorted[i], np.sort(expected))
         assert_array_equal(distances[i], D[i, expected])
 
 

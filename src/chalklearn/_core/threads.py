@@ -8,7 +8,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
@@ -73,8 +73,9 @@ def run_together(work: Callable[[int], object], n_threads: int, stop: Callable[[
 
     helpers = []
     try:
-        for rank in range(1, n_threads):
-            helpers.append(_shared.pool.submit(copy_context().run, guarded, rank))
+        with suppress(RuntimeError):  # no thread can start, as when the main one has ended
+            for rank in range(1, n_threads):
+                helpers.append(_shared.pool.submit(copy_context().run, guarded, rank))
         work(0)
     except BaseException:
         stop()
@@ -123,7 +124,7 @@ def single_threaded_blas() -> Iterator[None]:
     """
     with _shared.blas_lock:
         if not _shared.blas_holders:
-            _shared.blas_keeper.submit(_hold_blas, _shared.blas_limit).result()
+            _as_keeper(lambda: _shared.blas_limit.enter_context(_blas().limit(limits=1)))
         _shared.blas_holders += 1
     try:
         with _blas().limit(limits=1):
@@ -132,8 +133,9 @@ def single_threaded_blas() -> Iterator[None]:
         with _shared.blas_lock:
             _shared.blas_holders -= 1
             if not _shared.blas_holders:
-                _shared.blas_keeper.submit(_shared.blas_limit.close).result()
+                _as_keeper(_shared.blas_limit.close)
 
 
-def _hold_blas(stack: ExitStack) -> None:
-    stack.enter_context(_blas().limit(limits=1))
+def _as_keeper(action: Callable[[], object]) -> None:
+    with suppress(RuntimeError):  # as in `run_together`
+        _shared.blas_keeper.submit(action).result()

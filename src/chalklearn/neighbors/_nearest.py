@@ -1,22 +1,22 @@
 """NearestNeighbors: search, with no target."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from chalklearn._core.checks import check_table
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.fitting import fitting
-from chalklearn._core.parameters import check_argument, keep_parameters
+from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import Interval
-from chalklearn._core.types import Array, Table
+from chalklearn._core.types import Array, Checked, Indices, Table, Vector
 from chalklearn.neighbors._base import ATTRIBUTES, PARAMETERS, BaseNeighbors
 from chalklearn.neighbors._heap import NOBODY
 
-_RADIUS = Interval(Real, 0, math.inf, closed="both")
 _FIRST_GUESS, _GROWTH = 16, 4
 
 
@@ -45,7 +45,7 @@ class NearestNeighbors(BaseNeighbors):
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **BaseNeighbors._parameter_constraints,
-        "radius": [_RADIUS, None],
+        "radius": [Interval(Real, 0, math.inf, closed="both"), None],
     }
 
     def __init__(
@@ -71,39 +71,46 @@ class NearestNeighbors(BaseNeighbors):
     def radius_neighbors(
         self,
         X: Table | None = None,
-        radius: float | None = None,
+        radius: ArrayLike | None = None,
         return_distance: bool = True,
         sort_results: bool = False,
     ) -> Any:
         """Return (distances, rows): for each query, an array of those no farther than `radius`.
 
-        They come nearest first, whatever `sort_results` says.
+        `radius` is one number, or one for each query. The rows come in their own order, or with
+        `sort_results` the nearest first.
         """
         Q = self._queries(X)
-        radius = self.radius if radius is None else radius
-        check_argument(type(self).__name__, "radius", radius, _RADIUS)
         n_queries = self._index.n_rows if Q is None else Q.shape[0]
-        available = self._index.n_rows - (Q is None)
+        radii = np.asarray(self.radius if radius is None else radius, np.float64)
+        if radii.shape not in ((), (n_queries,)) or not (radii >= 0).all():
+            raise ValueError("radius must be a number from 0 up, or one such for each query.")
         distances, rows = np.empty(n_queries, object), np.empty(n_queries, object)
-        # Ask for more and more neighbours, until each query's last lies outside.
-        pending, k = np.arange(n_queries), min(_FIRST_GUESS, available)
+        for query, near, numbers in self._within(Q, np.broadcast_to(radii, n_queries)):
+            order = np.arange(len(numbers)) if sort_results else numbers.argsort()
+            distances[query], rows[query] = near[order], numbers[order]
+        return (distances, rows) if return_distance else rows
+
+    def _within(self, Q: Checked | None, radii: Vector) -> Iterator[tuple[int, Vector, Indices]]:
+        """Ask for more and more neighbours, until each query's last lies outside its radius."""
+        available = self._index.n_rows - (Q is None)
+        pending, k = np.arange(len(radii)), min(_FIRST_GUESS, available)
         while len(pending):
-            found = self._index.nearest(Q, k, self.n_jobs, among=pending)
-            counts = ((found.distances <= radius) & (found.rows != NOBODY)).sum(axis=1)
+            distances, rows = self._index.nearest(Q, k, self.n_jobs, among=pending)
+            counts = ((distances <= radii[pending, None]) & (rows != NOBODY)).sum(axis=1)
             is_done = (counts < k) | (k == available)
             for i in np.flatnonzero(is_done):
-                distances[pending[i]], rows[pending[i]] = (a[i, : counts[i]].copy() for a in found)
+                yield pending[i], distances[i, : counts[i]], rows[i, : counts[i]]
             pending, k = pending[~is_done], min(_GROWTH * k, available)
-        return (distances, rows) if return_distance else rows
 
     def radius_neighbors_graph(
         self,
         X: Table | None = None,
-        radius: float | None = None,
+        radius: ArrayLike | None = None,
         mode: str = "connectivity",
         sort_results: bool = False,
     ) -> Any:
         """Return `radius_neighbors` as a CSR matrix, of ones or with mode="distance" those."""
-        distances, rows = self.radius_neighbors(X, radius)
+        distances, rows = self.radius_neighbors(X, radius, sort_results=sort_results)
         counts: Array = np.array([len(found) for found in rows])
         return self._graph(np.concatenate(distances), np.concatenate(rows), counts, mode)

@@ -27,7 +27,7 @@ from chalklearn._core.views import flat, matrix_at
 from chalklearn._numerics.elementary import sigmoid
 from chalklearn._numerics.products import affine, even_share, multiply, multiply_add
 from chalklearn._numerics.rows import Rows, add_row, as_rows, rows_affine, rows_transposed_times
-from chalklearn._numerics.vectors import add_multiple, copy
+from chalklearn._numerics.vectors import add_multiple, copy, fill
 
 _SLAB_ROWS = 200
 _MOST_PARTS = 2**22  # entries, over all slabs
@@ -52,6 +52,7 @@ class Room(NamedTuple):
     p: Matrix  # (rows, hidden): P(h = 1 | v)
     q: Matrix  # p times its factor in the step
     zeros: Vector
+    bias_changes: Vector  # of b and then of c, summed in float64
 
 
 class Settings(NamedTuple):
@@ -98,6 +99,7 @@ def _allocate(machine: Machine, batch_size: int) -> Room:
         p=aligned_zeros((n_rows, n_hidden), dtype),
         q=aligned_zeros((n_rows, n_hidden), dtype),
         zeros=np.zeros(n_hidden, dtype),
+        bias_changes=np.zeros(n_visible + n_hidden),
     )
 
 
@@ -198,13 +200,19 @@ def ascend(machine: Machine, room: Room, s: int, X: Rows, row: int, n: int, rate
     `room.q` holds -η p(v) / m and then η p(x) / n.
     """
     top, W, b, v = _slab(machine, room, s)
-    m, real = len(v), b.dtype.type
+    m = len(v)
     rows_transposed_times(X, row, top, room.q[m : m + n], W, True)
     multiply_add(v.T, room.q[:m], W)
+    change = room.bias_changes[top : top + len(b)]
+    fill(change, 0)
     for i in range(n):
-        add_row(X, row + i, top, real(rate / n), b)
+        add_row(X, row + i, top, rate / n, change)
     for i in range(m):
-        add_multiple(real(-rate / m), v[i], b)
+        add_multiple(-rate / m, v[i], change)
+    add_multiple(1.0, change, b)
     if s == 0:
+        change = room.bias_changes[len(machine.b) :]
+        fill(change, 0)
         for i in range(m + n):
-            add_multiple(real(1), room.q[i], machine.c)
+            add_multiple(1.0, room.q[i], change)
+        add_multiple(1.0, change, machine.c)

@@ -138,7 +138,12 @@ class Composite(BaseEstimator):  # type: ignore[misc]
         """Return the tags that follow from all the real steps, and each one's own, or None."""
         tags = super().__sklearn_tags__()
         each = [step.tags() for step in self._steps_if_valid() if self._is_real(step.estimator)]
+        if not self._steps_if_valid():
+            return tags, each
         known = [step for step in each if step]
+        tags.array_api_support = bool(each) and all(
+            step and step.array_api_support for step in each
+        )
         tags.input_tags.sparse = all(step and step.input_tags.sparse for step in each)
         tags.input_tags.allow_nan = all(step and step.input_tags.allow_nan for step in each)
         tags.requires_fit = not all(step and not step.requires_fit for step in each)
@@ -164,7 +169,9 @@ class Composite(BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"The {type(self).__name__.lower()} is empty. Give it a step.")
         names, reserved = [step.name for step in steps], self.get_params(deep=False)
         for name, estimator in steps:
-            if not isinstance(name, str) or "__" in name or name in reserved:
+            if not isinstance(name, str):
+                raise TypeError(f"A step's name must be a string, and {name!r} is not.")
+            if "__" in name or name in reserved:
                 raise ValueError(
                     f"{name!r} cannot name a step. Use a string that has no '__' in it, and is "
                     f"none of {list(reserved)}."

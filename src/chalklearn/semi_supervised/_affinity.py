@@ -1,6 +1,7 @@
 """The four ways of weighing one row against another. Each makes a graph, and weighs new rows."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,12 +27,19 @@ class Gaussian:
         self.X, self.gamma = X, _scale(X) if isinstance(gamma, str) else float(gamma)
         self.n_rows = X.shape[0]
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "kernel"}
+
+    @cached_property
+    def kernel(self) -> GaussianKernel:
+        return GaussianKernel(self.X, self.gamma)
+
     def graph(self, n_jobs: int | None) -> Graph:
-        return DenseGraph.gaussian(GaussianKernel(self.X, self.gamma), n_jobs)
+        return DenseGraph.gaussian(self.kernel, n_jobs)
 
     def weighted_sums(self, Q: Checked, V: Matrix, n_jobs: int | None) -> Matrix:
         """Return Σ_j w(q, x_j) V_j for each query, up to a factor of the query's own."""
-        kernel, sums = GaussianKernel(self.X, self.gamma), np.empty((Q.shape[0], V.shape[1]))
+        kernel, sums = self.kernel, np.empty((Q.shape[0], V.shape[1]))
 
         def add_up(block: slice) -> None:
             multiply(kernel.weights(Q[block], relative=True), V, sums[block])

@@ -218,8 +218,9 @@ class SelfTrainingClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         return {}
 
     def _call(self, method: str, X: Table, params: dict[str, Any]) -> Any:
+        routed = self._routed(method, params)
         check_is_fitted(self, "estimator_")
-        return getattr(self.estimator_, method)(self._inputs(X), **self._routed(method, params))
+        return getattr(self.estimator_, method)(self._inputs(X), **routed)
 
     @_if_inner_has("predict")
     def predict(self, X: Table, **params: Any) -> Any:
@@ -244,7 +245,8 @@ class SelfTrainingClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     @_if_inner_has("score")
     def score(self, X: Table, y: Any, **params: Any) -> Any:
         """Return the fitted classifier's score on the rows that have a label in y."""
+        routed = self._routed("score", params)
         check_is_fitted(self, "estimator_")
         (X,) = indexable(X)
-        labels, routed = read_labels(y, count_rows(X)), self._routed("score", params)
+        labels = read_labels(y, count_rows(X))
         return self._on_labelled_rows(self.estimator_.score, X, labels, routed)
