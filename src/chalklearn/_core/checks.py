@@ -18,28 +18,46 @@ FLOATS = (np.float64, np.float32)
 _SMALL = 10_000  # entries: below this, scikit-learn's checks take longer than a prediction
 
 
-def check_table(estimator: Any, X: Table, *, reset: bool, dtype: Any = FLOATS) -> Checked:
+def check_table(
+    estimator: Any, X: Table, *, reset: bool, dtype: Any = FLOATS, lazily: bool = False
+) -> Checked:
     """Return X as a finite C-ordered array or canonical CSR matrix, copying only if it must.
 
     With `reset`, record its columns on the estimator. Otherwise hold it to those recorded.
+
+    `lazily` is for a caller that reads X once, a block at a time. It leaves a dense X's layout
+    as it is, and its values unread: call `check_finite_table` if a result is not finite.
     """
     if not reset and dtype is FLOATS and _is_small_and_ready(estimator, X):
         return X
     _refuse_masked(X, "X")
-    X = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=dtype, order="C")
-    return _canonical(X)
+    X = validate_data(estimator, X, reset=reset, **_options(dtype, lazily))
+    return X if lazily and not sparse.issparse(X) else _canonical(X)
 
 
 def check_table_and_target(
-    estimator: Any, X: Table, y: Any, *, reset: bool, dtype: Any = FLOATS
+    estimator: Any, X: Table, y: Any, *, reset: bool, dtype: Any = FLOATS, lazily: bool = False
 ) -> tuple[Checked, Array]:
     """Return X as `check_table` does, and y as an array with a row for each of X's."""
     _refuse_masked(X, "X")
     _refuse_masked(y, "y")
-    X, y = validate_data(
-        estimator, X, y, reset=reset, accept_sparse="csr", dtype=dtype, order="C", multi_output=True
-    )
-    return _canonical(X), y.toarray() if sparse.issparse(y) else y
+    X, y = validate_data(estimator, X, y, reset=reset, multi_output=True, **_options(dtype, lazily))
+    X = X if lazily and not sparse.issparse(X) else _canonical(X)
+    return X, y.toarray() if sparse.issparse(y) else y
+
+
+def _options(dtype: Any, lazily: bool) -> dict[str, Any]:
+    order = None if lazily else "C"
+    return {"accept_sparse": "csr", "dtype": dtype, "order": order, "ensure_all_finite": not lazily}
+
+
+def check_finite_table(X: Checked, *, allow_nan: bool = False) -> None:
+    """Raise if X holds infinity or NaN. If it returns, a result that is not finite overflowed."""
+    values = X.data if sparse.issparse(X) else X
+    if np.isinf(values).any():
+        raise ValueError("Input X contains infinity. Replace it, or drop its rows.")
+    if not allow_nan and np.isnan(values).any():
+        raise ValueError("Input X contains NaN. Fill it in, for example with TableEncoder.")
 
 
 def check_matrix(values: Any, name: str) -> Checked:

@@ -1,0 +1,3 @@
+"""Linear models: least squares, ridge, local fits and logistic regression."""
+
+__all__: list[str] = []
