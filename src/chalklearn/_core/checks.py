@@ -30,7 +30,7 @@ def check_table(
     """
     if not reset and dtype is FLOATS and _is_small_and_ready(estimator, X):
         return X
-    _refuse_masked(X, "X")
+    refuse_masked(X, "X")
     X = validate_data(estimator, X, reset=reset, **_options(dtype, lazily))
     return X if lazily and not sparse.issparse(X) else _canonical(X)
 
@@ -39,8 +39,8 @@ def check_table_and_target(
     estimator: Any, X: Table, y: Any, *, reset: bool, dtype: Any = FLOATS, lazily: bool = False
 ) -> tuple[Checked, Array]:
     """Return X as `check_table` does, and y as an array with a row for each of X's."""
-    _refuse_masked(X, "X")
-    _refuse_masked(y, "y")
+    refuse_masked(X, "X")
+    refuse_masked(y, "y")
     X, y = validate_data(estimator, X, y, reset=reset, multi_output=True, **_options(dtype, lazily))
     X = X if lazily and not sparse.issparse(X) else _canonical(X)
     return X, y.toarray() if sparse.issparse(y) else y
@@ -85,7 +85,7 @@ def check_weights(weights: ArrayLike | None, n_rows: int, name: str) -> Vector |
     """Return one finite, non-negative float64 for each row, or None if there are no weights."""
     if weights is None:
         return None
-    _refuse_masked(weights, name)
+    refuse_masked(weights, name)
     if np.isscalar(weights):
         weights = np.full(n_rows, weights)
     checked: Vector = check_array(
@@ -122,7 +122,7 @@ def _is_small_and_ready(estimator: Any, X: Table) -> bool:
     )
 
 
-def _refuse_masked(values: Any, name: str) -> None:
+def refuse_masked(values: Any, name: str) -> None:
     """Conversion would drop the mask, and use whatever lies under it."""
     if isinstance(values, np.ma.MaskedArray) and np.ma.getmask(values).any():
         raise ValueError(f"{name} has masked entries. Fill them, or drop their rows.")

@@ -1,0 +1,178 @@
+"""Raw tables, a column at a time: numbers, categories and dates, with values missing anywhere.
+
+None, NaN, NaT and a frame's own nulls are missing. A category is any other hashable value.
+"""
+
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils.validation import validate_data
+
+from chalklearn._core.checks import refuse_masked
+from chalklearn._core.types import Array, Indices, Table, Vector
+
+NUMBER, CATEGORY, DATE = "number", "category", "date"
+_KINDS = {  # by pandas' name for what the values are
+    **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal", "empty"], NUMBER),
+    **dict.fromkeys(["timedelta", "timedelta64"], NUMBER),
+    **dict.fromkeys(["date", "datetime", "datetime64"], DATE),
+}
+
+
+class Column(NamedTuple):
+    name: str  # the frame's, or x0, x1, ...
+    kind: str  # what its values suggest. Booleans, text and mixtures are categories.
+    values: Any  # as they came: a NumPy or pandas array
+
+
+def read_columns(estimator: Any, X: Table, *, reset: bool) -> list[Column]:
+    """Return the columns of a frame, a dense array or a list of rows.
+
+    With `reset`, record their names on the estimator. Otherwise hold them to those recorded.
+    """
+    X = _frame_or_matrix(X)
+    if 0 in X.shape:
+        empty = "sample" if X.shape[0] == 0 else "feature"
+        raise ValueError(f"X has 0 {empty}(s) (shape={X.shape}) while a minimum of 1 is required.")
+    validate_data(estimator, X, reset=reset, skip_check_array=True)
+    names = getattr(estimator, "feature_names_in_", [f"x{j}" for j in range(X.shape[1])])
+    return [_column(str(name), values) for name, values in zip(names, _split(X), strict=True)]
+
+
+def _frame_or_matrix(X: Table) -> Table:
+    if sparse.issparse(X):
+        raise TypeError("X is sparse, and this model reads a dense table. Pass X.toarray().")
+    if nw.dependencies.is_into_dataframe(X):
+        return X
+    refuse_masked(X, "X")
+    # Left to itself, NumPy would turn the numbers in a list of mixed rows into text.
+    X = np.array(X, object) if isinstance(X, list | tuple) else np.asarray(X)
+    if X.ndim != 2:
+        raise ValueError(
+            f"X must be 2D, with rows of equal length, and has shape {X.shape}. "
+            "Reshape your data: X[:, None] is one column, and X[None] is one row."
+        )
+    return X
+
+
+def _split(X: Table) -> list[Any]:
+    if isinstance(X, np.ndarray):
+        return list(X.astype(X.dtype.newbyteorder("="), copy=False).T)
+    if isinstance(X, pd.DataFrame):
+        return [c.to_numpy() if isinstance(c.dtype, np.dtype) else c.array for _, c in X.items()]
+    return [_from_series(series) for series in nw.from_native(X, eager_only=True).iter_columns()]
+
+
+def _from_series(series: Any) -> Any:
+    if series.dtype in (nw.Categorical, nw.Enum):
+        return pd.Categorical(series.cast(nw.String).to_numpy())
+    return series.to_numpy()
+
+
+def _column(name: str, values: Any) -> Column:
+    content = pd.api.types.infer_dtype(values, skipna=True)
+    if content == "complex":
+        raise ValueError(f"Complex data not supported, and column {name!r} is complex.")
+    return Column(name, _KINDS.get(content, CATEGORY), values)
+
+
+def as_numbers(column: Column) -> Vector:
+    """Return float64, with NaN where a value is missing. Times are in seconds, dates from 1970."""
+    values = column.values
+    if column.kind == DATE:
+        return as_seconds(column)
+    if not (isinstance(values, np.ndarray) and values.dtype.kind in "biuf"):
+        values = _parsed_numbers(column)
+    numbers: Vector = values.astype(np.float64, copy=False)
+    if np.isinf(numbers).any():
+        raise ValueError(f"Column {column.name!r} contains infinity. Replace it, or mark it NaN.")
+    return numbers
+
+
+def _parsed_numbers(column: Column) -> Array:
+    series = pd.Series(column.values)
+    if series.dtype.kind == "m":
+        series = series.dt.total_seconds()
+    try:
+        return np.asarray(series.to_numpy(np.float64, na_value=np.nan))
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"Column {column.name!r} must hold numbers: {error}") from error
+
+
+def as_seconds(column: Column) -> Vector:
+    """Return dates, or their ISO 8601 text, as seconds from 1970. With no zone they are UTC."""
+    try:
+        dates = pd.to_datetime(pd.Series(column.values), utc=True, format="ISO8601")
+    except (TypeError, ValueError) as error:
+        cause = str(error).partition(". You might")[0]
+        raise ValueError(f"Column {column.name!r} must hold dates: {cause}") from error
+    elapsed = dates.dt.tz_localize(None).to_numpy() - np.datetime64(0, "s")
+    return np.asarray(elapsed / np.timedelta64(1, "s"))
+
+
+def distinct_values(column: Column) -> tuple[Indices, list[Any]]:
+    """Return each row's position among the column's distinct values, or -1, and those values."""
+    try:
+        positions, values = pd.factorize(column.values)
+    except TypeError as error:
+        raise TypeError(
+            f"In column {column.name!r}, each argument must be a string or a number: {error}"
+        ) from error
+    if column.kind == DATE:
+        return positions, [date.isoformat() for date in pd.to_datetime(values)]
+    return positions, [x.item() if isinstance(x, np.generic) else x for x in values.tolist()]
+
+
+def sort_categories(values: Sequence[Any]) -> list[Any]:
+    """Put numbers first, by size, and then the rest by their text."""
+    return sorted(values, key=lambda x: (0, x) if isinstance(x, Real) else (1, str(x)))
+
+
+def learn_categories(column: Column) -> tuple[Indices, list[Any]]:
+    """Return each row's code, or -1 where it is missing, and the sorted categories."""
+    positions, values = distinct_values(column)
+    categories = sort_categories(values)
+    return _recode(positions, values, categories), categories
+
+
+def category_codes(column: Column, categories: Sequence[Any]) -> Indices:
+    """Return each row's position in `categories`, or -1 where it is missing or not among them."""
+    return _recode(*distinct_values(column), categories)
+
+
+def _recode(positions: Indices, values: list[Any], categories: Sequence[Any]) -> Indices:
+    known = {category: code for code, category in enumerate(categories)}
+    codes = [known.get(value, -1) for value in values]
+    if -1 in codes:
+        # A column of "2", "4" and "more" comes back as numbers from a file that has no "more".
+        spelt = {_spelling(category): code for category, code in known.items()}
+        codes = [known.get(value, spelt.get(_spelling(value), -1)) for value in values]
+    return np.array([*codes, -1], np.int32)[positions]
+
+
+def _spelling(value: Any) -> str:
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def chosen_columns(choice: Any, columns: Sequence[Column], name: str) -> Array:
+    """Return a mask of the columns that a parameter picks, by name, position or mask."""
+    mask = np.zeros(len(columns), bool)
+    picks = [choice] if isinstance(choice, str) else [] if choice is None else list(choice)
+    if picks and all(isinstance(pick, bool | np.bool_) for pick in picks):
+        if len(picks) != len(columns):
+            raise ValueError(f"{name} is a mask of {len(picks)} columns, and X has {len(mask)}.")
+        return np.array(picks)
+    names = [column.name for column in columns]
+    for pick in picks:
+        if isinstance(pick, Integral) and -len(mask) <= int(pick) < len(mask):
+            mask[int(pick)] = True
+        elif isinstance(pick, str) and pick in names:
+            mask[names.index(pick)] = True
+        else:
+            raise ValueError(f"{name} has {pick!r}, which is not among X's columns: {names[:20]}.")
+    return mask
