@@ -1,10 +1,12 @@
 """Data for the workloads: made from a seed, or read from a folder that the user names."""
 
+import csv
 import gzip
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.datasets import make_classification, make_moons
 
@@ -86,3 +88,22 @@ def fashion_mnist(data: Path | None) -> Split:
         return images / np.float32(255), read(f"{prefix}-labels-idx1-ubyte.gz", 8)
 
     return Split(*part("train"), *part("t10k"))
+
+
+def read_csv(data: Path | None, name: str, **options: Any) -> Any:
+    if data is None or not (data / name).is_file():
+        raise Unavailable(f"It needs DATA/{name}.")
+    return pd.read_csv(data / name, **options)
+
+
+def hotel_reviews(data: Path | None) -> tuple[list[str], Any]:
+    """Tan Songbo's ChnSentiCorp: Chinese reviews, 1 where they are positive."""
+    table = read_csv(data, "text/ChnSentiCorp_htl_all.csv.gz", keep_default_na=False)
+    return table["review"].tolist(), table["label"].to_numpy()
+
+
+def text_messages(data: Path | None) -> tuple[list[str], Any]:
+    """Almeida and Gómez Hidalgo's SMS Spam Collection, 1 where it is spam."""
+    options = {"sep": "\t", "header": None, "quoting": csv.QUOTE_NONE, "keep_default_na": False}
+    table = read_csv(data, "text/SMSSpamCollection.tsv", **options)
+    return table[1].tolist(), (table[0] == "spam").to_numpy(int)

@@ -60,10 +60,10 @@ def check_finite_table(X: Checked, *, allow_nan: bool = False) -> None:
         raise ValueError("Input X contains NaN. Fill it in, for example with TableEncoder.")
 
 
-def check_matrix(values: Any, name: str) -> Checked:
+def check_matrix(values: Any, name: str, *, finite: bool = True) -> Checked:
     """Return a matrix that is not an estimator's input, such as a callback's, in the same form."""
-    matrix = check_array(values, accept_sparse="csr", dtype=FLOATS, order="C", input_name=name)
-    return _canonical(matrix)
+    options = {**_options(FLOATS, lazily=False), "ensure_all_finite": finite}
+    return _canonical(check_array(values, input_name=name, **options))
 
 
 def check_not_negative(X: Checked, meaning: str) -> None:
@@ -96,6 +96,11 @@ def check_weights(weights: ArrayLike | None, n_rows: int, name: str) -> Vector |
     if checked.min() < 0:
         raise ValueError(f"{name} is negative in row {checked.argmin()}. Weights start at zero.")
     return checked
+
+
+def refuse_no_weight(weights: Vector | None) -> None:
+    if weights is not None and not weights.any():
+        raise ValueError("Every sample weight is zero, which leaves no row to learn from.")
 
 
 def check_numbers(values: Any, shape: tuple[int, ...], dtype: Any, name: str) -> Array:

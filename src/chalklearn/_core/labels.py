@@ -6,8 +6,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array
 
+from chalklearn._core.checks import flatten_column, refuse_masked
 from chalklearn._core.types import Array, Indices, Vector
+
+
+def check_labels(estimator: Any, y: Any, n_rows: int) -> Array:
+    """Return y as a vector with a label for each of X's rows."""
+    if y is None:
+        name = type(estimator).__name__
+        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+    refuse_masked(y, "y")
+    labels = flatten_column(check_array(y, ensure_2d=False, dtype=None, input_name="y"))
+    if labels.shape != (n_rows,):
+        raise ValueError(f"y has shape {labels.shape}. Give one label a row of X: ({n_rows},).")
+    return labels
 
 
 def classes_of(estimator: Any, y: Array, declared: ArrayLike | None, *, is_partial: bool) -> Array:

@@ -1,11 +1,15 @@
 """The private names that we take from scikit-learn, in one place for when they move."""
 
+from inspect import signature
+from typing import Any
+
 from sklearn.utils import _safe_indexing as take_rows
 from sklearn.utils._array_api import get_namespace as array_namespace
 from sklearn.utils._param_validation import (
     HasMethods,
     Interval,
     Options,
+    RealNotInt,
     StrOptions,
     validate_parameter_constraints,
 )
@@ -19,6 +23,7 @@ __all__ = [
     "HasMethods",
     "Interval",
     "Options",
+    "RealNotInt",
     "StrOptions",
     "VisualBlock",
     "array_namespace",
@@ -27,5 +32,12 @@ __all__ = [
     "select_metadata",
     "set_step_output",
     "take_rows",
+    "takes_sample_weight",
     "validate_parameter_constraints",
 ]
+
+
+def takes_sample_weight(scorer: Any) -> bool:
+    if hasattr(scorer, "_accept_sample_weight"):
+        return bool(scorer._accept_sample_weight())
+    return "sample_weight" in signature(scorer).parameters

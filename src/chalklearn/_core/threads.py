@@ -4,11 +4,12 @@ Numba's `parallel=True` aborts the process when two threads enter it, or kills a
 depending on its back end. Kernels release the GIL instead, and run here.
 """
 
+import math
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
@@ -134,6 +135,15 @@ def single_threaded_blas() -> Iterator[None]:
             _shared.blas_holders -= 1
             if not _shared.blas_holders:
                 _as_keeper(_shared.blas_limit.close)
+
+
+def blas_threads_for(shape: tuple[int, ...]) -> AbstractContextManager[None]:
+    """Hold BLAS at one thread for factorising a matrix, unless it is large enough to gain by more.
+
+    For a tiny one BLAS uses one anyway, and holding it would take longer than the work.
+    """
+    is_middling = math.prod(shape) > 2**13 and min(shape) < 1000
+    return single_threaded_blas() if is_middling else nullcontext()
 
 
 def _as_keeper(action: Callable[[], object]) -> None:

@@ -22,6 +22,7 @@ Statistic = TypeVar("Statistic")
 _BLOCK_ENTRIES = 2**19  # read twice, the second time from the cache
 _BLOCKS_AT_ONCE = 64
 _TILE_ROWS, _TILE_COLUMNS = 128, 32
+_FOLD = 16
 
 
 class Moments(NamedTuple):
@@ -41,6 +42,11 @@ class Moments(NamedTuple):
         spare = self.weight - ddof
         return self.scatter / np.where(spare > 0, spare, np.nan)
 
+    def scale(self) -> Vector:
+        """Return the deviation, or 1 for a column that is constant to within its rounding."""
+        deviation = np.sqrt(self.variance(ddof=0))
+        return np.where(deviation > np.finfo(np.float64).eps * np.abs(self.mean), deviation, 1.0)
+
     def merge(self, other: Self) -> "Moments":
         """scatter_a + scatter_b + δ² w_a w_b / w, for means δ apart (Chan et al., 1979)"""
         origin, offset, delta, factor = merged_means(self, other)
@@ -55,6 +61,10 @@ class Comoments(NamedTuple):
     origin: Vector
     offset: Vector
     scatter: Matrix
+
+    def of_columns(self) -> Moments:
+        weight = np.full(len(self.origin), self.weight)
+        return Moments(weight, self.origin, self.offset, self.scatter.diagonal())
 
     def merge(self, other: Self) -> "Comoments":
         origin, offset, delta, factor = merged_means(self, other)
@@ -72,12 +82,12 @@ def merged_means(a: Any, b: Any) -> tuple[Vector, Vector, Vector, Vector]:
 
 def merge_blocks(
     statistic: Callable[[slice], Statistic],
-    n_rows: int,
-    n_columns: int,
+    shape: tuple[int, ...],
     n_jobs: int | None,
     least_rows: int = 1,
 ) -> Statistic:
     """Work out a statistic of each block of rows on threads, and merge them in order."""
+    n_rows, n_columns = shape[0], max(shape[1], 1)
     blocks = row_blocks(n_rows, 16 * n_columns, max(_BLOCK_ENTRIES // n_columns, least_rows))
     at_once = _BLOCKS_AT_ONCE if least_rows * n_columns <= _BLOCK_ENTRIES else 4
 
@@ -98,7 +108,7 @@ def dense_block(X: Checked, block: Any) -> Matrix:
     )
 
 
-def block_weights(weights: Vector | None, block: slice) -> Vector:
+def block_weights(weights: Vector | None, block: Any) -> Vector:
     return read_only(np.ones(block.stop - block.start) if weights is None else weights[block])
 
 
@@ -110,13 +120,32 @@ def moments_of(
         return _sparse_moments(X, np.ones(X.shape[0]) if weights is None else weights, skip_nan)
 
     def of_block(block: slice) -> Moments:
-        moments = Moments(*np.zeros((4, X.shape[1])))
-        rows, w = dense_block(X, block), block_weights(weights, block)
-        _add_means(rows, w, skip_nan, moments)
-        _add_scatters(rows, w, skip_nan, moments)
-        return moments
+        return block_moments(dense_block(X, block), block_weights(weights, block), skip_nan)
 
-    return merge_blocks(of_block, *X.shape, n_jobs)
+    def of_narrow_block(block: slice) -> Moments:
+        return _folded_moments(dense_block(X, block), skip_nan)
+
+    is_narrow = weights is None and X.shape[1] < _FOLD and len(X) > _FOLD * _TILE_ROWS
+    return merge_blocks(of_narrow_block if is_narrow else of_block, X.shape, n_jobs)
+
+
+def block_moments(X: Matrix, w: Vector, skip_nan: bool) -> Moments:
+    """Return the moments of a block, in two passes: the means, and the scatter about them."""
+    moments = Moments(*np.zeros((4, X.shape[1])))
+    _add_means(X, w, skip_nan, moments)
+    _add_scatters(X, w, skip_nan, moments)
+    return moments
+
+
+def _folded_moments(X: Matrix, skip_nan: bool) -> Moments:
+    """Lay short rows side by side, to fill the vector registers, and merge the halves back."""
+    n_folded, n_left = divmod(len(X), _FOLD)
+    ones = read_only(np.ones(max(n_folded, n_left)))
+    moments = block_moments(X[n_left:].reshape(n_folded, _FOLD * X.shape[1]), ones, skip_nan)
+    while len(moments.weight) > X.shape[1]:
+        left, right = np.hsplit(np.array(moments), 2)
+        moments = Moments(*left).merge(Moments(*right))
+    return block_moments(X[:n_left], ones, skip_nan).merge(moments)
 
 
 def _sparse_moments(X: Checked, weights: Vector, skip_nan: bool) -> Moments:
@@ -155,8 +184,13 @@ def comoments_of(
         _add_centred_gram(*parts, w, means, tile, G)
         return Comoments(float(w.sum()), means.origin, means.offset, G)
 
-    upper = merge_blocks(of_block, X.shape[0], width, n_jobs, least_rows=4 * width)
-    return upper._replace(scatter=np.triu(upper.scatter) + np.triu(upper.scatter, 1).T)
+    upper = merge_blocks(of_block, (X.shape[0], width), n_jobs, least_rows=4 * width)
+    return upper._replace(scatter=mirrored(upper.scatter))
+
+
+def mirrored(G: Matrix) -> Matrix:
+    """Return the symmetric matrix that has G's entries on and above the diagonal."""
+    return np.where(np.tri(len(G), dtype=bool), G.T, G)
 
 
 def block_means(parts: tuple[Matrix, ...], w: Vector) -> Moments:

@@ -57,3 +57,12 @@ def squared_norm(x: Vector) -> float:
     for j in range(len(x)):
         result += np.float64(x[j]) * np.float64(x[j])
     return result
+
+
+@kernel
+def dot(x: Vector, y: Vector) -> float:
+    """Σ_j x_j y_j, in float64"""
+    result = 0.0
+    for j in range(len(x)):
+        result += np.float64(x[j]) * y[j]
+    return result

@@ -16,7 +16,7 @@ from chalklearn._core.sklearn_private import StrOptions
 from chalklearn._core.types import Array, Indices, Matrix, Seed, Table, Vector
 from chalklearn.neural_network._dataset import Dataset
 from chalklearn.neural_network._docs import with_shared_docs
-from chalklearn.neural_network._losses import softmax
+from chalklearn._numerics.softmax import softmax
 from chalklearn.neural_network._mlp import BaseMLP
 from chalklearn.neural_network._validation import Given
 

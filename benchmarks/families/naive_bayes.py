@@ -1,0 +1,55 @@
+"""Naive Bayes, and the text that feeds it. Each run of a model fits, and predicts the same rows."""
+
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from benchmarks import datasets
+from benchmarks.workload import OURS, Contender, Workload
+
+
+def _counts(_: Any) -> Any:
+    rng = np.random.default_rng(0)
+    X = sparse.random_array((200_000, 50_000), density=0.001, format="csr", rng=rng)
+    X.data = np.ceil(3 * X.data)
+    return X, rng.integers(20, size=200_000)
+
+
+def _codes(_: Any) -> Any:
+    rng = np.random.default_rng(0)
+    y = rng.integers(5, size=200_000)
+    return rng.binomial(9, 0.4 + 0.05 * y[:, None], (len(y), 20)), y
+
+
+def _classifying(name: str, load: Any) -> Workload:
+    def contender(package: str) -> Contender:
+        return Contender(
+            lambda data: getattr(import_module(f"{package}.naive_bayes"), name)().fit(*data).predict(data[0]),
+            lambda data, labels: f"training accuracy {np.mean(labels == data[1]):.2%}",
+        )
+
+    return Workload(load, {OURS: contender("chalklearn"), "scikit-learn": contender("sklearn")})
+
+
+def _vectorising(module: str, name: str) -> Contender:
+    return Contender(
+        lambda texts: getattr(import_module(module), name)().fit_transform(texts),
+        lambda _, X: f"{X.shape[1]:,} terms",
+    )
+
+
+WORKLOADS = {
+    "`MultinomialNB`, sparse 200,000 x 50,000 at 0.1%, 20 classes": _classifying("MultinomialNB", _counts),
+    "`BernoulliNB`, the same": _classifying("BernoulliNB", _counts),
+    "`GaussianNB`, 200,000 x 100": _classifying("GaussianNB", lambda _: datasets.two_classes(200_000, 100)[:2]),
+    "`CategoricalNB`, 200,000 x 20 codes, 5 classes": _classifying("CategoricalNB", _codes),
+    "`TextVectorizer`, 5,574 text messages": Workload(
+        lambda data: datasets.text_messages(data)[0],
+        {
+            OURS: _vectorising("chalklearn.preprocessing", "TextVectorizer"),
+            "scikit-learn": _vectorising("sklearn.feature_extraction.text", "CountVectorizer"),
+        },
+    ),
+}

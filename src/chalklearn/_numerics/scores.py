@@ -1,0 +1,72 @@
+"""Linear scores X W + b, and the probabilities that scores stand for."""
+
+import numpy as np
+from scipy import sparse
+
+from chalklearn._core.kernel import kernel
+from chalklearn._core.memory import read_only, row_blocks
+from chalklearn._core.threads import parallel_map
+from chalklearn._core.types import Checked, Matrix, Vector
+from chalklearn._numerics.rows import Rows, as_rows
+from chalklearn._numerics.vectors import add_multiple, copy
+
+_BLOCK_ENTRIES = 2**19
+
+
+def linear_scores(X: Checked, W: Matrix, b: Vector, n_jobs: int | None) -> Matrix:
+    """Return X W + b, in the wider of X's and W's types. Callers check that it is finite."""
+    if W.ndim != 2 or len(W) != X.shape[1] or b.shape != W.shape[1:]:
+        raise ValueError(
+            f"The model's coefficients have shape {W.T.shape} and its intercepts {b.shape}, "
+            f"which do not suit {X.shape[1]} features. Fit again."
+        )
+    if sparse.issparse(X):
+        return _sparse_scores(X, W, b, n_jobs)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if X.dtype == W.dtype:
+            Z: Matrix = X @ W
+        else:  # a block at a time, since the product converts all that it is given
+            blocks = row_blocks(len(X), 8 * len(W), max(_BLOCK_ENTRIES // len(W), 1))
+            Z = np.concatenate([X[block] @ W for block in blocks])
+        Z += b
+    return Z
+
+
+def _sparse_scores(X: Checked, W: Matrix, b: Vector, n_jobs: int | None) -> Matrix:
+    rows, Z = as_rows(X), np.empty((X.shape[0], len(b)))
+    model = [read_only(np.ascontiguousarray(array, np.float64)) for array in (W, b)]
+    blocks = row_blocks(len(Z), 0, max(_BLOCK_ENTRIES * len(Z) // (X.nnz + 1), 1))
+    parallel_map(lambda block: sparse_affine(rows, block.start, *model, Z[block]), blocks, n_jobs)
+    with np.errstate(over="ignore"):
+        return Z.astype(np.result_type(X.dtype, W.dtype), copy=False)
+
+
+@kernel
+def sparse_affine(X: Rows, first: int, W: Matrix, b: Vector, Z: Matrix) -> None:
+    """z_i <- b + Σ_j x_ij W_j over the stored entries, for the rows from `first` on."""
+    for i in range(len(Z)):
+        start, stop = X.spans[first + i, 0], X.spans[first + i, 1]
+        values, columns = X.values[start:stop], X.columns[start:stop]
+        if len(b) == 1:
+            z = b[0]
+            for p in range(len(values)):
+                z += values[p] * W[np.uint32(columns[p]), 0]
+            Z[i, 0] = z
+            continue
+        copy(b, Z[i])
+        for p in range(len(values)):
+            add_multiple(values[p], W[columns[p]], Z[i])
+
+
+def log_probabilities(Z: Matrix) -> Matrix:
+    """ln p_k = z_k - m - ln Σ e^(z - m), where the row's largest score m keeps e^z in range."""
+    shifted = Z - Z.max(axis=1, keepdims=True)
+    shifted -= np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+    return np.asarray(shifted)
+
+
+def probabilities(Z: Matrix) -> Matrix:
+    """p_k = e^(z_k - m) / Σ e^(z - m)"""
+    P = np.exp(Z - Z.max(axis=1, keepdims=True))
+    P /= P.sum(axis=1, keepdims=True)
+    return np.asarray(P)

@@ -1,0 +1,114 @@
+"""What the linear models share: their input, and their scores x·coef_ + intercept_."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.utils.validation import check_array, check_is_fitted
+
+from chalklearn._core.checks import (
+    check_finite_table,
+    check_table,
+    check_table_and_target,
+    check_weights,
+    refuse_no_weight,
+)
+from chalklearn._core.types import Array, Checked, Matrix, Table, Vector
+from chalklearn._numerics.scores import linear_scores
+
+N_JOBS = """
+    n_jobs : int, optional
+        How many threads to use; by default all that the process may.
+"""
+
+
+class Sample(NamedTuple):
+    """The rows of a regression. Y is float64, with a column for each target."""
+
+    X: Checked
+    Y: Matrix
+    weights: Vector | None
+
+    def rows(self, chosen: Any) -> "Sample":
+        weights = None if self.weights is None else self.weights[chosen]
+        return Sample(self.X[chosen], self.Y[chosen], weights)
+
+    def all_weights(self) -> Vector:
+        return np.ones(len(self.Y)) if self.weights is None else self.weights
+
+
+def read_sample(
+    estimator: Any, X: Table, y: ArrayLike, weights: ArrayLike | None, *, reset: bool = True
+) -> tuple[Sample, bool]:
+    """Return the checked rows, and whether y was a vector. X's values are not looked at yet."""
+    X, y = check_table_and_target(estimator, X, y, reset=reset, lazily=True)
+    y = check_array(y, dtype=np.float64, order="C", ensure_2d=False, input_name="y")
+    w = check_weights(weights, len(y), "sample_weight")
+    if reset:
+        refuse_no_weight(w)
+    return Sample(X, y.reshape(len(y), -1), w), y.ndim == 1
+
+
+def centre_full_columns(X: Checked) -> tuple[Checked, Vector]:
+    """Return a sparse X in float64, less an origin that is zero wherever X has an empty entry.
+
+    Only a column with no zeros can be far from zero for its spread, and so lose digits.
+    """
+    origin, values = np.zeros(X.shape[1]), X.data.astype(np.float64, copy=False)
+    first = X.indices[: X.indptr[1]]
+    if np.diff(X.indptr).min() > 0:
+        is_full = np.bincount(X.indices, minlength=len(origin))[first] == X.shape[0]
+        origin[first[is_full]] = values[: len(first)][is_full]
+    values = values - origin[X.indices] if origin.any() else values
+    return sparse.csr_array((values, X.indices, X.indptr), X.shape), origin
+
+
+def column_names(estimator: Any) -> list[str]:
+    numbered = (f"x{j}" for j in range(estimator.n_features_in_))
+    return list(getattr(estimator, "feature_names_in_", numbered))
+
+
+class LinearModel(BaseEstimator):  # type: ignore[misc]
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _scores(self, X: Table) -> Matrix:
+        """Return X coef_ᵀ + intercept_, with a column for each row of coef_."""
+        check_is_fitted(self, "coef_")
+        X = check_table(self, X, reset=False, lazily=True)
+        coef = np.atleast_2d(self.coef_.toarray() if sparse.issparse(self.coef_) else self.coef_)
+        intercept = np.ravel(self.intercept_)
+        if len(intercept) == 1 < len(coef):
+            intercept = intercept.repeat(len(coef))
+        Z = linear_scores(X, coef.T, intercept, self.n_jobs)
+        # A NaN in X shows in Z, unless a zero coefficient has let BLAS skip it.
+        if not (np.isfinite(Z).all() and coef.all()):
+            check_finite_table(X)
+            if not np.isfinite(Z).all():
+                raise ValueError(f"X is too large for {Z.dtype}, or coef_ is not finite.")
+        return Z
+
+    def _keep_coefficients(self, coef: Array, intercept: Array, dtype: Any) -> None:
+        with np.errstate(over="ignore"):
+            self.coef_: Any = coef.astype(dtype, order="F")
+            self.intercept_: Any = intercept.astype(dtype)
+        if not (np.isfinite(self.coef_).all() and np.isfinite(self.intercept_).all()):
+            raise ValueError(f"The coefficients are too large for {dtype}. Rescale X or y.")
+
+
+class LinearRegressor(MultiOutputMixin, RegressorMixin, LinearModel):  # type: ignore[misc]
+    def predict(self, X: Table) -> Array:
+        """Return X coef_ᵀ + intercept_."""
+        Z = self._scores(X)
+        return Z[:, 0] if np.ndim(self.coef_) == 1 else Z
+
+    def _keep_solution(self, W: Matrix, b: Vector, dtype: Any, is_vector: bool) -> None:
+        self._keep_coefficients(W.T, b, dtype)
+        if is_vector:
+            self.coef_, self.intercept_ = self.coef_[0], self.intercept_[0]
+        if not self.fit_intercept:
+            self.intercept_ = 0.0

@@ -1,0 +1,20 @@
+"""Solving with a Hessian that may be singular, in any units."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import linalg
+
+from chalklearn._core.types import Matrix, Vector
+
+
+def inverse_of(H: Matrix) -> Callable[[Vector], Vector]:
+    """Return g -> H⁻¹ g. A flat direction is given the least curvature that rounding allows."""
+    if not np.isfinite(H).all():
+        raise ValueError("X is too large to square in float64. Rescale it.")
+    scale = np.sqrt(np.where(H.diagonal() > 0, H.diagonal(), 1))
+    scaled, jitter, has_failed = H / scale / scale[:, None], 1e-14, True
+    while has_failed:
+        U, has_failed = linalg.lapack.dpotrf(scaled + jitter * np.eye(len(H)), overwrite_a=True)
+        jitter *= 100
+    return lambda g: linalg.lapack.dpotrs(U, g / scale)[0] / scale

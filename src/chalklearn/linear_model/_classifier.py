@@ -1,0 +1,72 @@
+"""What the linear classifiers share: labelled rows in, and the class with the best score out."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from chalklearn._core.checks import check_numbers, check_table, check_weights, refuse_no_weight
+from chalklearn._core.labels import check_labels, class_numbers, class_weights, classes_of
+from chalklearn._core.types import Array, Checked, Indices, Matrix, Table, Vector
+from chalklearn.linear_model._base import LinearModel
+
+
+class Examples(NamedTuple):
+    X: Checked  # whose values have not been looked at
+    labels: Indices
+    weights: Vector  # of the row, times that of its class
+    own_weights: Vector
+
+
+class LinearClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
+    def decision_function(self, X: Table) -> Array:
+        """Return a score for each class, or with two classes one score: positive for the second."""
+        Z = self._scores(X)
+        if Z.shape[1] != (len(self.classes_) if len(self.classes_) > 2 else 1):
+            raise ValueError(f"coef_ has {Z.shape[1]} rows, for {len(self.classes_)} classes.")
+        return Z[:, 0] if Z.shape[1] == 1 else Z
+
+    def predict(self, X: Table) -> Array:
+        """Return the class with the highest score."""
+        z = self.decision_function(X)
+        return np.take(self.classes_, z.argmax(axis=1) if z.ndim == 2 else (z > 0).astype(np.intp))
+
+    def sparsify(self) -> Self:
+        """Store coef_ as a sparse matrix, which is smaller when an L1 penalty has emptied it."""
+        check_is_fitted(self)
+        self.coef_ = sparse.csr_matrix(self.coef_)
+        return self
+
+    def densify(self) -> Self:
+        """Store coef_ as an array again."""
+        check_is_fitted(self)
+        self.coef_ = self.coef_.toarray() if sparse.issparse(self.coef_) else self.coef_
+        return self
+
+    def _read(self, X: Table, y: Any, weights: Any, classes: Any, *, is_partial: bool) -> Examples:
+        X = check_table(self, X, reset=not hasattr(self, "coef_"), lazily=True)
+        y, w = check_labels(self, y, X.shape[0]), check_weights(weights, X.shape[0], "sample_weight")
+        self.classes_ = classes_of(self, y, classes, is_partial=is_partial)
+        labels = class_numbers(y, self.classes_, "y").astype(np.int64, copy=False)
+        w = own = np.ones(len(y)) if w is None else w.copy()
+        totals = np.bincount(labels, w, len(self.classes_))
+        if self.class_weight is not None:
+            if is_partial and self.class_weight == "balanced":
+                raise ValueError("class_weight='balanced' needs all the rows at once. Give a dict.")
+            factors = class_weights(self.class_weight, self.classes_, totals)
+            w, totals = w * factors[labels], totals * factors
+        refuse_no_weight(totals)
+        if (len(totals) if is_partial else np.count_nonzero(totals)) < 2:
+            only = self.classes_[totals > 0].tolist()
+            raise ValueError(f"Only one class has rows with weight: {only}. Give at least two.")
+        return Examples(X, labels, w, own)
+
+    def _parameters(self) -> Matrix:
+        """Return coef_ᵀ on top of intercept_, checked, in float64."""
+        shape = len(self.classes_) if len(self.classes_) > 2 else 1, self.n_features_in_
+        coef = self.coef_.toarray() if sparse.issparse(self.coef_) else self.coef_
+        W = check_numbers(coef, shape, np.float64, "coef_").T
+        b = check_numbers(self.intercept_, shape[:1], np.float64, "intercept_")
+        return np.ascontiguousarray(np.vstack([W, b]))

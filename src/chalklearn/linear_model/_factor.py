@@ -1,0 +1,197 @@
+"""The statistic of least squares: a few rows that have the same solution as all of the data.
+
+For centred and weighted X and Y, and for every w,
+
+    ‖y - X w‖² = ‖z - R w‖² + rss
+
+Stacking two such sets of rows, and compressing them by QR, gives that of both sets of data.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg, sparse
+
+from chalklearn._core.checks import check_finite_table
+from chalklearn._core.memory import require_memory
+from chalklearn._core.threads import blas_threads_for, single_threaded_blas
+from chalklearn._core.types import Indices, Matrix, Vector
+from chalklearn._numerics.moments import (
+    Comoments,
+    Moments,
+    block_means,
+    block_weights,
+    comoments_of,
+    dense_block,
+    merge_blocks,
+    merged_means,
+    moments_of,
+)
+from chalklearn.linear_model._base import Sample, centre_full_columns
+
+LEAST_PIVOT = 1e-5
+"""A pivot is the share of a column's variance that other columns leave unexplained. The normal
+equations lose a factor 1 / pivot of their precision, and QR only its square root."""
+_NO_PIVOT = 1e-12
+_FEW_ENTRIES = 2**13  # for which QR costs no more than the normal equations
+
+
+class Factor(NamedTuple):
+    n_rows: int  # that have weight
+    weight: float
+    origin: Vector  # the means of [X Y] are origin + offset
+    offset: Vector
+    R: Matrix  # triangular, up to the order of its columns, unless it is the rows themselves
+    Z: Matrix
+    rss: Vector
+    resolution: float  # the machine epsilon of X's type
+
+    def means(self) -> list[Vector]:
+        """Return the means of X and of Y."""
+        return np.split(self.origin + self.offset, [self.R.shape[1]])
+
+    def merge(self, other: "Factor") -> "Factor":
+        """Stack the two, and under them √(w_a w_b / w) δ, for means δ apart."""
+        origin, offset, delta, share = merged_means(self, other)
+        gap = np.sqrt(share) * delta
+        R, Z, rss = _compress(np.block([[self.R, self.Z], [other.R, other.Z], [gap]]), self.R.shape[1])
+        totals = self.n_rows + other.n_rows, self.weight + other.weight
+        resolution = max(self.resolution, other.resolution)
+        return Factor(*totals, origin, offset, R, Z, self.rss + other.rss + rss, resolution)
+
+    def through_origin(self) -> "Factor":
+        """Return the factor of the uncentred data, for a model that has no intercept."""
+        R, Z = (np.vstack([rows, np.sqrt(self.weight) * mean])
+                for rows, mean in zip((self.R, self.Z), self.means(), strict=True))  # fmt: skip
+        return self._replace(origin=0 * self.origin, offset=0 * self.offset, R=R, Z=Z)
+
+    def intercept(self, W: Matrix) -> Vector:
+        """mean(y) - mean(x) W"""
+        x_mean, y_mean = self.means()
+        return np.asarray(y_mean - x_mean @ W)
+
+    def noise(self) -> Vector:
+        """Return how long a vector rounding alone can add to each column: in X, and in our sums."""
+        spread = column_norms(self.R)
+        size = np.hypot(spread, np.sqrt(self.weight) * self.means()[0])
+        n_roundings = 8 + min(self.R.shape) + np.sqrt(self.n_rows)
+        noise = self.resolution * size + n_roundings * np.finfo(np.float64).eps * spread
+        return np.where(noise > 0, noise, 1.0)
+
+
+def column_norms(A: Matrix) -> Vector:
+    """Return each column's length, even where its square is out of range."""
+    size = np.abs(A).max(axis=0, initial=0)
+    return np.asarray(size * np.linalg.norm(A / np.where(size > 0, size, 1), axis=0))
+
+
+def factor_of(sample: Sample, n_jobs: int | None, alpha: float = 0.0) -> Factor:
+    """Return the factor: from the normal equations if they are accurate enough, else by QR.
+
+    A ridge penalty of at least `alpha` makes up for small pivots.
+    """
+    (n, d), n_targets = sample.X.shape, sample.Y.shape[1]
+    require_memory(48.0 * d * min(n, d), "Least squares", "Use fewer columns, or sparse input.")
+    factor = None
+    with np.errstate(all="ignore"), blas_threads_for(sample.X.shape):
+        if n > d and n * d > _FEW_ENTRIES and n_targets <= max(d, 32):
+            factor = _by_cholesky(sample, n_jobs, alpha)
+        factor = factor or _by_qr(sample, n_jobs)
+    if not all(np.isfinite(field).all() for field in (factor.offset, factor.R, factor.Z)):
+        check_finite_table(sample.X)
+        raise ValueError("X, y or the weights are too large to sum in float64. Rescale them.")
+    return factor
+
+
+def _by_qr(sample: Sample, n_jobs: int | None) -> Factor:
+    (n, d), width = sample.X.shape, sample.X.shape[1] + sample.Y.shape[1]
+
+    def of_block(block: slice) -> Factor:
+        parts = dense_block(sample.X, block), dense_block(sample.Y, block)
+        w = block_weights(sample.weights, block)
+        means, A = block_means(parts, w), np.empty((len(w), width), order="F")
+        A[:, :d], A[:, d:] = parts
+        A -= means.origin
+        A -= means.offset
+        A *= np.sqrt(w)[:, None]
+        counts, resolution = (np.count_nonzero(w), float(w.sum())), float(np.finfo(parts[0].dtype).eps)
+        return Factor(*counts, means.origin, means.offset, *_compress(A, d), resolution)
+
+    if n <= 8 * d or n * d <= _FEW_ENTRIES:
+        return of_block(slice(0, n))
+    with single_threaded_blas():
+        return merge_blocks(of_block, (n, width), n_jobs, least_rows=8 * d)
+
+
+def _compress(A: Matrix, d: int) -> tuple[Matrix, Matrix, Vector]:
+    """Return R, Z and rss for A = [X Y]. With X = Q R, Qᵀ Y is Z on top of the residuals."""
+    if len(A) <= d:
+        return A[:, :d], A[:, d:], np.zeros(A.shape[1] - d)
+    A = np.asfortranarray(A)
+    reflectors, T, _ = linalg.lapack.dgeqrt(min(d, 32), A[:, :d], overwrite_a=True)
+    rotated, _ = linalg.lapack.dgemqrt(reflectors, T, A[:, d:], trans="T", overwrite_c=True)
+    return np.triu(reflectors[:d]), rotated[:d].copy(), np.square(rotated[d:]).sum(axis=0)
+
+
+def _by_cholesky(sample: Sample, n_jobs: int | None, alpha: float) -> Factor | None:
+    """Solve Rᵀ R = Xᵀ X and Rᵀ Z = Xᵀ Y, or return None if that would cost too many digits."""
+    d, (sums, sizes) = sample.X.shape[1], _normal_equations(sample, n_jobs)
+    is_in_range = (sizes > 1e-250) | ((sizes == 0) & (sums.offset == 0))
+    if not (np.isfinite(sums.scatter).all() and is_in_range.all()):
+        return None
+    scale = np.sqrt(np.where(sizes[:d] > 0, sizes[:d], 1))
+    G = sums.scatter[:d, :d] / np.outer(scale, scale)
+    U, order, rank, _ = linalg.lapack.dpstrf(G, tol=_NO_PIVOT, overwrite_a=True)
+    order, U = order - 1, np.triu(U[:rank]) * scale[order - 1]
+    pivots = (np.append(U.diagonal() ** 2, np.zeros(d - rank)) + alpha) / scale[order] ** 2
+    if rank == 0 or pivots[:rank].min() < LEAST_PIVOT:
+        return None
+
+    def solve(B: Matrix, trans: int = 0) -> Matrix:
+        return np.asarray(linalg.solve_triangular(U[:, :rank], B, trans, check_finite=False))
+
+    def left_over(columns: Indices, by: Matrix) -> Vector:
+        return _unexplained(sample, sums.origin, columns, order[:rank], solve(by), n_jobs)
+
+    # A column with no pivot may be a sum of others, as in one-hot data, or only close to one.
+    is_doubtful = (pivots[rank:] < LEAST_PIVOT) & (sizes[order[rank:]] > 0)
+    if len(doubtful := order[rank:][is_doubtful]):
+        if (left_over(doubtful, U[:, rank:][:, is_doubtful]) > _NO_PIVOT**2 * sizes[doubtful]).any():
+            return None
+    Z = solve(sums.scatter[order[:rank], d:], trans=1)
+    rss = np.maximum(sums.scatter.diagonal()[d:] - np.square(Z).sum(axis=0), 0)
+    if not alpha and (rss < LEAST_PIVOT * sizes[d:]).any():  # the difference is mostly rounding
+        rss = left_over(np.arange(d, len(sizes)), Z)
+    n_rows, resolution = np.count_nonzero(sample.all_weights()), np.finfo(sample.X.dtype).eps
+    return Factor(n_rows, *sums[:3], U[:, np.argsort(order)], Z, rss, float(resolution))
+
+
+def _normal_equations(sample: Sample, n_jobs: int | None) -> tuple[Comoments, Vector]:
+    """Return the comoments of [X Y], and the size of the sums that each variance came from."""
+    if not sparse.issparse(sample.X):
+        sums = comoments_of(sample.X, sample.weights, n_jobs, sample.Y)
+        return sums, sums.scatter.diagonal()
+    w, (X, x_origin) = sample.all_weights(), centre_full_columns(sample.X)
+    y_origin = np.average(sample.Y, axis=0, weights=w) if w.any() else sample.Y[0]
+    A = sparse.hstack([X, sparse.csr_array(sample.Y - y_origin)], "csr")
+    G, offset = (A.T @ A.multiply(w[:, None]).tocsr()).toarray(), w @ A / (w.sum() or 1)
+    scatter = G - w.sum() * np.outer(offset, offset)
+    return Comoments(float(w.sum()), np.append(x_origin, y_origin), offset, scatter), G.diagonal()
+
+
+def _unexplained(
+    sample: Sample, origin: Vector, columns: Indices, by: Indices, W: Matrix, n_jobs: int | None
+) -> Vector:
+    """Return the scatter of A[:, columns] - A[:, by] W, from the rows of A = [X Y] themselves."""
+    d, V = sample.X.shape[1], np.zeros((len(origin), len(columns)))
+    V[by], V[columns, np.arange(len(columns))] = -W, 1
+
+    def of_block(block: slice) -> Moments:
+        part = sample.rows(block)
+        X = centre_full_columns(part.X)[0] if sparse.issparse(part.X) else part.X - origin[:d]
+        return moments_of(X @ V[:d] + (part.Y - origin[d:]) @ V[d:], part.weights, 1)
+
+    if sparse.issparse(sample.X):  # each block would be centred on an origin of its own
+        return of_block(slice(None)).scatter
+    with single_threaded_blas():
+        return merge_blocks(of_block, sample.X.shape, n_jobs).scatter

@@ -1,0 +1,152 @@
+"""LocallyWeightedRegression."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import linalg, sparse
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from chalklearn._core import parameters as allowed
+from chalklearn._core.checks import check_table
+from chalklearn._core.docstrings import with_sections
+from chalklearn._core.fitting import fitting
+from chalklearn._core.memory import require_memory
+from chalklearn._core.parameters import check_argument, keep_parameters
+from chalklearn._core.sklearn_private import StrOptions
+from chalklearn._core.types import Array, Checked, Matrix, Table
+from chalklearn.linear_model._base import N_JOBS, Sample, read_sample
+from chalklearn.linear_model._factor import column_norms, factor_of
+from chalklearn.linear_model._local_fit import Neighbourhood, local_residuals
+from chalklearn.linear_model._solutions import basis_of
+
+_MOST_LEFT_OUT = 2000
+
+
+@with_sections(n_jobs=N_JOBS)
+class LocallyWeightedRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Predicts from a line fitted around each query, a row at distance d weighing exp(-d² / 2k²).
+
+    A huge k gives ordinary least squares. Where too few rows carry weight to fix a slope, the
+    slope is that of ordinary least squares, so a prediction is always defined.
+
+    Parameters
+    ----------
+    bandwidth : float or "auto", default "auto"
+        k. "auto" minimises the squared error of rows left out one at a time: all, or 2,000 of them.
+    standardize : bool, default True
+        Measure distances, and so k, in each column's standard deviations.
+    {n_jobs}
+
+    Attributes
+    ----------
+    bandwidth_ : float
+    cv_results_ : dict
+        With "auto", each "bandwidth" that was tried and its "mean_squared_error".
+
+    Examples
+    --------
+    >>> from chalklearn.linear_model import LocallyWeightedRegression
+    >>> X, y = [[x] for x in range(-5, 6)], [abs(x) for x in range(-5, 6)]
+    >>> LocallyWeightedRegression().fit(X, y).predict([[-2.5], [3.5]]).round(2).tolist()
+    [2.5, 3.5]
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "bandwidth": [allowed.POSITIVE, StrOptions({"auto"})],
+        "standardize": ["boolean"],
+        "n_jobs": allowed.N_JOBS,
+    }
+
+    def __init__(
+        self, bandwidth: float | str = "auto", standardize: bool = True, *, n_jobs: int | None = None
+    ) -> None:
+        keep_parameters(self, locals())
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Keep the rows, and pick the bandwidth. y is a vector, or has a column for each target."""
+        with fitting(self) as attempt:
+            attempt.start_afresh()
+            sample, self._is_vector = read_sample(self, X, y, sample_weight)
+            sample = sample._replace(X=_dense(sample.X))
+            self._fit_globally(sample)
+            X, Y, _ = sample = sample.rows(sample.all_weights() > 0)
+            positions, U = self._place(X)
+            values = np.hstack([U, Y - self._global_fit(U)])
+            by_columns = np.array(positions.T, order="C"), np.array(values.T, order="C")
+            self._rows = Neighbourhood(*by_columns, np.log(sample.all_weights()))
+            self.bandwidth_ = self._best_bandwidth() if self.bandwidth == "auto" else float(self.bandwidth)
+        return self
+
+    def predict(self, X: Table) -> Array:
+        """Return the local fit at each row. The time is that of n_queries n_rows n_features²."""
+        check_is_fitted(self)
+        check_argument(type(self).__name__, "bandwidth_", self.bandwidth_, allowed.POSITIVE)
+        with np.errstate(over="ignore", invalid="ignore"):
+            Q, U = self._place(_dense(check_table(self, X, reset=False)))
+            if not np.isfinite(np.square(Q / self.bandwidth_).sum() + np.square(U).sum()):
+                raise ValueError("X is too many bandwidths away for float64. Check its units.")
+        skipped, k = np.full(len(Q), -1), float(self.bandwidth_)
+        Y = self._global_fit(U) + local_residuals(self._rows, Q, U, k, skipped, self.n_jobs)
+        return Y[:, 0] if self._is_vector else Y
+
+    def _fit_globally(self, sample: Sample) -> None:
+        """Find coordinates u in which X has unit covariance, and the least squares slopes in them."""
+        factor = factor_of(sample, self.n_jobs)
+        basis, root = basis_of(factor), np.sqrt(factor.weight)
+        self._x_mean, self._y_mean = factor.means()
+        self._to_coordinates = np.zeros((sample.X.shape[1], len(basis.kept)))
+        self._to_coordinates[basis.kept] = linalg.solve_triangular(basis.T, root * np.eye(len(basis.T)))
+        self._slopes = basis.Q.T @ factor.Z / root
+        lengths = column_norms(factor.R)
+        # A constant column adds the same to every distance, which changes no weight.
+        self._units = np.where(lengths > factor.noise(), lengths / root if self.standardize else 1, np.inf)
+
+    def _place(self, X: Matrix) -> tuple[Matrix, Matrix]:
+        """Return the positions between which distances are measured, and the coordinates u."""
+        centred = np.subtract(X, self._x_mean, order="C")
+        return centred / self._units, centred @ self._to_coordinates
+
+    def _global_fit(self, U: Matrix) -> Matrix:
+        return np.asarray(self._y_mean + U @ self._slopes)
+
+    def _best_bandwidth(self) -> float:
+        """Halve k from far above the data's spread to below its spacing, then narrow in."""
+        rows, rank = self._rows, len(self._slopes)
+        n, spread = len(rows.log_weights), np.sqrt(rows.positions.var(axis=1).sum()) or 1.0
+        # Choosing by value, and not by position, makes the order of the rows irrelevant.
+        chosen = np.argsort(rows.values[-1], kind="stable")[:: -(-n // _MOST_LEFT_OUT)].copy()
+        Q, values = np.array(rows.positions.T[chosen], order="C"), rows.values.T[chosen]
+        errors: dict[float, float] = {}
+
+        def best_after_trying(*bandwidths: float) -> float:
+            for k in bandwidths:
+                fitted = local_residuals(rows, Q, values[:, :rank], k, chosen, self.n_jobs)
+                squares = np.square(values[:, rank:] - fitted).mean(axis=1)
+                errors[k] = np.average(squares, weights=np.exp(rows.log_weights[chosen]))
+            good_enough = min(errors.values()) * (1 + 1e-9) + 1e-24 * np.square(self._slopes).sum()
+            return max(k for k, error in errors.items() if error <= good_enough)
+
+        if n < 2:
+            return float(spread)
+        n_halvings = 4 + int(np.log2(n) / max(rank, 1))
+        best = best_after_trying(*spread * 2.0 ** np.r_[6, 2 : 2 - n_halvings - 1 : -1])
+        while best == min(errors):
+            best = best_after_trying(best / 2)
+        for ratio in 2**0.5, 2**0.25, 2**0.125:
+            best = best_after_trying(best / ratio, best * ratio)
+        tried, mean_errors = np.array(sorted(errors.items())).T
+        self.cv_results_ = {"bandwidth": tried, "mean_squared_error": mean_errors}
+        return float(best)
+
+
+def _dense(X: Checked) -> Matrix:
+    """A centred column has no zeros, so there is nothing to gain from keeping X sparse."""
+    require_memory(32.0 * X.shape[0] * X.shape[1], "A local fit", "Use fewer rows or columns.")
+    return np.asarray(X.toarray() if sparse.issparse(X) else X)

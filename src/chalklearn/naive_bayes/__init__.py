@@ -1,0 +1,9 @@
+"""Naive Bayes: P(class | x) ∝ P(class) Π_j P(x_j | class), for each kind of column."""
+
+from chalklearn.naive_bayes._bernoulli import BernoulliNB
+from chalklearn.naive_bayes._categorical import CategoricalNB
+from chalklearn.naive_bayes._gaussian import GaussianNB
+from chalklearn.naive_bayes._mixed import MixedNB
+from chalklearn.naive_bayes._multinomial import MultinomialNB
+
+__all__ = ["BernoulliNB", "CategoricalNB", "GaussianNB", "MixedNB", "MultinomialNB"]

@@ -1,0 +1,116 @@
+"""MixedNB: normals for the numbers and tables for the categories, under one prior."""
+
+from collections.abc import Sequence
+from itertools import compress
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from chalklearn._core import parameters as allowed
+from chalklearn._core.columns import CATEGORY, Column, as_numbers, chosen_columns, read_columns
+from chalklearn._core.docstrings import with_sections
+from chalklearn._core.parameters import keep_parameters
+from chalklearn._core.types import Matrix, Table
+from chalklearn._numerics.moments import Moments
+from chalklearn.naive_bayes._base import (
+    N_JOBS,
+    SMOOTHING,
+    SMOOTHING_CONSTRAINTS,
+    Labelled,
+    NaiveBayes,
+    checked_alpha,
+    log_shares,
+    smoothed_log_prior,
+)
+from chalklearn.naive_bayes._normals import class_moments, estimate_normals, normal_log_likelihood
+from chalklearn.naive_bayes._tallies import Tally, add_category_logs, tally
+
+
+@with_sections(smoothing=SMOOTHING, n_jobs=N_JOBS)
+class MixedNB(NaiveBayes):
+    """Naive Bayes for a raw table. A missing value, or an unseen category, is skipped.
+
+    Numbers and dates are modelled as in `GaussianNB`, and all other columns as in `CategoricalNB`.
+
+    Parameters
+    ----------
+    {smoothing}
+    var_smoothing : float, default 1e-9
+        The share of each numeric column's own variance that is added to its variance in a class.
+    categorical_features : names, positions or a mask, optional
+        Further columns to treat as categories, such as integer codes.
+    {n_jobs}
+
+    Attributes
+    ----------
+    classes_, class_count_, class_log_prior_ : arrays of shape (n_classes,)
+    is_categorical_ : array of shape (n_features,)
+    theta_, var_ : arrays of shape (n_classes, n_numeric)
+    categories_, category_count_, feature_log_prob_ : lists, over the categorical columns
+
+    Examples
+    --------
+    >>> from chalklearn.naive_bayes import MixedNB
+    >>> X = [[0, "wet"], [2, "wet"], [4, "dry"], [6, "dry"]]
+    >>> model = MixedNB().fit(X, ["in", "in", "out", "out"])
+    >>> model.predict_proba([[3, "dry"], [2.5, None]]).round(3).tolist()
+    [[0.25, 0.75], [0.881, 0.119]]
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **SMOOTHING_CONSTRAINTS,
+        "var_smoothing": [allowed.NOT_NEGATIVE],
+        "categorical_features": ["array-like", str, None],
+        "n_jobs": allowed.N_JOBS,
+    }
+
+    def __init__(
+        self,
+        *,
+        alpha: ArrayLike = 1.0,
+        force_alpha: bool = True,
+        fit_prior: bool = True,
+        class_prior: ArrayLike | None = None,
+        var_smoothing: float = 1e-9,
+        categorical_features: Sequence[Any] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        keep_parameters(self, locals())
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _read(self, X: Table, reset: bool) -> tuple[list[Column], int]:
+        columns = read_columns(self, X, reset=reset)
+        if reset:
+            chosen = chosen_columns(self.categorical_features, columns, "categorical_features")
+            self.is_categorical_ = chosen | [column.kind == CATEGORY for column in columns]
+        return columns, len(columns[0].values)
+
+    def _learn(self, X: list[Column], rows: Labelled) -> None:
+        moments = class_moments(self._numbers(X), rows, self.n_jobs, skip_nan=True)
+        tallies = [tally(column, rows) for column in compress(X, self.is_categorical_)]
+        if hasattr(self, "_statistics"):
+            moments = self._statistics[0].merge(moments)
+            tallies = list(map(Tally.merge, self._statistics[1], tallies))
+        self._statistics: tuple[Moments, list[Tally]] = moments, tallies
+        self.class_log_prior_ = smoothed_log_prior(self)
+        names = [column.name for column in compress(X, ~self.is_categorical_)]
+        self.theta_, self.var_, _ = estimate_normals(moments, self.var_smoothing, names)
+        self.categories_ = [seen.categories for seen in tallies]
+        self.category_count_ = [seen.counts for seen in tallies]
+        pairs = zip(self.category_count_, checked_alpha(self)[self.is_categorical_], strict=True)
+        self.feature_log_prob_ = [log_shares(N + alpha) for N, alpha in pairs]
+
+    def _numbers(self, X: list[Column]) -> Matrix:
+        numbers = [as_numbers(column) for column in compress(X, ~self.is_categorical_)]
+        return np.column_stack(numbers) if numbers else np.empty((len(X[0].values), 0))
+
+    def _log_likelihood(self, X: list[Column]) -> Matrix:
+        L = normal_log_likelihood(self._numbers(X), self.theta_, self.var_, self.n_jobs)
+        columns = list(compress(X, self.is_categorical_))
+        add_category_logs(columns, self.categories_, self.feature_log_prob_, L)
+        return L

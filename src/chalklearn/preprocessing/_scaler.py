@@ -1,0 +1,171 @@
+"""StandardScaler: each column to mean 0 and variance 1."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.validation import check_array, check_is_fitted
+
+from chalklearn._core import parameters as allowed
+from chalklearn._core.checks import (
+    FLOATS,
+    check_finite_table,
+    check_matrix,
+    check_table,
+    check_weights,
+    refuse_no_weight,
+)
+from chalklearn._core.fitting import fitting
+from chalklearn._core.kernel import kernel
+from chalklearn._core.memory import read_only, row_blocks
+from chalklearn._core.parameters import keep_parameters
+from chalklearn._core.threads import parallel_map
+from chalklearn._core.types import Checked, Matrix, Table, Vector
+from chalklearn._numerics.moments import Moments, dense_block, moments_of
+
+_BLOCK_ENTRIES = 2**19
+
+
+class StandardScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Maps x to (x - mean) / deviation, column by column. NaN is left out, and stays NaN.
+
+    Parameters
+    ----------
+    copy : bool, default True
+        Accepted for compatibility. The caller's data is never changed.
+    with_mean : bool, default True
+        Subtract the mean. That would fill in a sparse matrix, so turn it off for one.
+    with_std : bool, default True
+        Divide by the deviation, with n in its denominator. A constant column is divided by 1.
+    n_jobs : int, optional
+        How many threads to use; by default all that the process may.
+
+    Attributes
+    ----------
+    mean_, var_, scale_ : arrays of shape (n_features,), or None where they are not needed
+    n_samples_seen_ : number, or an array of them where columns differ in their NaNs
+
+    Examples
+    --------
+    >>> from chalklearn.preprocessing import StandardScaler
+    >>> StandardScaler().fit([[1e9 + 1], [1e9 + 5]]).transform([[1e9 + 4]]).tolist()
+    [[0.5]]
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **{name: ["boolean"] for name in ("copy", "with_mean", "with_std")},
+        "n_jobs": allowed.N_JOBS,
+    }
+
+    def __init__(
+        self,
+        *,
+        copy: bool = True,
+        with_mean: bool = True,
+        with_std: bool = True,
+        n_jobs: int | None = None,
+    ) -> None:
+        keep_parameters(self, locals())
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan, tags.input_tags.sparse = True, not self.with_mean
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def fit(self, X: Table, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn each column's mean and deviation."""
+        with fitting(self) as attempt:
+            attempt.start_afresh("_moments")
+            return self.partial_fit(X, y, sample_weight)
+
+    def partial_fit(self, X: Table, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Take in more rows. The result is that of one `fit` on all the rows so far."""
+        with fitting(self):
+            earlier = getattr(self, "_moments", None)
+            X = check_table(self, X, reset=earlier is None, lazily=True)
+            self._refuse_to_centre_sparse(X)
+            weights = check_weights(sample_weight, X.shape[0], "sample_weight")
+            if earlier is None:
+                refuse_no_weight(weights)
+            moments = moments_of(X, weights, self.n_jobs, skip_nan=True)
+            if not np.isfinite(moments.scatter).all():
+                check_finite_table(X, allow_nan=True)
+                raise ValueError("X is too large to square in float64. Rescale it.")
+            self._finish(moments if earlier is None else earlier.merge(moments))
+        return self
+
+    def _finish(self, moments: Moments) -> None:
+        self._moments, counts = moments, moments.weight
+        if (counts == counts.round()).all() and counts.max() < 2**53:
+            counts = counts.astype(np.int64)
+        self.n_samples_seen_ = counts[0] if (counts == counts[0]).all() else counts
+        mean = np.where(counts > 0, moments.mean, np.nan)
+        self.mean_ = mean if self.with_mean or self.with_std else None
+        self.var_ = moments.variance(ddof=0) if self.with_std else None
+        self.scale_ = np.where(counts > 0, moments.scale(), np.nan) if self.with_std else None
+
+    def transform(self, X: Table, copy: bool | None = None) -> Any:
+        """Return (X - mean_) / scale_, in X's float type."""
+        check_is_fitted(self)
+        checked = check_table(self, X, reset=False, lazily=True)
+        mean, scale = self._mean_and_scale(checked)
+        if sparse.issparse(checked):
+            check_finite_table(checked, allow_nan=True)
+            return _with_values(checked, checked.data / scale[checked.indices], like=X)
+        Z = np.empty(checked.shape, checked.dtype)
+
+        def count_infinite(block: slice) -> int:
+            return _standardise(dense_block(checked, block), mean, scale, Z[block])
+
+        blocks = row_blocks(len(Z), 8 * len(mean), max(_BLOCK_ENTRIES // len(mean), 1))
+        if any(parallel_map(count_infinite, blocks, self.n_jobs)):
+            check_finite_table(checked, allow_nan=True)
+            raise ValueError(f"Scaled, X is too large for {Z.dtype}. Check its units.")
+        return Z
+
+    def inverse_transform(self, X: Table, copy: bool | None = None) -> Any:
+        """Return X * scale_ + mean_, in X's float type."""
+        check_is_fitted(self)
+        if sparse.issparse(X):
+            Z = check_matrix(X, "X", finite=False)
+            return _with_values(Z, Z.data * self._mean_and_scale(Z)[1][Z.indices], like=X)
+        Z = check_array(X, dtype=FLOATS, ensure_all_finite="allow-nan")
+        mean, scale = self._mean_and_scale(Z)
+        return (Z * scale + mean).astype(Z.dtype, copy=False)
+
+    def _mean_and_scale(self, X: Checked) -> tuple[Vector, Vector]:
+        self._refuse_to_centre_sparse(X)
+        d = X.shape[1]
+        mean = np.array(self.mean_ if self.with_mean else np.zeros(d), np.float64)
+        scale = np.array(self.scale_ if self.with_std else np.ones(d), np.float64)
+        if mean.shape != (d,) or scale.shape != (d,):
+            raise ValueError(
+                f"X has {d} features, but mean_ and scale_ have shapes {mean.shape} and "
+                f"{scale.shape}. Fit again."
+            )
+        return read_only(mean), read_only(scale)
+
+    def _refuse_to_centre_sparse(self, X: Checked) -> None:
+        if self.with_mean and sparse.issparse(X):
+            raise ValueError("Centring would fill in a sparse matrix. Pass with_mean=False.")
+
+
+def _with_values(X: Checked, values: Vector, like: Table) -> Any:
+    """Return X's pattern with new values, as the kind of sparse matrix that the user gave."""
+    kind = sparse.csr_matrix if sparse.isspmatrix(like) else sparse.csr_array
+    return kind((values.astype(X.dtype), X.indices.copy(), X.indptr.copy()), shape=X.shape)
+
+
+@kernel(exact=True)
+def _standardise(X: Matrix, mean: Vector, scale: Vector, Z: Matrix) -> int:
+    """z_j <- (x_j - mean_j) / scale_j, in float64. Returns how many x or z are infinite."""
+    n_infinite = 0
+    for i in range(len(X)):
+        x, z = X[i], Z[i]
+        for j in range(len(x)):
+            z[j] = (x[j] - mean[j]) / scale[j]
+            n_infinite += (abs(z[j]) == np.inf) | (abs(x[j]) == np.inf)
+    return n_infinite

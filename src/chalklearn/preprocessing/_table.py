@@ -1,0 +1,174 @@
+"""TableEncoder: a raw table into a matrix."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from chalklearn._core import parameters as allowed
+from chalklearn._core.columns import (
+    CATEGORY,
+    DATE,
+    Column,
+    chosen_columns,
+    distinct_values,
+    read_columns,
+)
+from chalklearn._core.fitting import fitting
+from chalklearn._core.memory import require_memory
+from chalklearn._core.parameters import keep_parameters
+from chalklearn._core.sklearn_private import StrOptions, output_config
+from chalklearn._core.types import Array, Matrix, Table
+from chalklearn.preprocessing._encodings import (
+    CategoryEncoding,
+    Encoding,
+    NumberEncoding,
+    TextEncoding,
+)
+from chalklearn.preprocessing._tokens import split
+
+_TEXT = "text"
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
+_MANY_VALUES, _LEAST_WORDS, _SAMPLE = 100, 3, 1000
+_COLUMNS = ["array-like", str, None]
+
+
+class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Turns a table of numbers, categories, dates and text, with gaps anywhere, into a matrix.
+
+    Numbers are standardised, and so are dates, as time elapsed. Categories are one-hot, and text is
+    TF-IDF. Strings are dates if all are ISO 8601 dates. They are text if they average three words
+    and either most of them differ or over 100 do. `kinds_` tells what was decided.
+
+    Parameters
+    ----------
+    categorical_features, text_features : names, positions or a mask, optional
+        Columns to treat so, whatever they look like: integer codes, say, or short reviews.
+    min_frequency : int, default 1
+        A category in fewer rows than this is rare. The rare share a column with the unseen.
+    max_categories : int or None, default 100
+        All but this many of a column's commonest categories are rare too.
+    max_terms : int or None, default 20,000
+        How many of a text column's commonest terms to keep.
+    sparse_output : bool or "auto", default "auto"
+        "auto" gives a CSR matrix if there is a text column, unless `set_output` asks for a frame.
+
+    Attributes
+    ----------
+    kinds_ : list of str
+        "number", "date", "category" or "text", for each column of the input.
+
+    Examples
+    --------
+    >>> from chalklearn.preprocessing import TableEncoder
+    >>> model = TableEncoder().fit([[10, "red"], [30, "blue"], [None, "red"]])
+    >>> model.get_feature_names_out(["size", "colour"]).tolist()
+    ['size', 'size is missing', 'colour=blue', 'colour=red']
+    >>> model.transform([[25, "red"], [None, "green"]]).tolist()
+    [[0.5, 0.0, 0.0, 1.0], [0.0, 1.0, 0.0, 0.0]]
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "categorical_features": _COLUMNS,
+        "text_features": _COLUMNS,
+        "min_frequency": [allowed.COUNT],
+        "max_categories": [allowed.COUNT, None],
+        "max_terms": [allowed.COUNT, None],
+        "sparse_output": ["boolean", StrOptions({"auto"})],
+    }
+
+    def __init__(
+        self,
+        *,
+        categorical_features: Sequence[Any] | None = None,
+        text_features: Sequence[Any] | None = None,
+        min_frequency: int = 1,
+        max_categories: int | None = 100,
+        max_terms: int | None = 20_000,
+        sparse_output: bool | str = "auto",
+    ) -> None:
+        keep_parameters(self, locals())
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def fit(self, X: Table, y: None = None) -> Self:
+        """Decide each column's kind, and learn its mean, categories or terms."""
+        with fitting(self):
+            columns = read_columns(self, X, reset=True)
+            self.kinds_ = self._kinds(columns)
+            self._encodings = list(map(self._learn, columns, self.kinds_))
+        return self
+
+    def transform(self, X: Table) -> Any:
+        """Return a float64 matrix with a row for each of X's, and no missing value."""
+        check_is_fitted(self)
+        columns = zip(self._encodings, read_columns(self, X, reset=False), strict=True)
+        parts = [encoding.encode(column) for encoding, column in columns]
+        if self._is_sparse():
+            return sparse.hstack([sparse.csr_matrix(part) for part in parts], "csr")
+        return _dense(parts)
+
+    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
+        """Return a name for each column of the output, such as "colour=red" or "note: late"."""
+        names = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+        pairs = zip(self._encodings, names, strict=True)
+        return np.array([out for encoding, name in pairs for out in encoding.names(name)], object)
+
+    def _kinds(self, columns: list[Column]) -> list[str]:
+        is_category = chosen_columns(self.categorical_features, columns, "categorical_features")
+        is_text = chosen_columns(self.text_features, columns, "text_features")
+        if (is_category & is_text).any():
+            name = columns[np.argmax(is_category & is_text)].name
+            raise ValueError(f"{name!r} is in categorical_features and text_features. Choose one.")
+        return [
+            CATEGORY if is_category[j] else _TEXT if is_text[j] else _apparent_kind(column)
+            for j, column in enumerate(columns)
+        ]
+
+    def _learn(self, column: Column, kind: str) -> Encoding:
+        if kind == CATEGORY:
+            return CategoryEncoding.learn(column, self.min_frequency, self.max_categories)
+        if kind == _TEXT:
+            return TextEncoding.learn(column, self.max_terms)
+        return NumberEncoding.learn(column, is_date=kind == DATE)
+
+    def _is_sparse(self) -> bool:
+        if self.sparse_output != "auto":
+            return bool(self.sparse_output)
+        return _TEXT in self.kinds_ and output_config("transform", self)["dense"] == "default"
+
+
+def _apparent_kind(column: Column) -> str:
+    if column.kind != CATEGORY or column.values.dtype == "category":
+        return column.kind
+    positions, values = distinct_values(column)
+    if not values or not all(isinstance(value, str) for value in values):
+        return CATEGORY
+    if all(map(_ISO_DATE.fullmatch, values)):
+        return DATE
+    if len(values) <= min(np.count_nonzero(positions >= 0) / 2, _MANY_VALUES):
+        return CATEGORY
+    sample = sorted(values)[:: len(values) // _SAMPLE + 1]
+    n_words = np.mean([len(split(text, False, with_pairs=False)) for text in sample])
+    return _TEXT if n_words >= _LEAST_WORDS else CATEGORY
+
+
+def _dense(parts: list[Any]) -> Matrix:
+    edges = np.cumsum([0, *(part.shape[1] for part in parts)])
+    n_rows = parts[0].shape[0]
+    require_memory(8.0 * n_rows * edges[-1], "The encoded table", "Pass sparse_output=True.")
+    Z = np.zeros((n_rows, edges[-1]))
+    for left, part in zip(edges, parts, strict=False):
+        if sparse.issparse(part):
+            entries = part.tocoo()
+            Z[entries.row, left + entries.col] = entries.data
+        else:
+            Z[:, left : left + part.shape[1]] = part
+    return Z

@@ -1,0 +1,89 @@
+"""Text into tokens, in any script."""
+
+import re
+import unicodedata
+from functools import cache
+from itertools import chain, groupby
+from operator import add
+from typing import NamedTuple
+
+# Scripts that put no spaces between words.
+_UNSPACED = (
+    "\u0e00-\u0eff"  # Thai, Lao
+    "\u1000-\u109f\ua9e0-\ua9ff\uaa60-\uaa7f"  # Myanmar
+    "\u1780-\u17ff"  # Khmer
+    "\u1950-\u19df\u1a20-\u1aaf\uaa80-\uaadf"  # the Tai scripts
+    "\u1b00-\u1b7f\ua980-\ua9df"  # Balinese, Javanese
+    "\u3005-\u3007\u3040-\u312f\u31a0-\u31bf\u31f0-\u31ff"  # kana, Bopomofo
+    "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"  # Han
+    "\ua000-\ua48f"  # Yi
+)
+_PLANES = range(0x20000), range(0xE0100, 0xE01F0)  # where Unicode has marks and symbols
+_ASCII_UNIT = re.compile(r"[A-Za-z0-9_]+|\$")
+_INVISIBLE = re.compile("[\u00ad\u200c\u200d\u2060\ufe0e\ufe0f]")  # these only shape a word
+
+
+class _Patterns(NamedTuple):
+    piece: re.Pattern[str]  # a run of an unspaced script, or else a word or a symbol
+    character: re.Pattern[str]  # of such a run, with its marks
+    gap: re.Pattern[str]  # a space between two of those
+
+
+def _characters(*categories: str) -> str:
+    """Return a class of characters, since `re` cannot name Unicode's categories."""
+    points = [p for p in chain(*_PLANES) if unicodedata.category(chr(p)).startswith(categories)]
+    runs = ([p for _, p in run] for _, run in groupby(enumerate(points), lambda x: x[1] - x[0]))
+    return "[" + "".join(f"\\U{run[0]:08x}-\\U{run[-1]:08x}" for run in runs) + "]"
+
+
+@cache
+def _patterns() -> _Patterns:
+    mark, symbol = _characters("M"), _characters("So", "Sc")
+    letter, unspaced_letter = f"[^\\W{_UNSPACED}]", f"(?=[^\\W\\d])[{_UNSPACED}]"
+    word = f"(?:{letter}|\\d)+(?:{mark}+{letter}*)*"
+    return _Patterns(
+        re.compile(f"((?:{unspaced_letter}{mark}*)+)|({word}|{symbol})"),
+        re.compile(f".{mark}*"),
+        re.compile(f"(?<=[{_UNSPACED}]) (?=[{_UNSPACED}])"),
+    )
+
+
+def tokenize(text: str, *, lowercase: bool = True) -> list[str]:
+    """Return a text's words, numbers, emoji and currency signs, without its punctuation.
+
+    A script that has no spaces gives its single characters and their adjacent pairs, which needs
+    no dictionary. Combining marks stay with their letters. Text is first put in Unicode's form
+    NFKC, so that full-width letters and both ways of writing an accent agree.
+
+    >>> from chalklearn.preprocessing import tokenize
+    >>> tokenize("Naïve Bayes, 不好看!")
+    ['naïve', 'bayes', '不', '好', '看', '不好', '好看']
+    """
+    if not isinstance(text, str):
+        raise TypeError(f"text must be one str, and is a {type(text).__name__}.")
+    return split(text, lowercase, with_pairs=True)
+
+
+def split(text: str, lowercase: bool, with_pairs: bool) -> list[str]:
+    """Return words and characters in order. With pairs, each run's come after its characters."""
+    if text.isascii():
+        return _ASCII_UNIT.findall(text.lower() if lowercase else text)
+    text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
+    patterns, tokens = _patterns(), []
+    for run, word in patterns.piece.findall(text.casefold() if lowercase else text):
+        if word:
+            tokens.append(word)
+            continue
+        characters = run if run.isalpha() else patterns.character.findall(run)
+        tokens += characters
+        if with_pairs:
+            tokens += map(add, characters, characters[1:])
+    return tokens
+
+
+def n_grams(units: list[str], n: int) -> list[str]:
+    """Return each n neighbouring units as one term, spaced as their script is."""
+    terms = list(map(" ".join, zip(*(units[k:] for k in range(n)), strict=False)))
+    if n == 1 or all(map(str.isascii, units)):
+        return terms
+    return [_patterns().gap.sub("", term) for term in terms]
