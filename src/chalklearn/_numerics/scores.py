@@ -7,8 +7,9 @@ from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import read_only, row_blocks
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Checked, Matrix, Vector
+from chalklearn._core.views import flat
 from chalklearn._numerics.rows import Rows, as_rows
-from chalklearn._numerics.vectors import add_multiple, copy
+from chalklearn._numerics.vectors import add_multiple, copy, sparse_dot
 
 _BLOCK_ENTRIES = 2**19
 
@@ -48,10 +49,7 @@ def sparse_affine(X: Rows, first: int, W: Matrix, b: Vector, Z: Matrix) -> None:
         start, stop = X.spans[first + i, 0], X.spans[first + i, 1]
         values, columns = X.values[start:stop], X.columns[start:stop]
         if len(b) == 1:
-            z = b[0]
-            for p in range(len(values)):
-                z += values[p] * W[np.uint32(columns[p]), 0]
-            Z[i, 0] = z
+            Z[i, 0] = b[0] + sparse_dot(values, columns, flat(W))
             continue
         copy(b, Z[i])
         for p in range(len(values)):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from chalklearn._core.kernel import kernel
-from chalklearn._core.types import Real, Vector
+from chalklearn._core.types import Indices, Real, Vector
 
 
 @kernel
@@ -66,3 +66,18 @@ def dot(x: Vector, y: Vector) -> float:
     for j in range(len(x)):
         result += np.float64(x[j]) * y[j]
     return result
+
+
+@kernel(exact=True)  # vector instructions gather scattered entries more slowly than plain loads
+def sparse_dot(values: Vector, positions: Indices, y: Vector) -> float:
+    """Σ_p values_p y[positions_p], as four sums that need not wait for one another"""
+    a = b = c = d = 0.0
+    for block in range(len(values) // 4):
+        p = 4 * block
+        a += values[p] * y[np.uint32(positions[p])]
+        b += values[p + 1] * y[np.uint32(positions[p + 1])]
+        c += values[p + 2] * y[np.uint32(positions[p + 2])]
+        d += values[p + 3] * y[np.uint32(positions[p + 3])]
+    for p in range(len(values) // 4 * 4, len(values)):
+        a += values[p] * y[np.uint32(positions[p])]
+    return (a + b) + (c + d)

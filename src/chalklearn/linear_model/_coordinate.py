@@ -107,12 +107,14 @@ def step_by_columns(objective: Objective, point: Point, A: Columns, precision: f
     for n_sweeps in range(1, _MOST_ROUNDS * _SWEEPS_PER_ROUND):
         order.shuffle(active)  # a fixed order is slow on correlated columns
         gained += (gain := _sweep_columns(A, active, model, Theta))
-        if n_sweeps * gain <= precision**2 * gained:
+        if gain <= precision**2 * gained:
             break
+        if n_sweeps > 1:  # one that stays at zero can wait for the next step
+            active = active[Theta.flat[active] != 0]
     return np.asarray(Theta - point.Theta)
 
 
-@kernel
+@kernel(exact=True)
 def _sweep_columns(A: Columns, active: Indices, m: _Model, Theta: Matrix) -> float:
     """The same update with no H: s = g + Σ_i a_ij w_i p_ik (z_ik - p_i·z_i). Returns Σ H_jj δ²."""
     gain = 0.0

@@ -4,14 +4,13 @@ With two classes there is one score z = a·θ, and P(y = 1) = σ(z). With more t
 each, and p = softmax(z). Row weights w sum to 1, so the loss is a mean.
 """
 
+import math
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from chalklearn._core.kernel import kernel
-from chalklearn._core.memory import aligned_zeros
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Array, Indices, Matrix, Vector
 from chalklearn._core.views import flat, matrix_at
@@ -29,7 +28,7 @@ from chalklearn.linear_model._design import (
 
 _BLOCK_WORK = 2**19  # multiplications: about a third of a millisecond
 _MOST_BLOCKS = 64
-_TILE_ROWS, _GRAM_ROWS = 24, 96
+_TILE_ROWS = 96
 
 
 class Likelihood:
@@ -40,6 +39,7 @@ class Likelihood:
     ) -> None:
         self.X, self.labels, self.weights, self.n_jobs = X, labels, weights, n_jobs
         self.shape = len(X.origin) + 1, n_scores
+        self._parts = np.empty(0)
 
     def every(self, stride: int) -> "Likelihood":
         """Return a sample of the rows, which stands for them all."""
@@ -52,24 +52,21 @@ class Likelihood:
         """Return Σ w loss, Aᵀ w (p - y), and P."""
         P = np.empty((len(self.labels), self.shape[1]))
 
-        def of_block(rows: slice) -> Vector:
-            sums = np.zeros(Theta.size + 1)
+        def add(rows: slice, sums: Vector) -> None:
             given = self.labels[rows], self.weights[rows], Theta, *self._scratch(), P[rows]
             sums[-1] = _add_gradient(self.X, rows.start, *given, sums[:-1].reshape(self.shape))
-            return sums
 
-        sums = self._sum(of_block, Theta.size)
+        sums = self._sum(add, (Theta.size + 1,))
         return float(sums[-1]), sums[:-1].reshape(self.shape), P
 
     def hessian_times(self, P: Matrix, V: Matrix) -> Matrix:
         """Return H V, without forming H."""
 
-        def of_block(rows: slice) -> Matrix:
-            G, given = np.zeros(self.shape), (self.weights[rows], P[rows], V, *self._scratch())
+        def add(rows: slice, G: Matrix) -> None:
+            given = self.weights[rows], P[rows], V, *self._scratch()
             _add_hessian_times(self.X, rows.start, *given, G)
-            return G
 
-        return self._sum(of_block, V.size)
+        return self._sum(add, self.shape)
 
     def hessian_blocks(self, P: Matrix) -> list[Matrix]:
         """Return H_kk = Aᵀ diag(w p_k (1 - p_k)) A for each score k."""
@@ -88,12 +85,10 @@ class Likelihood:
     def column_sums(self, c: Vector) -> Matrix:
         """Return Σ c x and Σ c x² for each column."""
 
-        def of_block(rows: slice) -> Matrix:
-            sums = np.zeros((2, self.shape[0] - 1))
+        def add(rows: slice, sums: Matrix) -> None:
             add_powers(self.X, rows.start, c[rows], np.empty((1, self.shape[0])), sums)
-            return sums
 
-        return self._sum(of_block, 2 * self.shape[0], work=1)
+        return self._sum(add, (2, self.shape[0] - 1), work=1)
 
     def margins(self, Theta: Matrix) -> Matrix:
         """Return z_y - z_k: by how much each weighted row's own class outscores each other one."""
@@ -108,18 +103,15 @@ class Likelihood:
     def _gram(self, factors: Matrix) -> Matrix:
         width, factors = self.shape[0] * factors.shape[1], np.ascontiguousarray(factors)
 
-        def of_block(rows: slice) -> Matrix:
-            G, tile = np.zeros((width, width)), np.empty((_GRAM_ROWS, self.shape[0]))
-            B = aligned_zeros((_GRAM_ROWS, width), np.float64)
+        def add(rows: slice, G: Matrix) -> None:
+            tile, B = np.empty((_TILE_ROWS, self.shape[0])), np.empty((_TILE_ROWS, width))
             _add_scaled_gram(self.X, rows.start, factors[rows], tile, B, G)
-            return G
 
-        return mirrored(self._sum(of_block, width**2, work=width**2 / (8 * self._row_size)))
+        return mirrored(self._sum(add, (width, width), work=width**2 / (8 * self._row_size)))
 
     def _scratch(self) -> tuple[Matrix, Matrix, Matrix]:
-        n_rows = _TILE_ROWS if self.shape[1] == 1 and self.shape[0] > 32 else _GRAM_ROWS
-        tile = np.empty((0 if self.X.rows.is_sparse else n_rows, self.shape[0]))
-        return tile, np.empty((n_rows, self.shape[1])), np.empty((n_rows, self.shape[1]))
+        tile = np.empty((0 if self.X.rows.is_sparse else _TILE_ROWS, self.shape[0]))
+        return tile, np.empty((_TILE_ROWS, self.shape[1])), np.empty((_TILE_ROWS, self.shape[1]))
 
     @cached_property
     def _row_size(self) -> float:
@@ -127,17 +119,24 @@ class Likelihood:
         spans = self.X.rows.spans
         return 16 + float(3 * np.diff(spans).mean() if len(spans) else self.shape[0])
 
-    def _sum(self, of_block: Callable[[slice], Any], size: int, work: float | None = None) -> Array:
-        """Add up a statistic of `size` numbers, over blocks that depend on the shapes alone."""
-        n = len(self.labels)
+    def _sum(
+        self, add: Callable[[slice, Array], None], shape: tuple[int, ...], work: float | None = None
+    ) -> Array:
+        """Add up a statistic over blocks of rows, which depend on the shapes alone."""
+        n, size = len(self.labels), math.prod(shape)
         total = n * self._row_size * (work or 1 + self.shape[1] / 4)
-        most = min(_MOST_BLOCKS, total // max(_BLOCK_WORK, 8 * size), 2**26 // size)
-        rows = -(-n // (1 << max(int(most).bit_length() - 1, 0)))
-        blocks = [slice(start, start + rows) for start in range(0, n, rows)]
-        first, *rest = parallel_map(of_block, blocks, self.n_jobs)
-        for part in rest:
-            first += part
-        return np.asarray(first)
+        most = min(_MOST_BLOCKS, total // max(_BLOCK_WORK, 12 * size), 2**24 // size)
+        n_blocks = 1 << max(int(most).bit_length() - 1, 0)
+        if len(self._parts) < n_blocks * size:  # kept, since fresh memory is slow to touch
+            self._parts = np.empty(n_blocks * size)
+        parts = self._parts[: n_blocks * size].reshape(n_blocks, *shape)
+
+        def fill_part(block: int) -> None:
+            parts[block] = 0
+            add(slice(block * n // n_blocks, (block + 1) * n // n_blocks), parts[block])
+
+        parallel_map(fill_part, range(n_blocks), self.n_jobs)
+        return np.asarray(sum(parts[1:], parts[0]) if n_blocks > 1 else parts[0].copy())
 
 
 @kernel

@@ -9,7 +9,7 @@ from chalklearn._core.machine import prefetch
 from chalklearn._core.types import Indices, Vector
 from chalklearn._core.views import flat
 from chalklearn._numerics.rows import Rows, add_row
-from chalklearn._numerics.vectors import add_multiple, dot, fill, scale
+from chalklearn._numerics.vectors import add_multiple, dot, fill, scale, sparse_dot
 
 _ROWS_AHEAD, _LINE = 6, 8  # a shuffled pass would otherwise wait for memory at each row
 _WORK_PER_CALL = 2**25
@@ -92,10 +92,7 @@ def _settle(learner: Learner, s: float, S: float, lag: Vector) -> None:
 def _row_dot(X: Rows, i: int, v: Vector) -> float:
     if not X.is_sparse:
         return dot(X.dense[i], v)
-    total = 0.0
-    for p in range(X.spans[i, 0], X.spans[i, 1]):
-        total += X.values[p] * v[X.columns[p]]
-    return total
+    return sparse_dot(X.values[X.spans[i, 0] : X.spans[i, 1]], X.columns[X.spans[i, 0] :], v)
 
 
 @kernel

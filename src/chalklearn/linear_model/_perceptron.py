@@ -217,7 +217,7 @@ class Perceptron(LinearClassifier):
     ) -> Iterator[Pass]:
         """Yield the result of each pass for score k, until it is time to stop."""
         is_positive = rows.labels == (k if len(self.classes_) > 2 else 1)
-        task, is_held = self._task(rows, is_positive), self._held_out(rows, is_positive)
+        task, is_held = self._task(rows, is_positive), self._held_out(rows)
         order = np.arange(len(is_held))
         shuffle = shuffling(len(order), seed) if self.shuffle else order
         best, n_idle = np.inf, 0
@@ -247,12 +247,12 @@ class Perceptron(LinearClassifier):
         share = {"l2": 0.0, "l1": 1.0}.get(str(self.penalty), self.l1_ratio)
         return (self.alpha * (1 - share), self.alpha * share) if self.penalty else (0.0, 0.0)
 
-    def _held_out(self, rows: Examples, is_positive: Array) -> Array:
-        is_held = np.zeros(len(is_positive), bool)
+    def _held_out(self, rows: Examples) -> Array:
+        is_held = np.zeros(len(rows.labels), bool)
         if self.early_stopping:
             check_finite_table(rows.X)
             splitter = StratifiedShuffleSplit(1, test_size=self.validation_fraction, random_state=self.random_state)
-            is_held[next(splitter.split(is_positive, is_positive))[1]] = True
+            is_held[next(splitter.split(is_held, rows.labels))[1]] = True
             if not rows.weights[is_held].any():
                 raise ValueError("The validation rows' weights are all zero. Use another seed.")
         return is_held
