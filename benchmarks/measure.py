@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from benchmarks.workload import OURS
 
 _PAUSE = 0.3  # seconds, for the last contender's threads to stop spinning
+_ENOUGH = 20.0  # seconds of timed runs, after which a contender is not run again
 
 
 class Measurement(NamedTuple):
@@ -38,8 +39,9 @@ def measure(family: str, name: str, data: Path | None, rounds: int) -> dict[str,
         runs: dict[str, list[Any]] = {contender: [] for contender in workers}
         for _ in range(rounds):
             for contender, worker in workers.items():
-                time.sleep(_PAUSE)
-                runs[contender].append(worker.submit(_run).result())
+                if sum(seconds for seconds, _ in runs[contender]) < _ENOUGH:
+                    time.sleep(_PAUSE)
+                    runs[contender].append(worker.submit(_run).result())
         results = {}
         for contender, worker in workers.items():
             seconds, peaks = zip(*runs[contender], strict=True)
@@ -68,7 +70,7 @@ def _start(family: str, name: str, contender: str, data: Path | None, cache: str
     _job["data"] = _job["contender"].prepare(workload.load(data))
     first, _ = _run()
     if contender != OURS:
-        with_all, _ = _run()
+        with_all = first if first > _ENOUGH else _run()[0]
         limit = threadpool_limits(1)
         if _run()[0] > with_all:
             limit.restore_original_limits()

@@ -36,7 +36,7 @@ def format_table(
     lines.append("")
     lines += [f"Skipped: {name}. {reason}\n" for name, reason in skipped.items()]
     peers = {library for measurements in results.values() for library in measurements} - {OURS}
-    return "\n".join([*lines, f"Medians of {rounds} runs. {_machine(sorted(peers))}"])
+    return "\n".join([*lines, f"Medians of up to {rounds} runs. {_machine(sorted(peers))}"])
 
 
 def write_table(page: Path, family: str, table: str) -> None:

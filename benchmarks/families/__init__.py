@@ -4,7 +4,14 @@ from importlib import import_module
 
 from benchmarks.workload import Workload
 
-FAMILIES = ["neural_network", "neighbors", "semi_supervised", "pipeline", "linear_model", "naive_bayes"]
+FAMILIES = [
+    "neural_network",
+    "neighbors",
+    "semi_supervised",
+    "pipeline",
+    "linear_model",
+    "naive_bayes",
+]
 
 
 def workloads_of(family: str) -> dict[str, Workload]:

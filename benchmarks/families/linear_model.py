@@ -119,9 +119,12 @@ WORKLOADS = {
     "`var`, 500,000 x 100": _statistic("var", lambda X: np.var(X, axis=0, ddof=1)),
     "`cov`, the same": _statistic("cov", lambda X: np.cov(X, rowvar=False)),
     "`StandardScaler.fit_transform`, the same": Workload(
-        lambda _: _regression()[0], {OURS: _scaling("chalklearn"), "scikit-learn": _scaling("sklearn")}
+        lambda _: _regression()[0],
+        {OURS: _scaling("chalklearn"), "scikit-learn": _scaling("sklearn")},
     ),
-    "`LinearRegression`, the same": Workload(lambda _: _regression(), _each("LinearRegression", _r2, _INTELEX)),
+    "`LinearRegression`, the same": Workload(
+        lambda _: _regression(), _each("LinearRegression", _r2, _INTELEX)
+    ),
     "`Ridge`, the same": Workload(lambda _: _regression(), _each("Ridge", _r2, _INTELEX)),
     "`RidgeCV`, 50 alphas, the same": Workload(
         lambda _: _regression(), _each("RidgeCV", _r2, alphas=np.geomspace(0.01, 10_000, 50))
@@ -130,15 +133,27 @@ WORKLOADS = {
     "`LogisticRegression`, 500,000 x 100": _logistic(
         _two_classes(500_000), "lbfgs", "newton-cholesky", intelex=True
     ),
-    "`LogisticRegression`, TF-IDF of the hotel reviews": _logistic(_hotel_tfidf, "lbfgs", "newton-cg"),
+    "`LogisticRegression`, TF-IDF of the hotel reviews": _logistic(
+        _hotel_tfidf, "lbfgs", "newton-cg"
+    ),
     "The same with L1": _logistic(_hotel_tfidf, "liblinear", l1_ratio=1),
-    "`LogisticRegression`, unscaled digits, 10 classes": _logistic(_digits, "lbfgs", "newton-cholesky"),
+    "`LogisticRegression`, unscaled digits, 10 classes": _logistic(
+        _digits, "lbfgs", "newton-cholesky"
+    ),
     "Locally weighted, abalone, 4,177 x 7, predicted at every row": Workload(
         _abalone,
-        {OURS: Contender(_local_fit, _error), "statsmodels": Contender(_kernel_regression, _error, "statsmodels")},
+        {
+            OURS: Contender(_local_fit, _error),
+            "statsmodels": Contender(_kernel_regression, _error, "statsmodels"),
+        },
     ),
     "`Perceptron`, 200,000 x 100, ten passes": Workload(
         _two_classes(200_000),
-        _each("Perceptron", lambda data, model: f"accuracy {model.score(*data):.2%}", max_iter=10, tol=None),
+        _each(
+            "Perceptron",
+            lambda data, model: f"accuracy {model.score(*data):.2%}",
+            max_iter=10,
+            tol=None,
+        ),
     ),
 }

@@ -26,7 +26,9 @@ def _codes(_: Any) -> Any:
 def _classifying(name: str, load: Any) -> Workload:
     def contender(package: str) -> Contender:
         return Contender(
-            lambda data: getattr(import_module(f"{package}.naive_bayes"), name)().fit(*data).predict(data[0]),
+            lambda data: (
+                getattr(import_module(f"{package}.naive_bayes"), name)().fit(*data).predict(data[0])
+            ),
             lambda data, labels: f"training accuracy {np.mean(labels == data[1]):.2%}",
         )
 
@@ -41,9 +43,13 @@ def _vectorising(module: str, name: str) -> Contender:
 
 
 WORKLOADS = {
-    "`MultinomialNB`, sparse 200,000 x 50,000 at 0.1%, 20 classes": _classifying("MultinomialNB", _counts),
+    "`MultinomialNB`, sparse 200,000 x 50,000 at 0.1%, 20 classes": _classifying(
+        "MultinomialNB", _counts
+    ),
     "`BernoulliNB`, the same": _classifying("BernoulliNB", _counts),
-    "`GaussianNB`, 200,000 x 100": _classifying("GaussianNB", lambda _: datasets.two_classes(200_000, 100)[:2]),
+    "`GaussianNB`, 200,000 x 100": _classifying(
+        "GaussianNB", lambda _: datasets.two_classes(200_000, 100)[:2]
+    ),
     "`CategoricalNB`, 200,000 x 20 codes, 5 classes": _classifying("CategoricalNB", _codes),
     "`TextVectorizer`, 5,574 text messages": Workload(
         lambda data: datasets.text_messages(data)[0],

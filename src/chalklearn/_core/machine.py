@@ -146,7 +146,9 @@ def prefetch(_: Any, array: Any, position: Any) -> Any:
     """Start to bring the cache line of a contiguous array's entry from memory. It cannot fail."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = builder.gep(_first_element(context, builder, signature, arguments), [arguments[1]])
+        address = builder.gep(
+            _first_element(context, builder, signature, arguments), [arguments[1]]
+        )
         to_read, to_keep, as_data = (ir.IntType(32)(flag) for flag in (0, 3, 1))
         pointer = builder.bitcast(address, cgutils.voidptr_t)
         call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, to_read, to_keep, as_data)

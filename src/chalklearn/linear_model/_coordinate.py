@@ -1,6 +1,6 @@
 """Newton's step under an L1 penalty, by coordinate descent on the quadratic model
 
-    g·Δ + ½ Δᵀ H Δ + Σ λ₁ |θ + Δ|
+g·Δ + ½ Δᵀ H Δ + Σ λ₁ |θ + Δ|
 """
 
 from typing import NamedTuple
@@ -39,8 +39,13 @@ def step_by_hessian(objective: Objective, point: Point, H: Matrix) -> Matrix:
         is_crossing = signs * (theta[free] + change) < 0
         reach = np.divide(-theta[free], change, out=np.ones(len(free)), where=is_crossing)
         slopes += (change * reach.min()) @ H[free]
-        theta[free] = np.where(is_crossing & (reach == reach.min()), 0, theta[free] + change * reach.min())
-        if not is_crossing.any() and (np.abs(slopes) <= l1 * (1 + 1e-9))[(theta == 0) & (l1 > 0)].all():
+        theta[free] = np.where(
+            is_crossing & (reach == reach.min()), 0, theta[free] + change * reach.min()
+        )
+        if (
+            not is_crossing.any()
+            and (np.abs(slopes) <= l1 * (1 + 1e-9))[(theta == 0) & (l1 > 0)].all()
+        ):
             break
     return np.asarray(theta.reshape(point.Theta.shape) - point.Theta)
 
@@ -100,7 +105,13 @@ def columns_of(likelihood: Likelihood) -> Columns:
 def step_by_columns(objective: Objective, point: Point, A: Columns, precision: float) -> Matrix:
     """Sweep over the coefficients that are not zero, or whose slope outweighs their penalty."""
     weights, Theta = objective.likelihood.weights, point.Theta.copy()
-    fixed = weights, np.ascontiguousarray(point.P.T), point.gradient, objective.l2[:, 0], objective.l1[:, 0]
+    fixed = (
+        weights,
+        np.ascontiguousarray(point.P.T),
+        point.gradient,
+        objective.l2[:, 0],
+        objective.l1[:, 0],
+    )
     model = _Model(*fixed, point.Theta, np.zeros(point.P.T.shape), np.zeros(len(weights)))
     active = np.flatnonzero((Theta != 0) | (np.abs(point.gradient) > objective.l1))
     order, gained = np.random.default_rng(0), 0.0

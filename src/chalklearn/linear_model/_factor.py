@@ -54,7 +54,9 @@ class Factor(NamedTuple):
         """Stack the two, and under them √(w_a w_b / w) δ, for means δ apart."""
         origin, offset, delta, share = merged_means(self, other)
         gap = np.sqrt(share) * delta
-        R, Z, rss = _compress(np.block([[self.R, self.Z], [other.R, other.Z], [gap]]), self.R.shape[1])
+        R, Z, rss = _compress(
+            np.block([[self.R, self.Z], [other.R, other.Z], [gap]]), self.R.shape[1]
+        )
         totals = self.n_rows + other.n_rows, self.weight + other.weight
         resolution = max(self.resolution, other.resolution)
         return Factor(*totals, origin, offset, R, Z, self.rss + other.rss + rss, resolution)
@@ -114,7 +116,10 @@ def _by_qr(sample: Sample, n_jobs: int | None) -> Factor:
         A -= means.origin
         A -= means.offset
         A *= np.sqrt(w)[:, None]
-        counts, resolution = (np.count_nonzero(w), float(w.sum())), float(np.finfo(parts[0].dtype).eps)
+        counts, resolution = (
+            (np.count_nonzero(w), float(w.sum())),
+            float(np.finfo(parts[0].dtype).eps),
+        )
         return Factor(*counts, means.origin, means.offset, *_compress(A, d), resolution)
 
     if n <= 8 * d or n * d <= _FEW_ENTRIES:
@@ -156,7 +161,9 @@ def _by_cholesky(sample: Sample, n_jobs: int | None, alpha: float) -> Factor | N
     # A column with no pivot may be a sum of others, as in one-hot data, or only close to one.
     is_doubtful = (pivots[rank:] < LEAST_PIVOT) & (sizes[order[rank:]] > 0)
     if len(doubtful := order[rank:][is_doubtful]):
-        if (left_over(doubtful, U[:, rank:][:, is_doubtful]) > _NO_PIVOT**2 * sizes[doubtful]).any():
+        if (
+            left_over(doubtful, U[:, rank:][:, is_doubtful]) > _NO_PIVOT**2 * sizes[doubtful]
+        ).any():
             return None
     Z = solve(sums.scatter[order[:rank], d:], trans=1)
     rss = np.maximum(sums.scatter.diagonal()[d:] - np.square(Z).sum(axis=0), 0)

@@ -34,7 +34,9 @@ class Centred:
         check_finite_table(sample.X)
         weights, d = sample.all_weights(), sample.X.shape[1]
         self.X, self.origin = (
-            centre_full_columns(sample.X) if fit_intercept else (sample.X.astype(float), np.zeros(d))
+            centre_full_columns(sample.X)
+            if fit_intercept
+            else (sample.X.astype(float), np.zeros(d))
         )
         moments = moments_of(self.X, weights, 1)
         self.root, self.mean = np.sqrt(weights), moments.mean * fit_intercept

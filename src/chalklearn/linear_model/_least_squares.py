@@ -195,10 +195,14 @@ class LinearRegression(_LeastSquares):
             raise ValueError(f"{statistics}, so there are no standard errors.")
         variances, degrees = statistics
         names = ["intercept", *column_names(self)][-len(variances) :]
-        estimates = np.column_stack([np.zeros(variances.shape[1]) + self.intercept_, np.atleast_2d(self.coef_)])
+        estimates = np.column_stack(
+            [np.zeros(variances.shape[1]) + self.intercept_, np.atleast_2d(self.coef_)]
+        )
         targets = range(len(estimates)) if np.ndim(self.coef_) == 2 else None
         errors = np.sqrt(variances.T)
-        return coefficient_table(names, targets, estimates[:, -len(names) :], errors, confidence, degrees)
+        return coefficient_table(
+            names, targets, estimates[:, -len(names) :], errors, confidence, degrees
+        )
 
     def _basis(self, factor: Factor) -> Basis:
         basis, size = super()._basis(factor), min(factor.n_rows, self.n_features_in_)
@@ -215,7 +219,9 @@ class LinearRegression(_LeastSquares):
         if self.positive or degrees < 1:
             return "The fit has positive=True" if self.positive else "No row is left over"
         with np.errstate(over="ignore", invalid="ignore"):
-            beyond = factor.Z - basis.Q @ (basis.Q.T @ factor.Z) if len(factor.R) > self.rank_ else 0
+            beyond = (
+                factor.Z - basis.Q @ (basis.Q.T @ factor.Z) if len(factor.R) > self.rank_ else 0
+            )
             rss = factor.rss + np.square(np.atleast_2d(beyond)).sum(axis=0)
             factors = variance_factors(factor, basis)[not self.fit_intercept :]
             return np.outer(factors, rss / degrees), degrees
@@ -256,7 +262,9 @@ class Ridge(_LeastSquares):
         **_CONSTRAINTS,
         "alpha": [allowed.NOT_NEGATIVE, "array-like"],
         "max_iter": [allowed.COUNT, None],
-        "solver": [StrOptions({"auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"})],
+        "solver": [
+            StrOptions({"auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"})
+        ],
         "random_state": ["random_state"],
     }
 

@@ -60,7 +60,11 @@ class LocallyWeightedRegression(MultiOutputMixin, RegressorMixin, BaseEstimator)
     }
 
     def __init__(
-        self, bandwidth: float | str = "auto", standardize: bool = True, *, n_jobs: int | None = None
+        self,
+        bandwidth: float | str = "auto",
+        standardize: bool = True,
+        *,
+        n_jobs: int | None = None,
     ) -> None:
         keep_parameters(self, locals())
 
@@ -81,7 +85,9 @@ class LocallyWeightedRegression(MultiOutputMixin, RegressorMixin, BaseEstimator)
             values = np.hstack([U, Y - self._global_fit(U)])
             by_columns = np.array(positions.T, order="C"), np.array(values.T, order="C")
             self._rows = Neighbourhood(*by_columns, np.log(sample.all_weights()))
-            self.bandwidth_ = self._best_bandwidth() if self.bandwidth == "auto" else float(self.bandwidth)
+            self.bandwidth_ = (
+                self._best_bandwidth() if self.bandwidth == "auto" else float(self.bandwidth)
+            )
         return self
 
     def predict(self, X: Table) -> Array:
@@ -102,11 +108,15 @@ class LocallyWeightedRegression(MultiOutputMixin, RegressorMixin, BaseEstimator)
         basis, root = basis_of(factor), np.sqrt(factor.weight)
         self._x_mean, self._y_mean = factor.means()
         self._to_coordinates = np.zeros((sample.X.shape[1], len(basis.kept)))
-        self._to_coordinates[basis.kept] = linalg.solve_triangular(basis.T, root * np.eye(len(basis.T)))
+        self._to_coordinates[basis.kept] = linalg.solve_triangular(
+            basis.T, root * np.eye(len(basis.T))
+        )
         self._slopes = basis.Q.T @ factor.Z / root
         lengths = column_norms(factor.R)
         # A constant column adds the same to every distance, which changes no weight.
-        self._units = np.where(lengths > factor.noise(), lengths / root if self.standardize else 1, np.inf)
+        self._units = np.where(
+            lengths > factor.noise(), lengths / root if self.standardize else 1, np.inf
+        )
 
     def _place(self, X: Matrix) -> tuple[Matrix, Matrix]:
         """Return the positions between which distances are measured, and the coordinates u."""

@@ -94,7 +94,9 @@ def _weigh(rows: Neighbourhood, q: Vector, gamma: float, skipped: int, w: Vector
 
 
 @kernel
-def _weighted_moments(V: Matrix, w: Vector, origin: int, tile: Matrix, m: Vector, C: Matrix) -> None:
+def _weighted_moments(
+    V: Matrix, w: Vector, origin: int, tile: Matrix, m: Vector, C: Matrix
+) -> None:
     """m = Σ w v / Σ w and C = Σ w (v - m)ᵀ (v - m) / Σ w, summed about a nearby row's values."""
     for top in range(0, len(w), _TILE_ROWS):
         weights = w[top : top + _TILE_ROWS]

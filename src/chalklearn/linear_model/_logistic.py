@@ -21,7 +21,7 @@ from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.progress import Progress, progress
 from chalklearn._core.sklearn_private import Interval, StrOptions
 from chalklearn._core.threads import blas_threads_for
-from chalklearn._core.types import Checked, Matrix, Seed, Table, Vector
+from chalklearn._core.types import Checked, Matrix, Seed, Table
 from chalklearn._numerics.scores import log_probabilities, probabilities
 from chalklearn.linear_model._ascent import (
     batch_rate,
@@ -35,7 +35,13 @@ from chalklearn.linear_model._classifier import Examples, LinearClassifier
 from chalklearn.linear_model._design import design_of
 from chalklearn.linear_model._likelihood import Likelihood
 from chalklearn.linear_model._logistic_inference import standard_errors
-from chalklearn.linear_model._newton import Result, head_start, is_separated, minimise, sample_stride
+from chalklearn.linear_model._newton import (
+    Result,
+    head_start,
+    is_separated,
+    minimise,
+    sample_stride,
+)
 from chalklearn.linear_model._objective import Objective, Point
 from chalklearn.linear_model._summary import coefficient_table
 
@@ -166,7 +172,10 @@ class LogisticRegression(LinearClassifier):
         with fitting(self), np.errstate(all="ignore"):
             rows = self._read(X, y, sample_weight, classes, is_partial=True)
             self._weight_seen = getattr(self, "_weight_seen", 0.0) + float(rows.weights.sum())
-            objective, curve = self._objective(rows, self._weight_seen), getattr(self, "loss_curve_", [])
+            objective, curve = (
+                self._objective(rows, self._weight_seen),
+                getattr(self, "loss_curve_", []),
+            )
             start = self._checked(objective.at(self._start(objective)), rows.X)
             rate = self._rate(objective) / np.sqrt(len(curve) + 1)
             order = check_random_state(self.random_state).permutation(len(rows.labels))
@@ -198,7 +207,9 @@ class LogisticRegression(LinearClassifier):
         groups = self.classes_[1:] if len(estimates) > 1 else None
         estimates = estimates if groups is None else estimates[1:] - estimates[0]
         width = self._errors.shape[1]
-        return coefficient_table(names[-width:], groups, estimates[:, -width:], self._errors, confidence)
+        return coefficient_table(
+            names[-width:], groups, estimates[:, -width:], self._errors, confidence
+        )
 
     def _class_scores(self, X: Table) -> Matrix:
         z = self.decision_function(X)
@@ -212,12 +223,18 @@ class LogisticRegression(LinearClassifier):
                 raise ValueError("solver='liblinear' is for two classes. Use the default solver.")
             is_penalised[-1] = self.fit_intercept / self.intercept_scaling
         # Only a free intercept makes up for moving the origin. The textbook's steps never move it.
-        centre = self.fit_intercept and not (strength and is_penalised[-1]) and self.solver not in _BY_GRADIENT
+        centre = (
+            self.fit_intercept
+            and not (strength and is_penalised[-1])
+            and self.solver not in _BY_GRADIENT
+        )
         design = design_of(rows.X, rows.weights, self.fit_intercept, centre)
         weights, n_scores = rows.weights / rows.weights.sum(), n_classes if n_classes > 2 else 1
         likelihood = Likelihood(design, rows.labels, weights, n_scores, self.n_jobs)
         strength /= total_weight
-        return Objective(likelihood, strength * (1 - share) * is_penalised**2, strength * share * is_penalised)
+        return Objective(
+            likelihood, strength * (1 - share) * is_penalised**2, strength * share * is_penalised
+        )
 
     def _penalty(self) -> tuple[float, float]:
         """Return 1 / C and L1's share."""
@@ -247,7 +264,9 @@ class LogisticRegression(LinearClassifier):
         stride = sample_stride(objective)
         if hasattr(self, "coef_") or not self.max_iter:
             start = self._checked(objective.at(Theta), X)
-            if start.value <= np.log(len(self.classes_)):  # or else it is worse than knowing nothing
+            if start.value <= np.log(
+                len(self.classes_)
+            ):  # or else it is worse than knowing nothing
                 return minimise(objective, start, self.tol, self.max_iter, report, stride)
         shares = np.bincount(likelihood.labels, likelihood.weights, len(self.classes_))
         Theta, logs = np.zeros(Theta.shape), np.log(np.maximum(shares, 1e-300))
@@ -298,7 +317,8 @@ class LogisticRegression(LinearClassifier):
         recent = np.array(curve[-10:])
         rise = 1e-9 if self.solver == "gd" else 0.5  # stochastic steps wander a little
         is_wild = len(curve) > 0 and (
-            curve[-1] > np.log(len(self.classes_)) * 1.001 or (recent[1:] > (1 + rise) * recent[:-1]).any()
+            curve[-1] > np.log(len(self.classes_)) * 1.001
+            or (recent[1:] > (1 + rise) * recent[:-1]).any()
         )
         if self.solver in _BY_GRADIENT and is_wild:
             return self._warn_of_divergence(min(*curve, np.log(len(self.classes_))), recent.max())

@@ -47,7 +47,9 @@ def learn(task: Task, learner: Learner, order: Indices, n_seen: int) -> Pass:
 
 
 @kernel
-def _visit(t: Task, learner: Learner, order: Indices, n_seen: int, lag: Vector) -> tuple[int, float]:
+def _visit(
+    t: Task, learner: Learner, order: Indices, n_seen: int, lag: Vector
+) -> tuple[int, float]:
     """The weights are s v, so that decay is one multiplication. Their running sum is S v - lag,
 
     where S = Σ s so far, and `lag` takes back each change of v from the visits before it.
@@ -108,7 +110,9 @@ def _fetch(t: Task, i: int) -> None:
 
 
 @kernel
-def _shrink_row(t: Task, i: int, learner: Learner, due: float, s: float, S: float, lag: Vector) -> None:
+def _shrink_row(
+    t: Task, i: int, learner: Learner, due: float, s: float, S: float, lag: Vector
+) -> None:
     """Bring up to date the weights that this row reads. The rest can wait."""
     if t.X.is_sparse:
         for p in range(t.X.spans[i, 0], t.X.spans[i, 1]):

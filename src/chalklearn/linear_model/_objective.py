@@ -37,7 +37,9 @@ class Objective(NamedTuple):
 
     def slope(self, point: Point, step: Matrix) -> float:
         """Return the change along a step, if the loss were as steep all the way as at its start."""
-        change = self.l1 * (np.abs(point.Theta + step) - np.abs(point.Theta)) if self.l1[0, 0] else 0
+        change = (
+            self.l1 * (np.abs(point.Theta + step) - np.abs(point.Theta)) if self.l1[0, 0] else 0
+        )
         return inner(point.gradient, step) + float(np.sum(change))
 
     def every(self, stride: int) -> "Objective":

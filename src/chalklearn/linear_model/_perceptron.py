@@ -86,7 +86,10 @@ class Perceptron(LinearClassifier):
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **{name: ["boolean"] for name in ("fit_intercept", "shuffle", "early_stopping", "warm_start", "average")},
+        **{
+            name: ["boolean"]
+            for name in ("fit_intercept", "shuffle", "early_stopping", "warm_start", "average")
+        },
         "penalty": [StrOptions({"l2", "l1", "elasticnet"}), None],
         "alpha": [allowed.NOT_NEGATIVE],
         "l1_ratio": [allowed.UP_TO_ONE],
@@ -183,13 +186,18 @@ class Perceptron(LinearClassifier):
         rows, totals = rows._replace(X=X), self._totals.copy()
         counts = np.zeros((len(W), 2), np.int64)  # of visits and of mistakes
         learners = map(Learner, W, totals, np.zeros(W.shape))
-        runs = list(map(partial(self._passes, rows), range(len(W)), learners, self._seeds(len(W)), counts))
+        runs = list(
+            map(partial(self._passes, rows), range(len(W)), learners, self._seeds(len(W)), counts)
+        )
         n_jobs, last = self.n_jobs if X.size > _ENTRIES_PER_THREAD else 1, dict[int, Pass]()
         for iteration in range(1, max_iter + 1):
             passes = parallel_map(lambda run: next(run, None), runs, n_jobs)
             if not (made := {k: result for k, result in enumerate(passes) if result}):
                 break
-            if not np.isfinite([result.loss for result in made.values()]).all() or not np.isfinite(W).all():
+            if (
+                not np.isfinite([result.loss for result in made.values()]).all()
+                or not np.isfinite(W).all()
+            ):
                 check_finite_table(X)
                 raise ValueError("The weights have overflowed. Scale X, or lower eta0.")
             last, self.n_iter_ = last | made, iteration
@@ -209,7 +217,11 @@ class Perceptron(LinearClassifier):
     def _seeds(self, n_scores: int) -> list[int]:
         """Draw them as scikit-learn does, so that one `random_state` gives the same model."""
         random = check_random_state(self.random_state)
-        streams = [random] if n_scores == 1 else map(check_random_state, random.randint(_SEEDS, size=n_scores))
+        streams = (
+            [random]
+            if n_scores == 1
+            else map(check_random_state, random.randint(_SEEDS, size=n_scores))
+        )
         return [int((stream.randint(1, _SEEDS), stream.randint(_SEEDS))[1]) for stream in streams]
 
     def _passes(
@@ -251,7 +263,9 @@ class Perceptron(LinearClassifier):
         is_held = np.zeros(len(rows.labels), bool)
         if self.early_stopping:
             check_finite_table(rows.X)
-            splitter = StratifiedShuffleSplit(1, test_size=self.validation_fraction, random_state=self.random_state)
+            splitter = StratifiedShuffleSplit(
+                1, test_size=self.validation_fraction, random_state=self.random_state
+            )
             is_held[next(splitter.split(is_held, rows.labels))[1]] = True
             if not rows.weights[is_held].any():
                 raise ValueError("The validation rows' weights are all zero. Use another seed.")
@@ -263,10 +277,14 @@ class Perceptron(LinearClassifier):
         """Return the held-out error rate, or else the pass's mean loss with its penalty."""
         w, b = learner.w[:-1], learner.w[-1:]
         if self.early_stopping:
-            is_wrong = (linear_scores(rows.X[is_held], w[:, None], b, 1)[:, 0] > 0) != is_positive[is_held]
+            is_wrong = (linear_scores(rows.X[is_held], w[:, None], b, 1)[:, 0] > 0) != is_positive[
+                is_held
+            ]
             return float(np.average(is_wrong, weights=rows.own_weights[is_held]))
         l2, l1 = self._strengths()
-        return float(result.loss / len(is_held) + l2 * np.square(w).sum() / 2 + l1 * np.abs(w).sum())
+        return float(
+            result.loss / len(is_held) + l2 * np.square(w).sum() / 2 + l1 * np.abs(w).sum()
+        )
 
     def _warn_of_mistakes(self, rows: Examples) -> None:
         Z = linear_scores(rows.X, self.coef_.T, self.intercept_, self.n_jobs)

@@ -121,7 +121,9 @@ class RidgeCV(LinearRegressor):
     def get_metadata_routing(self) -> Any:
         """Return how `fit` passes its arguments to the scorer and the splitter."""
         router = MetadataRouter(owner=self).add_self_request(self)
-        router.add(splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
+        router.add(
+            splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split")
+        )
         to_scorer = MethodMapping().add(caller="fit", callee="score")
         return router.add(scorer=self._scorer() if self.scoring else None, method_mapping=to_scorer)
 
@@ -156,7 +158,9 @@ class RidgeCV(LinearRegressor):
         scorer = self._scorer()
 
         def scores_of(k: int | slice) -> list[float]:
-            return [scorer(_Given(), P[:, k], Y[:, k], **metadata) for P in np.moveaxis(results, 2, 0)]
+            return [
+                scorer(_Given(), P[:, k], Y[:, k], **metadata) for P in np.moveaxis(results, 2, 0)
+            ]
 
         if is_apart:
             return np.array([scores_of(k) for k in range(Y.shape[1])])
@@ -173,7 +177,7 @@ class RidgeCV(LinearRegressor):
         for train, test in check_cv(self.cv).split(sample.X, y, **for_splitter):
             spectrum = spectrum_of(sample.rows(train), self.fit_intercept, self.n_jobs)
             held_out, metadata = (sample.X[test], y[test]), select_metadata(y, for_scorer, test)
-            for model.alpha in alphas:  # noqa: B020
+            for model.alpha in alphas:
                 W = spectrum.coefficients(model.alpha)
                 model._keep_solution(W, spectrum.factor.intercept(W), np.float64, is_vector)
                 scores.append(scorer(model, *held_out, **metadata))

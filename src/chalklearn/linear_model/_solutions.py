@@ -14,7 +14,7 @@ _NEGLIGIBLE_SHARE = 1e-5  # of a column, in a sum of others
 class Basis(NamedTuple):
     """Independent columns, and the others as sums of them.
 
-        R[:, kept] = Q T        R[:, others] = R[:, kept] K
+    R[:, kept] = Q T        R[:, others] = R[:, kept] K
     """
 
     kept: Indices
@@ -26,7 +26,9 @@ class Basis(NamedTuple):
     def collinear(self, R: Matrix) -> Indices:
         """Return the columns that take part in some dependency."""
         lengths = column_norms(R)
-        takes_part = np.abs(self.K) * lengths[self.kept, None] > _NEGLIGIBLE_SHARE * lengths[self.others]
+        takes_part = (
+            np.abs(self.K) * lengths[self.kept, None] > _NEGLIGIBLE_SHARE * lengths[self.others]
+        )
         return np.union1d(self.others, self.kept[takes_part.any(axis=1)])
 
 

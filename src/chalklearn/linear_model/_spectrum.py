@@ -41,7 +41,9 @@ def decompose(factor: Factor, has_intercept: bool) -> Spectrum:
         U, s, V = _svd(factor.R)
         noise = factor.noise() * factor.R.any(axis=0)
         is_real = s > column_norms(noise[:, None] * V) + np.finfo(float).eps * _blur(factor.R)
-        return Spectrum(factor, s[is_real], V[:, is_real], U[:, is_real].T @ factor.Z, has_intercept)
+        return Spectrum(
+            factor, s[is_real], V[:, is_real], U[:, is_real].T @ factor.Z, has_intercept
+        )
 
 
 def _blur(R: Matrix) -> float:
@@ -61,7 +63,9 @@ def _svd(R: Matrix) -> tuple[Matrix, Vector, Matrix]:
         return U, s, Vt.T
     # Jacobi's method is slower, and as accurate in a column of millimetres as in one of miles.
     is_wide = len(R) < R.shape[1]
-    s, left, right, scaling, *_ = linalg.lapack.dgejsv(R.T if is_wide else R, joba=2, jobr=0, jobp=0)
+    s, left, right, scaling, *_ = linalg.lapack.dgejsv(
+        R.T if is_wide else R, joba=2, jobr=0, jobp=0
+    )
     s = s * scaling[0] / scaling[1]
     return (right, s, left) if is_wide else (left, s, right)
 
@@ -85,7 +89,10 @@ def leave_one_out(
     errors = np.empty(shape) if keep else None
 
     def of_block(block: slice) -> Matrix:
-        w, U = block_weights(sample.weights, block), (dense_block(sample.X, block) - x_mean) @ directions
+        w, U = (
+            block_weights(sample.weights, block),
+            (dense_block(sample.X, block) - x_mean) @ directions,
+        )
         r = sample.Y[block] - y_mean - U @ C
         E = (U @ lost_fit).reshape(len(U), *shape[1:])
         U *= U

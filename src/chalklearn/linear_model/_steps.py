@@ -9,10 +9,14 @@ from functools import cached_property
 
 import numpy as np
 
-
 from chalklearn._core.types import Matrix
 from chalklearn.linear_model._cholesky import inverse_of
-from chalklearn.linear_model._coordinate import Columns, columns_of, step_by_columns, step_by_hessian
+from chalklearn.linear_model._coordinate import (
+    Columns,
+    columns_of,
+    step_by_columns,
+    step_by_hessian,
+)
 from chalklearn.linear_model._objective import Objective, Point, inner
 
 _MOST_DENSE_COLUMNS, _MOST_SPARSE_COLUMNS = 1024, 256
@@ -40,7 +44,9 @@ class Steps:
             return -inverse_of(H)(point.gradient.ravel()).reshape(shape)
         if objective.l1.any():
             return step_by_columns(objective, point, self._columns, precision)
-        guess = self._block_inverse(point, stride) if self.has_blocks else self._diagonal_inverse(point)
+        guess = (
+            self._block_inverse(point, stride) if self.has_blocks else self._diagonal_inverse(point)
+        )
         return conjugate_gradients(
             lambda V: objective.likelihood.hessian_times(point.P, V) + objective.l2 * V,
             guess,
@@ -56,7 +62,9 @@ class Steps:
         """Guess H⁻¹ by leaving out the terms that join two classes."""
         blocks = self.objective.likelihood.every(stride).hessian_blocks(point.P[::stride])
         inverses = [inverse_of(H + np.diag(self.objective.l2[:, 0])) for H in blocks]
-        return lambda R: _balanced(np.column_stack([f(r) for f, r in zip(inverses, R.T, strict=True)]))
+        return lambda R: _balanced(
+            np.column_stack([f(r) for f, r in zip(inverses, R.T, strict=True)])
+        )
 
     def _diagonal_inverse(self, point: Point) -> Callable[[Matrix], Matrix]:
         """Guess H⁻¹ as if the centred columns were uncorrelated. Units then do not matter."""
@@ -83,7 +91,10 @@ def _balanced(V: Matrix) -> Matrix:
 
 
 def conjugate_gradients(
-    times: Callable[[Matrix], Matrix], guess: Callable[[Matrix], Matrix], B: Matrix, precision: float
+    times: Callable[[Matrix], Matrix],
+    guess: Callable[[Matrix], Matrix],
+    B: Matrix,
+    precision: float,
 ) -> Matrix:
     """Solve H X = B, given V -> H V and a `guess` at R -> H⁻¹ R (Hestenes and Stiefel, 1952)."""
     X, R = np.zeros(B.shape), B.copy()

@@ -66,7 +66,9 @@ def estimate_normals(
     return means, variances, smoothing * overall
 
 
-def normal_log_likelihood(X: Checked, means: Matrix, variances: Matrix, n_jobs: int | None) -> Matrix:
+def normal_log_likelihood(
+    X: Checked, means: Matrix, variances: Matrix, n_jobs: int | None
+) -> Matrix:
     """Return Σ_j ln N(x_j; μ_cj, σ²_cj), over the values that are not NaN.
 
     A column that was constant in training is the same in all classes, and is left out.
@@ -81,7 +83,9 @@ def normal_log_likelihood(X: Checked, means: Matrix, variances: Matrix, n_jobs: 
     model = means, is_used / np.sqrt(spread), is_used * np.log(2 * np.pi * spread)
     L = np.empty((X.shape[0], len(means)))
     blocks = row_blocks(len(L), 8 * shape[1], _BLOCK_ENTRIES // max(shape[1], 1) + 1)
-    parallel_map(lambda block: _log_normals(dense_block(X, block), *model, L[block]), blocks, n_jobs)
+    parallel_map(
+        lambda block: _log_normals(dense_block(X, block), *model, L[block]), blocks, n_jobs
+    )
     return L
 
 

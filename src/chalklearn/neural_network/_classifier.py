@@ -14,9 +14,9 @@ from chalklearn._core.labels import class_numbers, class_weights, classes_of
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import StrOptions
 from chalklearn._core.types import Array, Indices, Matrix, Seed, Table, Vector
+from chalklearn._numerics.softmax import softmax
 from chalklearn.neural_network._dataset import Dataset
 from chalklearn.neural_network._docs import with_shared_docs
-from chalklearn._numerics.softmax import softmax
 from chalklearn.neural_network._mlp import BaseMLP
 from chalklearn.neural_network._validation import Given
 

@@ -160,7 +160,8 @@ class RunningMoments:
             raise ValueError(
                 f"{self._layout.describe(is_short)} has {moments.weight.min():g} values, counted "
                 f"by weight, and this needs more than {more_than:g}."
-                + " Weights are frequencies; ddof=0 suits any others." * (more_than > 0)
+                + " Weights are frequencies; ddof=0 suits any others."
+                * (more_than > 0)
             )
         return moments
 

@@ -20,7 +20,9 @@ class Layout(NamedTuple):
     names: list[Any] | None  # a frame's
 
     def __str__(self) -> str:
-        return "a vector" if self.is_vector else f"a table of {self.names or self.n_columns} columns"
+        return (
+            "a vector" if self.is_vector else f"a table of {self.names or self.n_columns} columns"
+        )
 
     def labelled(self, result: Array) -> Any:
         """Return a number for a vector, a labelled result for a frame, and an array otherwise."""
@@ -58,7 +60,9 @@ def read_sample(X: Table) -> tuple[Checked, Layout]:
         )
     except (TypeError, ValueError):
         if names is not None:  # the column at fault gives a better message
-            for name, column in zip(names, read_columns(BaseEstimator(), X, reset=True), strict=True):
+            for name, column in zip(
+                names, read_columns(BaseEstimator(), X, reset=True), strict=True
+            ):
                 as_numbers(column._replace(name=name))
         raise
     matrix = values[:, None] if values.ndim == 1 else values
