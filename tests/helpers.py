@@ -11,6 +11,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 
 short_fits = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+collinear_columns = pytest.mark.filterwarnings("ignore:.*collinear")
 
 
 def run_python(code, cwd=None, **environment):

@@ -4,11 +4,23 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.utils import get_tags
 
+from chalklearn.linear_model import (
+    LinearRegression,
+    LocallyWeightedRegression,
+    LogisticRegression,
+    Perceptron,
+    Ridge,
+    RidgeCV,
+)
+from chalklearn.naive_bayes import BernoulliNB, CategoricalNB, GaussianNB, MixedNB, MultinomialNB
 from chalklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
 from chalklearn.neural_network import BernoulliRBM, MLPClassifier, MLPRegressor
 from chalklearn.pipeline import make_pipeline, make_union
+from chalklearn.preprocessing import StandardScaler, TableEncoder, TextVectorizer
 from chalklearn.semi_supervised import (
     LabelPropagation,
     LabelSpreading,
@@ -28,6 +40,13 @@ class Case:
     expected_failures: dict = field(default_factory=dict)  # of those checks, each with its reason
     hides_labels: bool = False
     answers_in_float32: bool = True
+    valid_tables: tuple = ()  # of those that are bad for most, the ones that mean something here
+    wide_shape: tuple = (400, 900)  # large enough for threads to start
+    sparse_shape: tuple | None = (6000, 10_000)  # None where the model itself is a dense table
+
+    @property
+    def takes_sparse(self):
+        return get_tags(self.estimator).input_tags.sparse
 
     def new(self, **parameters):
         return clone(self.estimator).set_params(**parameters)
@@ -47,6 +66,10 @@ class Case:
     def output(self, model, X):
         result = getattr(model, self.method)(X)
         return result[0] if isinstance(result, tuple) else result
+
+    def dense_output(self, model, X):
+        result = self.output(model, X)
+        return result.toarray() if sparse.issparse(result) else result
 
     def __str__(self):
         return self.name
@@ -83,8 +106,17 @@ def _semi_supervised(name, estimator, **details):
     return _in_float64(name, estimator, hides_labels=True, **details)
 
 
+def _on_raw_tables(name, estimator, method="predict_proba", valid=(), **details):
+    details = {"valid_tables": ("NaN", *valid), "wide_shape": (400, 30), **details}
+    return _in_float64(name, estimator, method, **details)
+
+
 _FITS_IN_PLACE = dict.fromkeys(
     ["check_estimators_overwrite_params"], "the steps are parameters, and are fitted in place"
+)
+_STEPS_DIFFER = dict.fromkeys(
+    [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")],
+    "one long step is not several short ones, in another order",
 )
 _ONE_PASS = {"max_iter": 1}
 _NO_ITERATIONS = {"check_non_transformer_estimators_n_iter": "its y leaves no row to label"}
@@ -158,7 +190,52 @@ CASES = [
         "transform",
         expected_failures=_FITS_IN_PLACE,
     ),
+    Case("LinearRegression", LinearRegression(), "predict"),
+    Case(
+        "Ridge",
+        Ridge(),
+        "predict",
+        expected_failures={"check_non_transformer_estimators_n_iter": "it is solved directly"},
+    ),
+    Case("RidgeCV", RidgeCV(), "predict", sparse_shape=(600, 100_000)),
+    _in_float64(
+        "LocallyWeightedRegression",
+        LocallyWeightedRegression(1.0),
+        "predict",
+        wide_shape=(700, 12),
+        sparse_shape=None,
+    ),
+    Case("LogisticRegression", LogisticRegression(), "predict_proba", brief=_ONE_PASS),
+    Case(
+        "LogisticRegression-sgd",
+        LogisticRegression(solver="sgd", max_iter=10, random_state=0),
+        "predict_proba",
+        brief=_ONE_PASS,
+        endless={"max_iter": 10**9, "tol": 0},
+        expected_failures=_STEPS_DIFFER,
+    ),
+    Case(
+        "Perceptron",
+        Perceptron(),
+        "decision_function",
+        brief=_ONE_PASS,
+        endless={"max_iter": 10**9, "tol": None, "penalty": "l2"},
+        expected_failures=_STEPS_DIFFER,
+    ),
+    _in_float64("MultinomialNB", MultinomialNB()),
+    _in_float64("BernoulliNB", BernoulliNB()),
+    _in_float64("GaussianNB", GaussianNB()),
+    _on_raw_tables("CategoricalNB", CategoricalNB(), valid=["text", "infinity"]),
+    _on_raw_tables("MixedNB", MixedNB(), valid=["text"]),
+    _on_raw_tables("TableEncoder", TableEncoder(), "transform", valid=["text"]),
+    Case(
+        "StandardScaler",
+        StandardScaler(with_mean=False),
+        "transform",
+        valid_tables=("NaN", "sparse NaN"),
+    ),
 ]
+NOT_ON_TABLES = {TextVectorizer}  # their own tests hold these to the promises
 
 
 def cases_with(parameter):

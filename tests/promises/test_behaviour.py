@@ -11,10 +11,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from tests.helpers import ROOT, run_python, short_fits
+from tests.helpers import ROOT, collinear_columns, run_python, short_fits
 from tests.promises.cases import CASES, cases_with
 
-pytestmark = short_fits
+pytestmark = [short_fits, collinear_columns]
 
 
 def each(cases):
@@ -43,7 +43,7 @@ def test_stopping_short_warns_with_the_remedy(case):
 
 @each(cases_with("n_jobs"))
 def test_the_number_of_threads_changes_no_bit(case):
-    X, y = case.data(n_rows=700, n_columns=900)
+    X, y = case.data(700, case.wide_shape[1])
     outputs = [case.output(case.new(n_jobs=n).fit(X, y), X) for n in (1, 2, 3)]
     assert_array_equal(outputs[0], outputs[1])
     assert_array_equal(outputs[0], outputs[2])
@@ -51,7 +51,7 @@ def test_the_number_of_threads_changes_no_bit(case):
 
 @each(CASES)
 def test_several_threads_can_fit_at_once(case):
-    X, y = case.data(n_rows=400, n_columns=900)
+    X, y = case.data(*case.wide_shape)
     expected = case.output(case.new().fit(X, y), X)
     with ThreadPoolExecutor(3) as pool:
         for output in pool.map(
@@ -69,9 +69,9 @@ def test_blocks_agree_with_the_whole(case):
     assert_allclose(in_blocks, case.output(model, X), rtol=1e-12)
 
 
-@each(CASES)
+@each([case for case in CASES if case.takes_sparse and case.sparse_shape])
 def test_sparse_input_is_not_densified(case):
-    shape = 6000, 10_000
+    shape = case.sparse_shape
     X = sparse.random_array(shape, density=0.001, format="csr", rng=0)
     y = case.data(n_rows=shape[0])[1]
     case.output(case.new().fit(X[:90], None if y is None else y[:90]), X[:90])
@@ -128,7 +128,7 @@ if case.endless:
 @pytest.mark.subprocess
 @each(CASES)
 def test_a_second_process_compiles_nothing_can_fork_and_obeys_ctrl_c(case, tmp_path):
-    X, y = case.data(n_rows=400, n_columns=900)
+    X, y = case.data(*case.wide_shape)
     case.output(case.new().fit(X, y), X)
     (tmp_path / "job").write_bytes(pickle.dumps((case, X, y)))
     assert run_python(IN_A_NEW_PROCESS.format(job=str(tmp_path / "job")), ROOT) == ""

@@ -10,10 +10,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from tests.helpers import short_fits
+from tests.helpers import collinear_columns, short_fits
 from tests.promises.cases import CASES
 
-pytestmark = [short_fits, pytest.mark.parametrize("case", CASES, ids=str)]
+pytestmark = [short_fits, collinear_columns, pytest.mark.parametrize("case", CASES, ids=str)]
 
 
 def memory_mapped(X, folder):
@@ -71,8 +71,13 @@ def test_every_container_gives_the_same_model_and_is_left_alone(case, container,
     X, y = case.data()
     expected = case.output(case.new().fit(X, y), X)
     held = CONTAINERS[container](X.copy(), tmp_path)
+    if sparse.issparse(held) and not case.takes_sparse:
+        with pytest.raises(TypeError, match="toarray"):
+            case.new().fit(held, y)
+        return
     before = contents(held), pickle.dumps(y)
-    assert_allclose(case.output(case.new().fit(held, y), held), expected, rtol=1e-7, atol=1e-10)
+    output = case.dense_output(case.new().fit(held, y), held)
+    assert_allclose(output, expected, rtol=1e-7, atol=1e-10)
     assert (contents(held), pickle.dumps(y)) == before
 
 
@@ -120,6 +125,8 @@ BAD_TABLES = {
 def test_a_bad_table_is_named_and_costs_nothing(case, fault):
     X, y = case.data()
     spoil, message = BAD_TABLES[fault]
+    if fault in case.valid_tables or ("sparse" in fault and not case.takes_sparse):
+        pytest.skip("it is no fault here")
     model = case.new()
     with pytest.raises(ValueError, match=message):
         model.fit(spoil(X), y)

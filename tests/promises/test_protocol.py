@@ -21,10 +21,10 @@ from sklearn.utils.estimator_checks import (
 )
 
 import chalklearn
-from tests.helpers import short_fits
-from tests.promises.cases import CASES
+from tests.helpers import collinear_columns, short_fits
+from tests.promises.cases import CASES, NOT_ON_TABLES
 
-pytestmark = short_fits
+pytestmark = [short_fits, collinear_columns]
 each_case = pytest.mark.parametrize("case", CASES, ids=str)
 CHANGED_DEFAULTS = {("LabelSpreading", "max_iter"): 10_000}
 FOR_CHECKS = [case.new(**case.for_checks) for case in CASES]
@@ -46,7 +46,8 @@ def public_estimators():
 
 
 def test_the_battery_covers_every_public_estimator():
-    assert {cls for _, cls in public_estimators()} == {type(case.estimator) for case in CASES}
+    covered = {type(case.estimator) for case in CASES} | NOT_ON_TABLES
+    assert {cls for _, cls in public_estimators()} == covered
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

@@ -35,9 +35,9 @@ def linear_scores(X: Checked, W: Matrix, b: Vector, n_jobs: int | None) -> Matri
 
 def _sparse_scores(X: Checked, W: Matrix, b: Vector, n_jobs: int | None) -> Matrix:
     rows, Z = as_rows(X), np.empty((X.shape[0], len(b)))
-    model = [read_only(np.ascontiguousarray(array, np.float64)) for array in (W, b)]
+    W64, b64 = (read_only(np.ascontiguousarray(array, np.float64)) for array in (W, b))
     blocks = row_blocks(len(Z), 0, max(_BLOCK_ENTRIES * len(Z) // (X.nnz + 1), 1))
-    parallel_map(lambda block: sparse_affine(rows, block.start, *model, Z[block]), blocks, n_jobs)
+    parallel_map(lambda block: sparse_affine(rows, block.start, W64, b64, Z[block]), blocks, n_jobs)
     with np.errstate(over="ignore"):
         return Z.astype(np.result_type(X.dtype, W.dtype), copy=False)
 

@@ -94,7 +94,7 @@ def _visit(
     X: Design, y: Indices, factors: Vector, order: Indices, period: int,
     l2: Vector, l1: Vector, rate: float, tile: Matrix, scratch: Matrix, Theta: Matrix,
 ) -> None:  # fmt: skip
-    """Θ += aᵀ δ for each row, where δ = factor (p - y), and a row's factor is -η times its weight."""
+    """Θ += aᵀ δ for each row, where δ = factor (p - y) and the factor is -η times its weight."""
     z, p, delta = scratch[:1], scratch[1:2], scratch[2:]
     for start in range(0, len(order), period):
         for i in order[start : start + period]:

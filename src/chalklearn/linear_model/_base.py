@@ -44,11 +44,11 @@ def read_sample(
 ) -> tuple[Sample, bool]:
     """Return the checked rows, and whether y was a vector. X's values are not looked at yet."""
     X, y = check_table_and_target(estimator, X, y, reset=reset, lazily=True)
-    y = check_array(y, dtype=np.float64, order="C", ensure_2d=False, input_name="y")
-    w = check_weights(weights, len(y), "sample_weight")
+    Y = check_array(y, dtype=np.float64, order="C", ensure_2d=False, input_name="y")
+    w = check_weights(weights, len(Y), "sample_weight")
     if reset:
         refuse_no_weight(w)
-    return Sample(X, y.reshape(len(y), -1), w), y.ndim == 1
+    return Sample(X, Y.reshape(len(Y), -1), w), Y.ndim == 1
 
 
 def centre_full_columns(X: Checked) -> tuple[Checked, Vector]:

@@ -47,10 +47,8 @@ class LinearClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
 
     def _read(self, X: Table, y: Any, weights: Any, classes: Any, *, is_partial: bool) -> Examples:
         X = check_table(self, X, reset=not hasattr(self, "coef_"), lazily=True)
-        y, w = (
-            check_labels(self, y, X.shape[0]),
-            check_weights(weights, X.shape[0], "sample_weight"),
-        )
+        y = check_labels(self, y, X.shape[0])
+        w = check_weights(weights, len(y), "sample_weight")
         self.classes_ = classes_of(self, y, classes, is_partial=is_partial)
         labels = class_numbers(y, self.classes_, "y").astype(np.int64, copy=False)
         w = own = np.ones(len(y)) if w is None else w.copy()

@@ -4,7 +4,7 @@ Parameters Θ have a row for each column of A, and a column for each score. With
 the last column of A is 0.
 """
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -47,7 +47,7 @@ def design_of(X: Checked, weights: Vector, has_intercept: bool, centre: bool) ->
         counted = np.flatnonzero(weights) if not weights.all() else range(len(X))
         sample = X[counted[:: len(counted) // _ORIGIN_ROWS + 1]].astype(np.float64)
         origin = sample[0] + (sample - sample[0]).mean(axis=0)
-    order = "F" if X.flags.f_contiguous and not X.flags.c_contiguous else "C"
+    order: Literal["C", "F"] = "F" if X.flags.f_contiguous and not X.flags.c_contiguous else "C"
     values = read_only(np.require(X, None, [order, "A"]).ravel(order))
     rows = as_rows(np.empty((0, X.shape[1]), X.dtype))._replace(values=values)
     steps = (1, len(X)) if order == "F" else (X.shape[1], 1)

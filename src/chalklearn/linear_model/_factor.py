@@ -116,10 +116,8 @@ def _by_qr(sample: Sample, n_jobs: int | None) -> Factor:
         A -= means.origin
         A -= means.offset
         A *= np.sqrt(w)[:, None]
-        counts, resolution = (
-            (np.count_nonzero(w), float(w.sum())),
-            float(np.finfo(parts[0].dtype).eps),
-        )
+        counts = int(np.count_nonzero(w)), float(w.sum())
+        resolution = float(np.finfo(parts[0].dtype).eps)
         return Factor(*counts, means.origin, means.offset, *_compress(A, d), resolution)
 
     if n <= 8 * d or n * d <= _FEW_ENTRIES:
@@ -160,16 +158,14 @@ def _by_cholesky(sample: Sample, n_jobs: int | None, alpha: float) -> Factor | N
 
     # A column with no pivot may be a sum of others, as in one-hot data, or only close to one.
     is_doubtful = (pivots[rank:] < LEAST_PIVOT) & (sizes[order[rank:]] > 0)
-    if len(doubtful := order[rank:][is_doubtful]):
-        if (
-            left_over(doubtful, U[:, rank:][:, is_doubtful]) > _NO_PIVOT**2 * sizes[doubtful]
-        ).any():
-            return None
+    doubtful, by = order[rank:][is_doubtful], U[:, rank:][:, is_doubtful]
+    if len(doubtful) and (left_over(doubtful, by) > _NO_PIVOT**2 * sizes[doubtful]).any():
+        return None
     Z = solve(sums.scatter[order[:rank], d:], trans=1)
     rss = np.maximum(sums.scatter.diagonal()[d:] - np.square(Z).sum(axis=0), 0)
     if not alpha and (rss < LEAST_PIVOT * sizes[d:]).any():  # the difference is mostly rounding
         rss = left_over(np.arange(d, len(sizes)), Z)
-    n_rows, resolution = np.count_nonzero(sample.all_weights()), np.finfo(sample.X.dtype).eps
+    n_rows, resolution = int(np.count_nonzero(sample.all_weights())), np.finfo(sample.X.dtype).eps
     return Factor(n_rows, *sums[:3], U[:, np.argsort(order)], Z, rss, float(resolution))
 
 

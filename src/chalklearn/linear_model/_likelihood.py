@@ -199,7 +199,7 @@ def _add_hessian_times(
     X: Design, first: int, w: Vector, P: Matrix, V: Matrix,
     tile: Matrix, Z: Matrix, D: Matrix, G: Matrix,
 ) -> None:  # fmt: skip
-    """G += Aᵀ δ, where z = a V and δ_k = w p_k (z_k - p·z). With one score that is w q (1 - q) z."""
+    """G += Aᵀ δ, where z = a V and δ_k = w p_k (z_k - p·z). With one score, δ = w q (1 - q) z."""
     for top in range(0, len(w), len(Z)):
         n = min(len(Z), len(w) - top)
         times(X, first + top, V, tile, Z[:n])

@@ -103,7 +103,7 @@ class LocallyWeightedRegression(MultiOutputMixin, RegressorMixin, BaseEstimator)
         return Y[:, 0] if self._is_vector else Y
 
     def _fit_globally(self, sample: Sample) -> None:
-        """Find coordinates u in which X has unit covariance, and the least squares slopes in them."""
+        """Find coordinates u in which X has unit covariance, and y's least squares slopes."""
         factor = factor_of(sample, self.n_jobs)
         basis, root = basis_of(factor), np.sqrt(factor.weight)
         self._x_mean, self._y_mean = factor.means()

@@ -32,7 +32,7 @@ class Neighbourhood(NamedTuple):
 def local_residuals(
     rows: Neighbourhood, Q: Matrix, U: Matrix, k: float, skipped: Indices, n_jobs: int | None
 ) -> Matrix:
-    """Return the fitted residuals at positions Q with coordinates U. Query i leaves out skipped[i]."""
+    """Return the residuals fitted at positions Q, coordinates U. Query i leaves out skipped[i]."""
     (width, n), rank = rows.values.shape, U.shape[1]
 
     def of_block(block: slice) -> Matrix:

@@ -172,10 +172,8 @@ class LogisticRegression(LinearClassifier):
         with fitting(self), np.errstate(all="ignore"):
             rows = self._read(X, y, sample_weight, classes, is_partial=True)
             self._weight_seen = getattr(self, "_weight_seen", 0.0) + float(rows.weights.sum())
-            objective, curve = (
-                self._objective(rows, self._weight_seen),
-                getattr(self, "loss_curve_", []),
-            )
+            objective = self._objective(rows, self._weight_seen)
+            curve = getattr(self, "loss_curve_", [])
             start = self._checked(objective.at(self._start(objective)), rows.X)
             rate = self._rate(objective) / np.sqrt(len(curve) + 1)
             order = check_random_state(self.random_state).permutation(len(rows.labels))
@@ -264,9 +262,8 @@ class LogisticRegression(LinearClassifier):
         stride = sample_stride(objective)
         if hasattr(self, "coef_") or not self.max_iter:
             start = self._checked(objective.at(Theta), X)
-            if start.value <= np.log(
-                len(self.classes_)
-            ):  # or else it is worse than knowing nothing
+            # Any higher, and it is worse than knowing nothing.
+            if start.value <= np.log(len(self.classes_)):
                 return minimise(objective, start, self.tol, self.max_iter, report, stride)
         shares = np.bincount(likelihood.labels, likelihood.weights, len(self.classes_))
         Theta, logs = np.zeros(Theta.shape), np.log(np.maximum(shares, 1e-300))

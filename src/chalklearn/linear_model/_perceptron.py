@@ -194,10 +194,7 @@ class Perceptron(LinearClassifier):
             passes = parallel_map(lambda run: next(run, None), runs, n_jobs)
             if not (made := {k: result for k, result in enumerate(passes) if result}):
                 break
-            if (
-                not np.isfinite([result.loss for result in made.values()]).all()
-                or not np.isfinite(W).all()
-            ):
+            if not np.isfinite(np.append(W, [result.loss for result in made.values()])).all():
                 check_finite_table(X)
                 raise ValueError("The weights have overflowed. Scale X, or lower eta0.")
             last, self.n_iter_ = last | made, iteration
@@ -239,9 +236,10 @@ class Perceptron(LinearClassifier):
             result = learn(task, learner, visited, int(counts[0]))
             counts += len(visited), result.n_mistakes
             yield result
-            if self.tol is not None:
+            if (tol := self.tol) is not None:
                 badness = self._badness(result, learner, rows, is_positive, is_held)
-                best, n_idle = min(best, badness), n_idle + 1 if badness > best - self.tol else 0
+                n_idle = n_idle + 1 if badness > best - tol else 0
+                best = min(best, badness)
             elif not (result.n_mistakes or self.penalty):
                 return
 
@@ -277,9 +275,8 @@ class Perceptron(LinearClassifier):
         """Return the held-out error rate, or else the pass's mean loss with its penalty."""
         w, b = learner.w[:-1], learner.w[-1:]
         if self.early_stopping:
-            is_wrong = (linear_scores(rows.X[is_held], w[:, None], b, 1)[:, 0] > 0) != is_positive[
-                is_held
-            ]
+            z = linear_scores(rows.X[is_held], w[:, None], b, 1)[:, 0]
+            is_wrong = (z > 0) != is_positive[is_held]
             return float(np.average(is_wrong, weights=rows.own_weights[is_held]))
         l2, l1 = self._strengths()
         return float(

@@ -95,7 +95,7 @@ def with_penalty(R: Matrix, Z: Matrix, alpha: float) -> tuple[Matrix, Matrix]:
 
 
 def variance_factors(factor: Factor, basis: Basis) -> Vector:
-    """Return var(b) / σ² = 1 / Σw + m (Rᵀ R)⁻¹ mᵀ for means m, and then the diagonal of (Rᵀ R)⁻¹."""
+    """Return var(b) / σ² = 1 / Σw + m (Rᵀ R)⁻¹ mᵀ for means m, then (Rᵀ R)⁻¹'s diagonal."""
     root = _back_substitute(basis.T, np.eye(len(basis.T)))[np.argsort(basis.kept)]
     of_intercept = 1 / factor.weight + np.square(factor.means()[0] @ root).sum()
     return np.append(of_intercept, np.square(root).sum(axis=1))

@@ -89,10 +89,8 @@ def leave_one_out(
     errors = np.empty(shape) if keep else None
 
     def of_block(block: slice) -> Matrix:
-        w, U = (
-            block_weights(sample.weights, block),
-            (dense_block(sample.X, block) - x_mean) @ directions,
-        )
+        w = block_weights(sample.weights, block)
+        U = (dense_block(sample.X, block) - x_mean) @ directions
         r = sample.Y[block] - y_mean - U @ C
         E = (U @ lost_fit).reshape(len(U), *shape[1:])
         U *= U

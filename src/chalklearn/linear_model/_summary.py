@@ -10,12 +10,12 @@ from scipy import stats
 
 from chalklearn._core.parameters import check_argument
 from chalklearn._core.sklearn_private import Interval
-from chalklearn._core.types import Matrix
+from chalklearn._core.types import Array, Matrix
 
 
 def coefficient_table(
     terms: Sequence[str],
-    groups: Sequence[Any] | None,
+    groups: Sequence[Any] | Array | None,
     estimates: Matrix,
     errors: Matrix,
     confidence: float,

@@ -138,7 +138,7 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
 
     def _kept_terms(self, counts: Any, frequency: Indices) -> Indices:
         def measured_as(limit: float) -> Array:
-            return frequency if isinstance(limit, Integral) else frequency / counts.shape[0]
+            return frequency / (1 if isinstance(limit, Integral) else int(counts.shape[0]))
 
         if not len(frequency):
             raise ValueError("The vocabulary is empty: no document has a token that is kept.")
@@ -161,7 +161,7 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
 def _documents(X: Any) -> Iterator[str]:
     if isinstance(X, str | bytes):
         raise ValueError("X is a single text. Give a list of documents: [X].")
-    if len(shape := getattr(X, "shape", ())) == 2:
+    if len(shape := getattr(X, "shape", [])) == 2:
         if shape[1] != 1:
             raise ValueError(f"X has {shape[1]} columns. Give one of them, or use TableEncoder.")
         X = np.asarray(X)[:, 0]

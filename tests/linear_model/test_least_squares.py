@@ -1,0 +1,164 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn import linear_model as peer
+from sklearn.exceptions import ConvergenceWarning
+
+from chalklearn.linear_model import LinearRegression, Ridge
+from tests.helpers import collinear_columns
+from tests.linear_model.problems import exact_least_squares, parameters, regression
+
+both = pytest.mark.parametrize("cls", [LinearRegression, Ridge])
+
+
+@both
+@pytest.mark.parametrize("n_rows", [60, 4000])  # by QR, and by the normal equations
+@pytest.mark.parametrize("n_targets", [None, 1, 3])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_it_agrees_with_the_peer(cls, n_rows, n_targets, fit_intercept, container):
+    X, y, w = regression(n_rows, n_targets=n_targets)
+    ours = cls(fit_intercept=fit_intercept).fit(container(X), y, w)
+    theirs = getattr(peer, cls.__name__)(fit_intercept=fit_intercept).fit(X, y, w)
+    for name in {"coef_", "intercept_", "rank_", "singular_"} & set(vars(theirs)):
+        assert np.shape(getattr(ours, name)) == np.shape(getattr(theirs, name))
+        assert_allclose(getattr(ours, name), getattr(theirs, name), rtol=1e-9)
+    assert_allclose(ours.predict(container(X)), theirs.predict(X), rtol=1e-9)
+
+
+@both
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_positive_coefficients(cls, container):
+    X, y, w = regression(n_columns=8, n_targets=2)
+    ours = cls(positive=True).fit(container(X), y, w)
+    theirs = getattr(peer, cls.__name__)(positive=True, tol=1e-12).fit(X, y, w)
+    assert ours.coef_.min() == 0
+    assert_allclose(ours.coef_, theirs.coef_, atol=1e-4)
+
+
+def test_a_penalty_for_each_target():
+    X, y, _ = regression(n_targets=3)
+    assert_allclose(Ridge([1, 50, 1]).fit(X, y).coef_, peer.Ridge([1, 50, 1]).fit(X, y).coef_)
+
+
+@pytest.mark.parametrize("n_rows", [30, 1200])
+@pytest.mark.parametrize("alpha", [0, 1e-8])
+def test_an_ill_conditioned_polynomial_keeps_its_digits(n_rows, alpha):
+    x = np.linspace(3, 9, n_rows)
+    X, y = x[:, None] ** np.arange(1, 9), np.sin(x) + np.cos(7 * x)
+    model = Ridge(alpha) if alpha else LinearRegression()
+    assert_allclose(parameters(model.fit(X, y)), exact_least_squares(X, y, alpha), rtol=1e-6)
+
+
+@pytest.mark.parametrize("n_rows", [40, 3000])
+@given(st.lists(st.integers(-60, 60), min_size=5, max_size=5))
+def test_units_change_only_the_units_of_the_coefficients(n_rows, powers):
+    (X, y, _), units = regression(n_rows), 10.0 ** np.array(powers)
+    scaled = LinearRegression().fit(X * units, y)
+    assert_allclose(scaled.coef_ * units, LinearRegression().fit(X, y).coef_, rtol=1e-10)
+
+
+@both
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("n_rows", [40, 3000])
+def test_an_offset_changes_only_the_intercept(cls, container, n_rows):
+    X, y, _ = regression(n_rows)
+    X = np.round(64 * X)
+    assert_allclose(cls().fit(container(X + 1.7e9), y).coef_, cls().fit(X, y).coef_, rtol=1e-9)
+
+
+def test_rank_is_judged_on_scaled_columns():
+    X, y = [[1e7, 0], [2e7, 1], [3e7, 1], [4e7, 0]], [1, 7, 8, 4]
+    model = LinearRegression().fit(X, y)
+    assert_allclose(model.coef_, [1e-7, 5])
+    assert (model.rank_, model.score(X, y)) == (2, pytest.approx(1))
+
+
+@pytest.mark.parametrize("n_rows", [40, 3000])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_collinear_columns_are_named_and_share_their_coefficient(n_rows, dtype):
+    X, y, _ = regression(n_rows, 3)
+    frame = pd.DataFrame(X, columns=["a", "b", "c"]).assign(total=X[:, 0] + 10 * X[:, 2])
+    with pytest.warns(UserWarning, match="'a', 'c', 'total' are collinear"):
+        model = LinearRegression().fit(frame.astype(dtype), y)
+    assert_allclose(model.coef_, peer.LinearRegression().fit(frame, y).coef_, rtol=1e-5)
+    with pytest.raises(ValueError, match=r"collinear.*no standard errors"):
+        model.summary()
+
+
+def test_more_columns_than_rows():
+    X, y, w = regression(10, 30)
+    with pytest.warns(UserWarning, match="10 rows are too few"):
+        shortest = LinearRegression().fit(X, y, w)
+    assert_allclose(shortest.coef_, peer.LinearRegression().fit(X, y, w).coef_)
+    assert_allclose(Ridge().fit(X, y, w).coef_, peer.Ridge().fit(X, y, w).coef_)
+
+
+@both
+@collinear_columns
+@given(st.sets(st.integers(1, 59), max_size=5), st.booleans())
+def test_partial_fits_equal_one_fit(cls, cuts, fit_intercept):
+    X, y, w = regression(n_targets=2)
+    model = cls(fit_intercept=fit_intercept)
+    for rows in np.split(np.arange(60), sorted(cuts)):
+        model.partial_fit(X[rows], y[rows], w[rows])
+    whole = cls(fit_intercept=fit_intercept).fit(X, y, w)
+    assert_allclose(parameters(model), parameters(whole), rtol=1e-10)
+
+
+def test_blocks_on_threads_equal_one_thread():
+    X, y, w = regression(30_000, 40)
+    for table in X, np.column_stack([X, X[:, 0] + 1e-4 * y**2]):
+        one, three = (LinearRegression(n_jobs=n).fit(table, y, w) for n in (1, 3))
+        assert_array_equal(one.coef_, three.coef_)
+        assert_allclose(one.coef_, peer.LinearRegression(tol=0).fit(table, y, w).coef_, rtol=1e-6)
+
+
+def wide_and_sparse(n_rows):
+    X = sparse.random_array((n_rows, 1100), density=0.02, format="csr", rng=0)
+    rng = np.random.default_rng(0)
+    return X, X @ rng.normal(size=1100) + rng.normal(size=n_rows), rng.uniform(0.5, 2, n_rows)
+
+
+@collinear_columns
+@pytest.mark.parametrize("n_rows", [300, 2000])
+@pytest.mark.parametrize(
+    "model", [LinearRegression(), Ridge(), Ridge(fit_intercept=False), Ridge(positive=True)], ids=str
+)
+def test_iterating_on_wide_sparse_data_finds_the_direct_solution(model, n_rows):
+    X, y, w = wide_and_sparse(n_rows)
+    direct = parameters(model.fit(X.toarray(), y, w))
+    assert_allclose(parameters(model.fit(X, y, w)), direct, atol=10 * model.tol)
+
+
+def test_the_limits_of_wide_sparse_data_are_stated():
+    X, y, _ = wide_and_sparse(300)
+    with pytest.raises(ValueError, match="up to 1,000 columns"):
+        Ridge().partial_fit(X, y)
+    with pytest.warns(ConvergenceWarning, match="Raise max_iter"):
+        Ridge(max_iter=2).fit(X, y)
+    with pytest.warns(UserWarning, match="collinear"):
+        LinearRegression().fit(X, y)
+
+
+@pytest.mark.parametrize("n_rows", [30, 3000])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_the_summary_agrees_with_statsmodels(n_rows, fit_intercept):
+    X, y, w = regression(n_rows, n_targets=2)
+    table = LinearRegression(fit_intercept=fit_intercept).fit(X, y, w).summary(0.9)
+    theirs = sm.WLS(y[:, 1], sm.add_constant(X) if fit_intercept else X, w).fit()
+    expected = [theirs.params, theirs.bse, theirs.tvalues, theirs.pvalues, *theirs.conf_int(0.1).T]
+    assert_allclose(table.loc[1].T, expected, rtol=1e-7, atol=1e-200)
+    assert table.loc[1].index[0] == ("intercept" if fit_intercept else "x0")
+
+
+def test_the_errors_of_a_nearly_exact_fit_are_not_rounding():
+    X, noise, _ = regression(3000)
+    y = X.sum(axis=1) + 1e-9 * noise
+    expected = 1e-9 * LinearRegression().fit(X, noise).summary()["std_err"]
+    assert_allclose(LinearRegression().fit(X, y).summary()["std_err"], expected, rtol=1e-5)

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn import preprocessing as peer
+
+from chalklearn.preprocessing import StandardScaler
+
+
+def table():
+    rng = np.random.default_rng(0)
+    X = rng.normal(3, 2, (40, 4)) * (rng.random((40, 4)) < 0.7)
+    X[:, 3], X[::7, 1] = 5, np.nan
+    return X, rng.uniform(0.5, 2, 40)
+
+
+@pytest.mark.parametrize("with_mean", [True, False])
+@pytest.mark.parametrize("with_std", [True, False])
+@pytest.mark.parametrize("is_weighted", [True, False])
+def test_it_agrees_with_the_peer(with_mean, with_std, is_weighted):
+    X, w = table()
+    ours, theirs = (
+        cls(with_mean=with_mean, with_std=with_std).fit(X, None, w if is_weighted else None)
+        for cls in (StandardScaler, peer.StandardScaler)
+    )
+    for name in "mean_", "var_", "scale_", "n_samples_seen_":
+        assert getattr(ours, name) == pytest.approx(getattr(theirs, name))
+    assert_allclose(ours.transform(X), theirs.transform(X), atol=1e-12)
+    assert_allclose(ours.inverse_transform(ours.transform(X)), X, atol=1e-12)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_matrix])
+def test_partial_fits_equal_one_fit(container):
+    X, w = table()
+    model = StandardScaler(with_mean=False)
+    for rows in np.split(np.arange(40), [1, 2, 25]):
+        model.partial_fit(container(X[rows]), None, w[rows])
+    whole = StandardScaler().fit(X, None, w)
+    assert_allclose([model.mean_, model.scale_], [whole.mean_, whole.scale_])
+    assert type(model.transform(container(X))) is type(container(X))
+
+
+def test_the_callers_data_is_never_changed():
+    X = table()[0]
+    StandardScaler(copy=False).fit_transform(X)
+    assert_array_equal(X, table()[0])
+
+
+def test_a_sparse_matrix_is_not_centred():
+    with pytest.raises(ValueError, match="with_mean=False"):
+        StandardScaler().fit(sparse.eye_array(3))
