@@ -11,6 +11,11 @@ FAMILIES = [
     "pipeline",
     "linear_model",
     "naive_bayes",
+    "tree",
+    "frequent_patterns",
+    "sequences",
+    "svm",
+    "ensemble",
 ]
 
 

@@ -1,0 +1,7 @@
+"""Items that occur together in baskets, and the rules that they suggest."""
+
+from chalklearn.frequent_patterns._itemsets import FrequentItemsets
+from chalklearn.frequent_patterns._mining import apriori, frequent_itemsets
+from chalklearn.frequent_patterns._rules import association_rules
+
+__all__ = ["FrequentItemsets", "apriori", "association_rules", "frequent_itemsets"]

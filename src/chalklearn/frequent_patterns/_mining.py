@@ -1,0 +1,166 @@
+"""frequent_itemsets and apriori: check the arguments, read the baskets, and search."""
+
+from collections.abc import Hashable
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from chalklearn._core import parameters as allowed
+from chalklearn._core.sklearn_private import Interval, StrOptions, validate_parameter_constraints
+from chalklearn._core.types import Table
+from chalklearn.frequent_patterns._apriori import level_wise
+from chalklearn.frequent_patterns._baskets import Baskets, from_collections, from_long_table
+from chalklearn.frequent_patterns._eclat import eclat
+from chalklearn.frequent_patterns._goal import KINDS, Goal, least_count
+from chalklearn.frequent_patterns._itemsets import FrequentItemsets
+from chalklearn.frequent_patterns._one_hot import from_one_hot, is_one_hot
+from chalklearn.frequent_patterns._projection import as_database
+
+_FRACTION = Interval(Real, 0, 1, closed="right")
+_CONSTRAINTS = {
+    "min_support": [_FRACTION, allowed.COUNT],
+    "max_len": [allowed.COUNT, None],
+    "kind": [StrOptions(set(KINDS))],
+    "method": [StrOptions({"auto", "apriori", "eclat"})],
+    "max_itemsets": [allowed.COUNT],
+    "n_jobs": allowed.N_JOBS,
+    "use_colnames": ["boolean", allowed.COUNT_OR_ZERO],
+    "verbose": ["verbose"],
+}
+
+
+def frequent_itemsets(
+    transactions: Any,
+    min_support: float,
+    *,
+    max_len: int | None = None,
+    kind: str = "all",
+    method: str = "auto",
+    basket: Hashable = None,
+    item: Hashable = None,
+    max_itemsets: int = 10_000_000,
+    n_jobs: int | None = None,
+) -> FrequentItemsets:
+    """Find the sets of items that occur together in at least `min_support` of the baskets.
+
+    Parameters
+    ----------
+    transactions : iterable of baskets, frame, array or sparse matrix
+        Baskets of any hashable items, in which repeats count once and None or NaN is no item; or
+        a one-hot table with a row for each basket; or, with `basket` and `item`, a long table.
+    min_support : float or int
+        A float is a share of the baskets, and an integer is a count: 1.0 is all, and 1 is one.
+    max_len : int or None, default=None
+        Leave out itemsets with more items than this.
+    kind : {"all", "closed", "maximal"}, default="all"
+        An itemset is closed if no superset has its count, and maximal if no superset is frequent.
+        Supersets longer than `max_len` count too.
+    method : {"auto", "apriori", "eclat"}, default="auto"
+        All give the same result. "auto" is "eclat", the faster. "apriori" records `candidates`.
+    basket, item : column names, default=None
+        The two columns of a long table, which has a row for each purchase.
+    max_itemsets : int, default=10_000_000
+        Raise ValueError once the search has passed this many frequent itemsets, even if it was
+        on its way to fewer closed or maximal ones.
+    n_jobs : int or None, default=None
+        The most threads for Eclat to use; None takes all that are allowed.
+
+    Examples
+    --------
+    >>> from chalklearn.frequent_patterns import frequent_itemsets
+    >>> found = frequent_itemsets([["tea", "milk"], ["tea"], ["milk", "tea", "jam"]], 0.5)
+    >>> [(sorted(itemset), count) for itemset, count in found]
+    [(['milk'], 2), (['tea'], 3), (['milk', 'tea'], 2)]
+    """
+    validate_parameter_constraints(_CONSTRAINTS, locals(), "frequent_itemsets")
+    if basket is not None or item is not None:
+        baskets = from_long_table(transactions, basket, item)
+    elif is_one_hot(transactions):
+        baskets = from_one_hot(transactions, use_names=True)
+    else:
+        baskets = from_collections(transactions)
+    return _mine(baskets, min_support, max_len, kind, method, max_itemsets, n_jobs)
+
+
+def apriori(
+    df: Table,
+    min_support: float = 0.5,
+    use_colnames: bool = False,
+    max_len: int | None = None,
+    verbose: int = 0,
+    low_memory: bool = False,
+    n_jobs: int | None = 1,
+    *,
+    max_itemsets: int = 10_000_000,
+) -> pd.DataFrame:
+    """Return the frequent itemsets of a one-hot table, in the columns `support` and `itemsets`.
+
+    This is mlxtend's interface to `frequent_itemsets`, and uses its fastest method.
+
+    Parameters
+    ----------
+    df : frame, array or sparse matrix
+        A row for each basket and a column for each item, of True and False or 1 and 0.
+    min_support : float, default=0.5
+        The least share of the baskets that must hold an itemset.
+    use_colnames : bool, default=False
+        Call items by their columns' names, rather than numbers.
+    max_len : int or None, default=None
+        Leave out itemsets with more items than this.
+    verbose : int, default=0
+        Print how many itemsets of each length were found.
+    low_memory : bool, default=False
+        Either value gets the same search, whose memory follows its input and output.
+    n_jobs : int or None, default=1
+        The most threads to use; -1 or None takes all that are allowed.
+    max_itemsets : int, default=10_000_000
+        Raise ValueError rather than find more than this many.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from chalklearn.frequent_patterns import apriori
+    >>> baskets = pd.DataFrame({"tea": [1, 1, 1, 0], "milk": [1, 0, 1, 1]})
+    >>> apriori(baskets, 0.5, use_colnames=True).support.tolist()
+    [0.75, 0.75, 0.5]
+    """
+    constraints = {**_CONSTRAINTS, "min_support": [_FRACTION]}
+    validate_parameter_constraints(constraints, locals(), "apriori")
+    if not is_one_hot(df):
+        raise TypeError("df must be a one-hot table. For lists of items, use frequent_itemsets.")
+    baskets = from_one_hot(df, use_names=use_colnames)
+    share = 1.0 if min_support == 1 else min_support
+    frame = _mine(baskets, share, max_len, "all", "auto", max_itemsets, n_jobs).to_frame()
+    if verbose:
+        for length, n_itemsets in frame.itemsets.map(len).value_counts(sort=False).items():
+            print(f"Itemsets of length {length}: {n_itemsets:,}")
+    return frame
+
+
+def _mine(
+    baskets: Baskets,
+    min_support: float,
+    max_len: int | None,
+    kind: str,
+    method: str,
+    max_itemsets: int,
+    n_jobs: int | None,
+) -> FrequentItemsets:
+    n_baskets, n_items = baskets.table.shape
+    min_count = least_count(min_support, max(n_baskets, 1))
+    longest = int(min(max_len or n_items, n_items))
+    goal = Goal(min_count, longest, KINDS[kind], int(min(max_itemsets, 2**62)))
+    counts = np.diff(baskets.table.indptr)
+    frequent = np.flatnonzero(counts >= min_count)
+    rarest_first = np.argsort(counts[frequent], kind="stable").astype(np.int32)
+    data = as_database(baskets.table[:, frequent[rarest_first]])
+    if method == "apriori":
+        levels, passes = level_wise(data, goal, n_items)
+        result = FrequentItemsets(levels, rarest_first, passes)
+    else:
+        result = FrequentItemsets(eclat(data, goal, n_jobs), rarest_first, None)
+    result.items = [baskets.items[j] for j in frequent.tolist()]
+    result.n_baskets, result.min_count, result.kind = n_baskets, min_count, kind
+    return result
