@@ -1,0 +1,213 @@
+"""What all four trees share: reading a table, fitting, pruning on held-out rows, and inspection."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.metadata_routing import UNUSED
+from sklearn.utils.validation import check_array, check_is_fitted
+
+from chalklearn._core import parameters as allowed
+from chalklearn._core.checks import check_weights, refuse_masked
+from chalklearn._core.fitting import fitting
+from chalklearn._core.memory import row_blocks
+from chalklearn._core.types import Array, Checked, Indices, Matrix, Table, Vector
+from chalklearn.tree._grower import Problem
+from chalklearn.tree._nodes import Structure
+from chalklearn.tree._pruning import prune_early, prune_reduced_error
+from chalklearn.tree._rules import rule_table
+from chalklearn.tree._schema import encode, learn_schema
+from chalklearn.tree._sorting import sort_table
+from chalklearn.tree._tree import Tree
+
+_BLOCK_ROWS = 16_384
+
+CATEGORICAL_FEATURES = """\
+categorical_features : list of names or positions, mask, or None, default=None
+        Columns of numbers that are codes of categories. Text, booleans and a frame's categoricals
+        need no mention."""
+
+ATTRIBUTES = """\
+tree_ : Tree
+        Read-only arrays with an entry for each node, under scikit-learn's names.
+    feature_importances_ : array of shape (n_features,)
+        Each column's share of the fall in impurity.
+    categories_ : dict
+        For the position of each column of categories, the list of those.
+    n_features_in_, n_outputs_ : int
+        Columns of X and of y.
+    feature_names_in_ : array of str
+        The columns' names, if X had them."""
+
+
+class BaseTree(BaseEstimator):  # type: ignore[misc]
+    """A subclass reads the targets, grows the tree, and may prune it in its own way."""
+
+    __metadata_request__fit: ClassVar = {"check_input": UNUSED}
+    __metadata_request__predict: ClassVar = {"check_input": UNUSED}
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "max_depth": [allowed.COUNT, None],
+        "categorical_features": ["array-like", str, None],
+    }
+    _shares_missing = False
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = self.categorical_features is None
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def fit(
+        self,
+        X: Table,
+        y: Table,
+        sample_weight: ArrayLike | None = None,
+        check_input: bool = True,
+        *,
+        X_val: Table | None = None,
+        y_val: Table | None = None,
+        sample_weight_val: ArrayLike | None = None,
+    ) -> Self:
+        """Grow the tree. With `X_val` and `y_val`, split only where that lowers the loss on them.
+
+        Input is checked whatever `check_input` says.
+        """
+        if (X_val is None) != (y_val is None) or (X_val is None and sample_weight_val is not None):
+            raise ValueError("Pre-pruning needs both X_val and y_val.")
+        with fitting(self) as attempt:
+            attempt.start_afresh()
+            problem = self._problem(*self._read(X, y, sample_weight))
+            self._learn(problem, None if X_val is None else (X_val, y_val, sample_weight_val))
+        return self
+
+    def prune(self, X: Table, y: Table, sample_weight: ArrayLike | None = None) -> Self:
+        """Cut back, in place, to the smallest subtree with the least loss on held-out rows."""
+        check_is_fitted(self, "tree_")
+        losses = self._node_losses(self.tree_, X, y, sample_weight)
+        self.tree_: Tree = prune_reduced_error(self.tree_, losses)
+        return self
+
+    def apply(self, X: Table, check_input: bool = True) -> Indices:
+        """Return the number of each row's leaf."""
+        X = self._encoded(X)
+        return self.tree_.apply(X)
+
+    def decision_path(self, X: Table, check_input: bool = True) -> Any:
+        """Return a CSR matrix with a one for each node that each row visits."""
+        X = self._encoded(X)
+        return self.tree_.decision_path(X)
+
+    def get_depth(self) -> int:
+        """Return the most tests on a path from the root to a leaf."""
+        check_is_fitted(self, "tree_")
+        return self.tree_.max_depth
+
+    def get_n_leaves(self) -> int:
+        """Return the number of leaves, with those that no training row reached."""
+        check_is_fitted(self, "tree_")
+        return self.tree_.n_leaves
+
+    def rules(self, *, feature_names: ArrayLike | None = None) -> pd.DataFrame:
+        """Return a row for each leaf, indexed as by `apply`: its conditions and what it holds."""
+        check_is_fitted(self, "tree_")
+        return rule_table(self, feature_names)
+
+    @property
+    def feature_importances_(self) -> Vector:
+        check_is_fitted(self, "tree_")
+        return self.tree_.compute_feature_importances()
+
+    @property
+    def categories_(self) -> dict[int, list[Any]]:
+        check_is_fitted(self, "tree_")
+        return {j: list(values) for j, values in self._schema.categories.items()}
+
+    def _read(self, X: Table, y: Table, sample_weight: Any) -> tuple[Checked, Matrix, Vector]:
+        """Learn the columns and classes. Return X, the targets [output, row] and the weights."""
+        X, self._schema = learn_schema(self, X, self.categorical_features)
+        y = self._target_columns(y, X.shape[0])
+        self.n_outputs_ = y.shape[1]
+        targets = self._learn_targets(y)
+        return X, targets, self._weights(targets, sample_weight)
+
+    def _problem(self, X: Checked, targets: Matrix, weights: Vector) -> Problem:
+        """Sort the table, without the rows that weigh nothing: they would move thresholds."""
+        if not weights.all():
+            kept = np.flatnonzero(weights)
+            X, targets, weights = X[kept], targets.take(kept, axis=1), weights[kept]
+        n_categories, n_classes = self._schema.n_categories(X.shape[1]), int(self._widths().max())
+        return Problem(X, sort_table(X), n_categories, targets, n_classes, weights)
+
+    def _learn(self, problem: Problem, validation: tuple[Any, Any, Any] | None = None) -> None:
+        tree = Tree(self._grow(problem), self.n_features_in_, self._widths(), self._shares_missing)
+        if validation:
+            tree = prune_early(tree, self._node_losses(tree, *validation))
+        self.tree_ = self._finish(tree, problem)
+
+    def _encoded(self, X: Table) -> Checked:
+        if not hasattr(self, "tree_"):
+            check_is_fitted(self, "tree_")
+        return encode(self, X, self._schema)
+
+    def _target_columns(self, y: Table, n_rows: int) -> Array:
+        if y is None:
+            raise ValueError("This tree requires y to be passed, but the target y is None.")
+        refuse_masked(y, "y")
+        y = y.toarray() if sparse.issparse(y) else y
+        if pd.isna(np.asarray(y, object) if isinstance(y, list) else np.asarray(y)).any():
+            raise ValueError("Input y contains NaN or None. Drop the rows that have no target.")
+        y = check_array(y, ensure_2d=False, dtype=None, input_name="y")
+        if len(y) != n_rows:
+            raise ValueError(f"X and y have inconsistent numbers of samples: {n_rows}, {len(y)}.")
+        return np.asarray(y).reshape(n_rows, -1)
+
+    def _weights(self, targets: Matrix, sample_weight: Any) -> Vector:
+        given = check_weights(sample_weight, targets.shape[1], "sample_weight")
+        weights = self._class_factors(targets) * (1.0 if given is None else given)
+        if not weights.any():
+            raise ValueError("Every weight is zero. Give some rows a positive weight.")
+        if weights.max() > 1e300 / len(weights):
+            raise ValueError("The weights are too large to sum. Divide them by a constant.")
+        return weights
+
+    def _node_losses(self, tree: Tree, X: Table, y: Table, sample_weight: Any) -> Vector:
+        """Return the loss that each node would have as a leaf, on the rows that reach it."""
+        X = encode(self, X, self._schema)
+        y = self._target_columns(y, X.shape[0])
+        if y.shape[1] != self.n_outputs_:
+            raise ValueError(f"y has {y.shape[1]} columns, and this tree has {self.n_outputs_}.")
+        targets = self._targets(y)
+        weights, losses = self._weights(targets, sample_weight), np.zeros(tree.node_count)
+        for rows in row_blocks(len(y), 64 * (tree.max_depth + 1), _BLOCK_ROWS):
+            visits = tree.visits(X[rows]).tocoo()
+            each = self._losses(tree.value, visits.col, targets[:, rows][:, visits.row])
+            losses += np.bincount(
+                visits.col, each * visits.data * weights[rows][visits.row], len(losses)
+            )
+        return losses
+
+    def _learn_targets(self, y: Array) -> Matrix:
+        return self._targets(y)
+
+    def _class_factors(self, targets: Matrix) -> Vector:
+        return np.ones(targets.shape[1])
+
+    def _widths(self) -> Indices:
+        """Return how many numbers a node holds for each output."""
+        return np.ones(self.n_outputs_, np.int64)
+
+    def _finish(self, tree: Tree, problem: Problem) -> Tree:
+        return tree
+
+    def _targets(self, y: Array) -> Matrix:
+        raise NotImplementedError
+
+    def _losses(self, values: Array, nodes: Indices, targets: Matrix) -> Vector:
+        """Return the loss of predicting targets[:, i] by values[nodes[i]], for each i."""
+        raise NotImplementedError
+
+    def _grow(self, problem: Problem) -> Structure:
+        raise NotImplementedError

@@ -1,0 +1,130 @@
+"""What the three classifying trees share: labels, class weights and prediction."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassifierMixin
+from sklearn.utils.metadata_routing import UNUSED
+from sklearn.utils.multiclass import check_classification_targets
+
+from chalklearn._core.alerts import warn
+from chalklearn._core.checks import flatten_column
+from chalklearn._core.labels import class_weights
+from chalklearn._core.sklearn_private import StrOptions
+from chalklearn._core.types import Array, Indices, Matrix, Table, Vector
+from chalklearn.tree._base import ATTRIBUTES as TREE_ATTRIBUTES
+from chalklearn.tree._base import BaseTree
+
+CLASS_WEIGHT = """\
+class_weight : dict, "balanced" or None, default=None
+        A factor on the weight of each class's rows. Several outputs take a list of dicts."""
+
+ATTRIBUTES = f"""\
+classes_, n_classes_ : array of shape (n_classes,), and int
+        The labels and their number; one of each for every output, if there are several.
+    {TREE_ATTRIBUTES}"""
+
+
+class TreeClassifier(ClassifierMixin, BaseTree):  # type: ignore[misc]
+    """A leaf holds the share of each class in its weight, and predicts the first of the largest."""
+
+    __metadata_request__predict_proba: ClassVar = {"check_input": UNUSED}
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **BaseTree._parameter_constraints,
+        "class_weight": [dict, list, StrOptions({"balanced"}), None],
+    }
+
+    def predict(self, X: Table, check_input: bool = True) -> Array:
+        """Return each row's class, or a column of classes for each output."""
+        shares = self._shares(X)
+        labels = [
+            classes[P.argmax(axis=1)] for classes, P in zip(self._labels(), shares, strict=True)
+        ]
+        return labels[0] if self.n_outputs_ == 1 else np.column_stack(labels)
+
+    def predict_proba(self, X: Table, check_input: bool = True) -> Any:
+        """Return each class's share of each row's leaf; a list, if there are several outputs."""
+        shares = self._shares(X)
+        return shares[0] if self.n_outputs_ == 1 else shares
+
+    def predict_log_proba(self, X: Table) -> Any:
+        """Return the logarithms of those shares: minus infinity for a class that a leaf lacks."""
+        with np.errstate(divide="ignore"):
+            logs = [np.log(P) for P in self._shares(X)]
+        return logs[0] if self.n_outputs_ == 1 else logs
+
+    def _shares(self, X: Table) -> list[Matrix]:
+        X = self._encoded(X)
+        shares = self.tree_.predict(X).reshape(X.shape[0], self.n_outputs_, -1)
+        return [shares[:, output, :n] for output, n in enumerate(self.tree_.n_classes)]
+
+    def _labels(self) -> list[Array]:
+        return [np.asarray(x) for x in ([self.classes_] if self.n_outputs_ == 1 else self.classes_)]
+
+    def _widths(self) -> Indices:
+        return np.atleast_1d(self.n_classes_)
+
+    def _learn_targets(self, y: Array) -> Matrix:
+        outputs = [_sorted_labels(column) for column in y.T]
+        classes = [labels for _, labels in outputs]
+        counts = np.array([len(labels) for labels in classes])
+        self.classes_, self.n_classes_ = (
+            (classes, counts) if y.shape[1] > 1 else (*classes, *counts)
+        )
+        self._factors = self._learn_factors([positions for positions, _ in outputs])
+        return np.array([positions for positions, _ in outputs], np.float64)
+
+    def _learn_factors(self, outputs: list[Indices]) -> list[Vector]:
+        choice = self.class_weight
+        if choice is None:
+            return []
+        choices = [choice] * len(outputs) if choice == "balanced" else choice
+        choices = [choices] if isinstance(choices, dict) else choices
+        if len(choices) != len(outputs):
+            raise ValueError(f"class_weight needs a dict for each of y's {len(outputs)} columns.")
+        return [
+            class_weights(choice, classes, np.bincount(positions))
+            for choice, classes, positions in zip(choices, self._labels(), outputs, strict=True)
+        ]
+
+    def _class_factors(self, targets: Matrix) -> Vector:
+        product = np.ones(targets.shape[1])
+        for factors, positions in zip(self._factors, targets, strict=False):
+            product *= factors[positions.astype(np.int64)]
+        return product
+
+    def _targets(self, y: Array) -> Matrix:
+        """Return the positions of held-out labels. A new one is -1, which every node gets wrong."""
+        pairs = zip(self._labels(), y.T, strict=True)
+        positions = np.array([pd.Index(classes).get_indexer(labels) for classes, labels in pairs])
+        if (is_new := positions < 0).any():
+            problem = f"y has labels that training lacked, such as {y.T[is_new].tolist()[0]!r}."
+            if is_new.all():
+                raise ValueError(f"{problem} Spell them as in classes_: {self.classes_}.")
+            warn(f"{problem} Their {is_new.sum():,} rows cannot guide the pruning.")
+        return positions
+
+    def _losses(self, values: Array, nodes: Indices, targets: Matrix) -> Vector:
+        is_wrong = (values.argmax(axis=2)[nodes] != targets.T) & (targets.T >= 0)
+        return np.asarray(is_wrong.sum(axis=1))
+
+
+class SingleOutputClassifier(TreeClassifier):
+    def _target_columns(self, y: Table, n_rows: int) -> Array:
+        columns = super()._target_columns(y, n_rows)
+        if columns.shape[1] > 1:
+            raise ValueError(f"y should be a 1d array, and has {columns.shape[1]} columns.")
+        if len(getattr(y, "shape", ())) == 2:
+            flatten_column(columns)  # for its warning
+        return columns
+
+
+def _sorted_labels(y: Array) -> tuple[Indices, Array]:
+    """Return each row's position among the sorted labels, and those. Hashing beats sorting text."""
+    if y.dtype != object:
+        check_classification_targets(y)
+        return np.unique(y, return_inverse=True)[::-1]
+    positions, labels = pd.factorize(y, sort=True)
+    check_classification_targets(labels[:20])
+    return positions, labels

@@ -1,0 +1,122 @@
+"""What a branch asks of a row, in words."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from chalklearn.tree._nodes import EACH_VALUE, THRESHOLD
+from chalklearn.tree._tree import Tree
+
+
+class Condition(NamedTuple):
+    """lower < x <= upper for a number; x in `among` and not in `outside` for a category."""
+
+    feature: int
+    takes_missing: bool
+    has_met_missing: bool  # in training. Otherwise it is not worth a mention.
+    lower: float = -math.inf
+    upper: float = math.inf
+    among: frozenset[int] | None = None
+    outside: frozenset[int] = frozenset()
+
+    def narrowed(self, later: "Condition") -> "Condition":
+        """Return the condition that this and a later one on its column make together."""
+        sets = [codes for codes in (self.among, later.among) if codes is not None]
+        return Condition(
+            self.feature,
+            self.takes_missing and later.takes_missing,
+            self.has_met_missing or later.has_met_missing,
+            max(self.lower, later.lower),
+            min(self.upper, later.upper),
+            frozenset.intersection(*sets) if sets else None,
+            self.outside | later.outside,
+        )
+
+
+def conditions_at(tree: Tree, at: int) -> list[Condition]:
+    """Return the condition of each of a node's branches."""
+    node = tree.structure.nodes[at]
+    limits: list[dict[str, Any]]
+    if node["test"] == THRESHOLD:
+        limits = [{"upper": node["threshold"]}, {"lower": node["threshold"]}]
+    elif node["test"] == EACH_VALUE:
+        limits = [{"among": frozenset([code])} for code in range(node["n_children"])]
+    else:
+        codes = frozenset(tree.structure.codes[node["first_code"] :][: node["n_codes"]].tolist())
+        limits = [{"among": codes}, {"outside": codes}]
+    missing = None if tree.shares_missing else node["missing_branch"]
+    return [
+        Condition(int(node["feature"]), branch == missing, node["n_missing"] > 0, **limit)
+        for branch, limit in enumerate(limits)
+    ]
+
+
+class Wording:
+    """Puts a fitted model's conditions into words."""
+
+    def __init__(
+        self, model: Any, names: Any, unnamed: str, number: Callable[[float], str], above: str = ">"
+    ) -> None:
+        if names is None:
+            fallback = map(unnamed.format, range(model.n_features_in_))
+            names = getattr(model, "feature_names_in_", fallback)
+        self.names = [printable(name) for name in names]
+        if len(self.names) != model.n_features_in_:
+            raise ValueError(f"feature_names needs {model.n_features_in_} names, one a column.")
+        self.schema, self.number, self.above = model._schema, number, above
+
+    def __call__(self, condition: Condition, brackets: str = "{}") -> str:
+        """`brackets` go around a condition that has an "or"."""
+        name = self.names[condition.feature]
+        is_category = condition.feature in self.schema.categories
+        words = (self._categories if is_category else self._interval)(name, condition)
+        if words is None:
+            return f"{name} is missing"
+        if condition.takes_missing and condition.has_met_missing:
+            return brackets.format(f"{words} or missing")
+        return words
+
+    def _interval(self, name: str, condition: Condition) -> str | None:
+        lower, upper = condition.lower, condition.upper
+        number = _date if condition.feature in self.schema.dates else self.number
+        if lower >= upper:
+            return None
+        if lower == -math.inf:
+            return f"{name} is not missing" if upper == math.inf else f"{name} <= {number(upper)}"
+        if upper == math.inf:
+            return f"{name} {self.above} {number(lower)}"
+        return f"{number(lower)} < {name} <= {number(upper)}"
+
+    def _categories(self, name: str, condition: Condition) -> str | None:
+        """List the categories that pass or those that fail, whichever are fewer."""
+        categories, among = self.schema.categories[condition.feature], condition.among
+        if among is None and 2 * len(condition.outside) >= len(categories):
+            among = frozenset(range(len(categories)))
+        codes = condition.outside if among is None else among - condition.outside
+        listed = ", ".join(printable(categories[code]) for code in sorted(codes))
+        if len(codes) == 1:
+            return f"{name} {'!=' if among is None else '='} {listed}"
+        return f"{name} {'not in' if among is None else 'in'} {{{listed}}}" if codes else None
+
+
+def printable(value: Any) -> str:
+    """Spell out line breaks and terminal codes, so that a name or label stays plain text."""
+    text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def _date(seconds: float) -> str:
+    moment = pd.Timestamp(np.datetime64(round(seconds * 1e6), "us"))
+    return str(moment).removesuffix(" 00:00:00")
+
+
+def class_labels(model: Any, class_names: Any) -> list[list[str]]:
+    """Return the text of each output's classes: those given for a single output, or its own."""
+    if class_names is None:
+        return [[printable(str(label)) for label in labels] for labels in model._labels()]
+    if model.n_outputs_ > 1 or len(class_names) != model.n_classes_:
+        raise ValueError(f"class_names needs a name for each of {model.classes_}, of one output.")
+    return [[printable(name) for name in class_names]]

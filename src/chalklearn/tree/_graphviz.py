@@ -1,0 +1,173 @@
+"""export_graphviz: a tree in the DOT language."""
+
+import colorsys
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import is_classifier
+
+from chalklearn._core import parameters as allowed
+from chalklearn._core.parameters import check_argument
+from chalklearn._core.sklearn_private import HasMethods, StrOptions
+from chalklearn._core.types import Vector
+from chalklearn.tree._base import BaseTree
+from chalklearn.tree._conditions import Wording, class_labels, conditions_at
+from chalklearn.tree._nodes import EACH_VALUE
+from chalklearn.tree._text import fitted_tree
+from chalklearn.tree._tree import Tree
+
+
+def export_graphviz(
+    decision_tree: BaseTree,
+    out_file: Any = None,
+    *,
+    max_depth: int | None = None,
+    feature_names: ArrayLike | None = None,
+    class_names: ArrayLike | bool | None = None,
+    label: str = "all",
+    filled: bool = False,
+    leaves_parallel: bool = False,
+    impurity: bool = True,
+    node_ids: bool = False,
+    proportion: bool = False,
+    rotate: bool = False,
+    rounded: bool = False,
+    special_characters: bool = False,
+    precision: int = 3,
+    fontname: str = "helvetica",
+) -> str | None:
+    """Return a fitted tree as Graphviz source, or write that to `out_file`, a path or open file.
+
+    Parameters
+    ----------
+    max_depth : int or None, default=None
+        Nodes below this depth are drawn as "(...)".
+    feature_names, class_names : lists of str, default=None
+        Names for the columns and classes. A node names its class only with `class_names`, which
+        may be True for the labels themselves.
+    label : "all", "root" or "none", default="all"
+        Which nodes say what their figures are.
+    impurity, node_ids, proportion : bool
+        Whether nodes show their impurity, their number, and shares in place of counts.
+    filled, rounded, rotate, leaves_parallel, special_characters : bool
+        Colour by prediction; round the corners; draw from left to right; line the leaves up; use ≤.
+    precision, fontname : int and str, default=3 and "helvetica"
+        The digits after the point, and the font.
+    """
+    caller = "export_graphviz"
+    tree = fitted_tree(caller, decision_tree, max_depth)
+    check_argument(caller, "out_file", out_file, str, os.PathLike, HasMethods("write"), None)
+    check_argument(caller, "label", label, StrOptions({"all", "root", "none"}))
+    check_argument(caller, "precision", precision, allowed.COUNT_OR_ZERO)
+    words = Wording(decision_tree, feature_names, "x[{}]", lambda x: _rounded(x, precision))
+    labels = None
+    if is_classifier(decision_tree) and class_names is not None and class_names is not False:
+        labels = class_labels(decision_tree, None if class_names is True else class_names)
+    boxes = _Boxes(decision_tree, words, labels, label, impurity, node_ids, proportion)
+    style = ", ".join(["filled"] * filled + ["rounded"] * rounded)
+    lines = [
+        "digraph Tree {",
+        f"rankdir={'LR' if rotate else 'TB'};",
+        f'node [shape=box, style="{style}", fontname={_quoted(fontname)}];',
+        f"edge [fontname={_quoted(fontname)}];",
+        *_statements(tree, boxes, max_depth, filled, special_characters, leaves_parallel),
+        "}\n",
+    ]
+    if out_file is None:
+        return "\n".join(lines)
+    if hasattr(out_file, "write"):
+        out_file.write("\n".join(lines))
+    else:
+        Path(out_file).write_text("\n".join(lines), encoding="utf-8")
+    return None
+
+
+@dataclass
+class _Boxes:
+    """What each node's box says."""
+
+    model: Any
+    words: Wording
+    labels: list[list[str]] | None
+    captioned: str
+    shows_impurity: bool
+    shows_number: bool
+    shows_shares: bool
+
+    def lines(self, node: int, question: str | None) -> list[str]:
+        is_captioned = self.captioned == "all" or (self.captioned == "root" and node == 0)
+        heading = [f"node #{node}"] * self.shows_number + ([question] if question else [])
+        return heading + [f"{name} = " * is_captioned + x for name, x in self._figures(node)]
+
+    def _figures(self, node: int) -> Iterator[tuple[str, str]]:
+        tree, number = self.model.tree_, self.words.number
+        if self.shows_impurity:
+            yield getattr(self.model, "criterion", "entropy"), number(tree.impurity[node])
+        n_rows, share = (
+            tree.n_node_samples[node],
+            tree.n_node_samples[node] / tree.n_node_samples[0],
+        )
+        yield "samples", f"{share:.1%}" if self.shows_shares else str(n_rows)
+        if not is_classifier(self.model):
+            yield "value", ", ".join(map(number, tree.value[node, :, 0]))
+            return
+        scale = 1 if self.shows_shares else tree.weighted_n_node_samples[node]
+        for output, shares in enumerate(tree.value[node]):
+            yield "value", f"[{', '.join(map(number, scale * shares[: tree.n_classes[output]]))}]"
+            if self.labels:
+                yield "class", self.labels[output][shares.argmax()]
+
+
+def _statements(
+    tree: Tree, boxes: _Boxes, max_depth: int | None, filled: bool, symbols: bool, in_line: bool
+) -> Iterator[str]:
+    depths, colours = tree.compute_node_depths() - 1, _colours(tree) if filled else None
+    deepest, ends = depths.max() if max_depth is None else max_depth, []
+    for node in np.flatnonzero(depths <= deepest + 1).tolist():
+        children = tree.children_of(node) if depths[node] <= deepest else np.empty(0)
+        question, answers = _question(tree, node, boxes.words) if len(children) else (None, [])
+        question = question.replace(" <= ", " ≤ ") if question and symbols else question
+        lines = boxes.lines(node, question) if depths[node] <= deepest else ["(...)"]
+        fill = f', fillcolor="{colours[node]}"' if colours else ""
+        yield f"{node} [label={_quoted(*lines)}{fill}];"
+        for child, answer in zip(children, answers, strict=True):
+            yield f"{node} -> {child} [label={_quoted(answer)}];"
+        ends += [] if len(children) else [str(node)]
+    if in_line:
+        yield f"{{rank=same; {'; '.join(ends)}}};"
+
+
+def _question(tree: Tree, node: int, words: Wording) -> tuple[str, list[str]]:
+    """Return what a node asks, and the answer that each branch stands for."""
+    conditions = [words(condition) for condition in conditions_at(tree, node)]
+    if tree.structure.nodes[node]["test"] != EACH_VALUE:
+        return conditions[0], ["True", "False"]
+    name = words.names[tree.feature[node]]
+    return name, [condition.removeprefix(f"{name} = ") for condition in conditions]
+
+
+def _colours(tree: Tree) -> list[str]:
+    """A hue for each class, as strong as its lead; in regression, as the value is high."""
+    values = tree.value[:, 0]
+    if values.shape[1] == 1:
+        strengths: Vector = (values[:, 0] - values.min()) / (np.ptp(values) or 1)
+    else:
+        strengths = np.diff(np.sort(values)[:, -2:])[:, 0]
+    hues = 0.08 + values.argmax(axis=1) / values.shape[1]
+    shades = (colorsys.hsv_to_rgb(h % 1, 0.65 * s, 1) for h, s in zip(hues, strengths, strict=True))
+    return ["#" + bytes(round(255 * part) for part in shade).hex() for shade in shades]
+
+
+def _rounded(x: float, precision: int) -> str:
+    return np.format_float_positional(round(x, precision) + 0.0, trim="-")
+
+
+def _quoted(*lines: str) -> str:
+    """Return a DOT string that shows the lines as they are. Graphviz would expand an entity."""
+    escaped = (x.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for x in lines)
+    return '"' + "\\n".join(escaped) + '"'

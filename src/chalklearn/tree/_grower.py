@@ -1,0 +1,156 @@
+"""The driver that grows a tree. It owns the arrays, and enlarges them as the tree asks."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from chalklearn._core.memory import require_memory
+from chalklearn._core.types import Array, Checked, Indices, Matrix, Vector
+from chalklearn._numerics.rows import as_rows
+from chalklearn.tree._categories import GROUP
+from chalklearn.tree._dealing import HAND, Dealer, Members
+from chalklearn.tree._growth import PROGRESS, Growth, Workshop, grow_some
+from chalklearn.tree._heap import ITEM
+from chalklearn.tree._impurity import ABSOLUTE_ERROR, BLOCKS, ENTROPY, Criterion, Terms
+from chalklearn.tree._nodes import NODE, Structure
+from chalklearn.tree._recipe import CART, Recipe
+from chalklearn.tree._search import COLUMN, GROUPS, SITE, Scratch
+from chalklearn.tree._selection import FEATURE, Features
+from chalklearn.tree._sorting import SortedTable
+
+_FIRST_NODES = 255
+_REMEDY = "Limit the tree's depth, or drop the columns that have most categories."
+
+
+class Problem(NamedTuple):
+    """Checked training data. Every row has a positive weight."""
+
+    X: Checked
+    table: SortedTable
+    n_categories: Indices  # [feature], or 0 for numbers
+    targets: Matrix  # [output, row]: numbers, or the positions of classes
+    n_classes: int  # the most that an output has, or 1 in regression
+    weights: Vector
+
+
+def grow(
+    problem: Problem, recipe: Recipe, criterion: int, directions: Any = 0, seed: int = 0
+) -> Structure:
+    """Return a tree whose nodes are in order of birth. `directions` are monotonic constraints."""
+    workshop = _workshop(problem, recipe, criterion, directions, seed)
+    growth, dealer = _seedling(problem), new_dealer(problem)
+    while not grow_some(growth, workshop, dealer):
+        growth = _with_room(growth, len(workshop.scratch.groups))
+    n_nodes = growth.progress["n_nodes"][0]
+    nodes, _, codes, values = growth.tree
+    if np.any(directions):
+        _keep_within_bounds(values[:n_nodes], growth.sites[:n_nodes])
+    return Structure(nodes[:n_nodes], np.arange(n_nodes), codes, values[:n_nodes])
+
+
+def new_dealer(problem: Problem) -> Dealer:
+    hands = np.zeros(max(problem.n_categories.max(), 2) + 1, HAND)
+    branches = np.empty(len(problem.weights), np.int32)
+    return Dealer(as_rows(problem.X), problem.table.n_entries_of_row, branches, hands)
+
+
+def enlarged(array: Array, length: int) -> Array:
+    """Return the array, or if it is shorter than `length` a copy with zeros to spare."""
+    if length <= len(array):
+        return array
+    shape = length + length // 2, *array.shape[1:]
+    require_memory(3 * math.prod(shape) * array.itemsize, "This tree", _REMEDY)
+    larger = np.zeros(shape, array.dtype)
+    larger[: len(array)] = array
+    return larger
+
+
+def _workshop(problem: Problem, recipe: Recipe, code: int, directions: Any, seed: int) -> Workshop:
+    n_outputs, n_rows = shape = problem.targets.shape
+    n_groups = int(problem.n_categories.max()) + 1
+    if code <= ENTROPY:
+        block, moments = problem.n_classes, np.empty((2, 0, 0))
+        slots = problem.targets.astype(np.uint32)
+    else:
+        block = 2 * (2 * 2 ** (n_rows - 1).bit_length() - 1) if code == ABSOLUTE_ERROR else 2
+        slots, moments = np.empty(shape, np.uint32), np.empty((2, *shape))
+    n_sums = (GROUPS + n_groups) * (BLOCKS + n_outputs * block)
+    require_memory(8 * n_sums, "The search for a split", _REMEDY)
+    scratch = Scratch(
+        np.zeros(len(problem.n_categories), COLUMN),
+        np.zeros(n_groups, GROUP),
+        np.empty(max(n_groups, n_rows if code == ABSOLUTE_ERROR else 0), ITEM),
+        np.random.SeedSequence(seed).generate_state(1, np.uint64),
+    )
+    return Workshop(
+        recipe,
+        Criterion(code, n_outputs, block),
+        problem.targets,
+        _features(problem, recipe, directions),
+        Terms(np.empty(n_rows), slots, *moments),
+        np.empty(n_sums),
+        GROUPS + n_groups,
+        scratch,
+    )
+
+
+def _features(problem: Problem, recipe: Recipe, directions: Any) -> Features:
+    facts, levels = np.zeros(len(problem.n_categories), FEATURE), problem.table.levels
+    facts["n_categories"], facts["direction"] = problem.n_categories, directions
+    if recipe.algorithm != CART:
+        facts["has_zero"] = np.diff(levels.starts) < len(problem.weights)
+        # The large gain of a column of names would shut every other column out.
+        is_modest = problem.n_categories < 0.3 * problem.weights.sum()
+        facts["is_averaged"] = is_modest | ~is_modest.any()
+    return Features(facts, levels)
+
+
+def _seedling(problem: Problem) -> Growth:
+    """Return a tree of one node, which holds every row."""
+    (n_outputs, n_rows), entries = problem.targets.shape, problem.table.entries
+    nodes, sites = np.zeros(_FIRST_NODES, NODE), np.zeros(_FIRST_NODES, SITE)
+    nodes["n_rows"][0], sites["n_entries"][0] = n_rows, len(entries)
+    sites["lower"][0], sites["upper"][0] = -np.inf, np.inf
+    progress = np.zeros(1, PROGRESS)
+    progress["n_nodes"] = progress["n_leaves"] = 1
+    values = np.zeros((_FIRST_NODES, n_outputs * problem.n_classes))
+    return Growth(
+        Structure(nodes, np.empty(0, np.int64), np.zeros(_FIRST_NODES, np.int32), values),
+        sites,
+        np.empty(_FIRST_NODES, ITEM),
+        (
+            Members(np.arange(n_rows), problem.weights.copy()),
+            Members(np.empty(n_rows, np.int64), np.empty(n_rows)),
+        ),
+        (np.empty_like(entries), np.empty_like(entries), entries),
+        progress,
+    )
+
+
+def _with_room(growth: Growth, n_groups: int) -> Growth:
+    tree, progress = growth.tree, growth.progress[0]
+    n_nodes, n_rows, n_entries = (progress[f"{x}_wanted"] for x in ("nodes", "rows", "entries"))
+    even, odd = (Members(*(enlarged(x, n_rows) for x in pile)) for pile in growth.members)
+    return growth._replace(
+        tree=tree._replace(
+            nodes=enlarged(tree.nodes, n_nodes),
+            codes=enlarged(tree.codes, progress["n_codes"] + n_groups),
+            values=enlarged(tree.values, n_nodes),
+        ),
+        sites=enlarged(growth.sites, n_nodes),
+        queue=enlarged(growth.queue, n_nodes),
+        members=(even, odd),
+        entries=(
+            enlarged(growth.entries[0], n_entries),
+            enlarged(growth.entries[1], n_entries),
+            growth.entries[2],
+        ),
+    )
+
+
+def _keep_within_bounds(values: Matrix, sites: Array) -> None:
+    """Clip the mean, or the share of the second of two classes, to the monotonic bounds."""
+    values[:, -1] = values[:, -1].clip(sites["lower"], sites["upper"])
+    if values.shape[1] == 2:
+        values[:, 0] = 1 - values[:, 1]

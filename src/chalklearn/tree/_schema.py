@@ -1,0 +1,87 @@
+"""From a user's table to the floats that a tree reads: numbers, codes of categories, and NaN."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from chalklearn._core import columns as raw
+from chalklearn._core.alerts import warn
+from chalklearn._core.checks import FLOATS, check_finite_table, check_table
+from chalklearn._core.types import Checked, Indices, Table
+
+_NUMBER = re.compile(r"\s*[-+]?\d*\.?\d+\s*$")
+
+
+class Schema(NamedTuple):
+    """How the training table was read. A column in neither field holds plain numbers."""
+
+    categories: dict[int, list[Any]]
+    dates: list[int]  # which are read as seconds
+
+    def n_categories(self, n_features: int) -> Indices:
+        counts = np.zeros(n_features, np.int64)
+        counts[list(self.categories)] = [len(values) for values in self.categories.values()]
+        return counts
+
+
+def learn_schema(estimator: Any, X: Table, categorical_features: Any) -> tuple[Checked, Schema]:
+    """Return X as float64, in C order or CSR form, and the schema. Record its columns."""
+    if sparse.issparse(X) and categorical_features is not None:
+        raise ValueError("categorical_features needs a dense table, and X is sparse.")
+    if _is_numeric(X) and categorical_features is None:
+        return _numbers(estimator, X, reset=True).astype(np.float64, copy=False), Schema({}, [])
+    columns = raw.read_columns(estimator, X, reset=True)
+    is_chosen = raw.chosen_columns(categorical_features, columns, "categorical_features")
+    cells, schema = np.empty((len(columns), len(columns[0].values))), Schema({}, [])
+    for j, column in enumerate(columns):
+        if is_chosen[j] or column.kind == raw.CATEGORY:
+            codes, schema.categories[j] = raw.learn_categories(column)
+            if schema.categories[j] and not is_chosen[j]:
+                _check_for_stray_text(column.name, schema.categories[j])
+            cells[j] = _as_floats(codes)
+        else:
+            cells[j] = raw.as_numbers(column)
+            schema.dates.extend([j] if column.kind == raw.DATE else [])
+    return np.ascontiguousarray(cells.T), schema
+
+
+def encode(estimator: Any, X: Table, schema: Schema) -> Checked:
+    """Return X as the estimator's training table was read. An unseen category is missing."""
+    if _is_numeric(X) and not schema.categories:
+        return _numbers(estimator, X, reset=False)
+    columns = raw.read_columns(estimator, X, reset=False)
+    cells = np.empty((len(columns), len(columns[0].values)))
+    for j, column in enumerate(columns):
+        if j in schema.categories:
+            cells[j] = _as_floats(raw.category_codes(column, schema.categories[j]))
+        else:
+            cells[j] = raw.as_seconds(column) if j in schema.dates else raw.as_numbers(column)
+    return cells.T
+
+
+def _is_numeric(X: Table) -> bool:
+    return sparse.issparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind in "biuf")
+
+
+def _numbers(estimator: Any, X: Table, *, reset: bool) -> Checked:
+    X = check_table(estimator, X, reset=reset, dtype=FLOATS, lazily=True)
+    check_finite_table(X, allow_nan=True)
+    return np.require(X, requirements=["C", "A"]) if reset and not sparse.issparse(X) else X
+
+
+def _as_floats(codes: Indices) -> Any:
+    return np.where(codes < 0, np.nan, codes)
+
+
+def _check_for_stray_text(name: str, categories: list[Any]) -> None:
+    """One "?" among measurements would otherwise make a category of every measurement."""
+    problem = f"Column {name!r} holds numbers and text, such as {categories[-1]!r}."
+    remedy = "Convert it with pandas.to_numeric, or name it in categorical_features."
+    if not isinstance(categories[-1], str):
+        return
+    if any(isinstance(x, float) and not x.is_integer() for x in categories):
+        raise ValueError(f"{problem} {remedy}")
+    if len(categories) > 20 and np.mean([bool(_NUMBER.match(str(x))) for x in categories]) > 0.9:
+        warn(f"{problem} Its {len(categories):,} values are read as categories. {remedy}")
