@@ -5,13 +5,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import UNUSED
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
-from chalklearn._core.checks import check_weights, refuse_masked
+from chalklearn._core.checks import check_weights, flatten_column
 from chalklearn._core.fitting import fitting
 from chalklearn._core.memory import row_blocks
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Table, Vector
@@ -21,6 +21,7 @@ from chalklearn.tree._pruning import prune_early, prune_reduced_error
 from chalklearn.tree._rules import rule_table
 from chalklearn.tree._schema import encode, learn_schema
 from chalklearn.tree._sorting import sort_table
+from chalklearn.tree._targets import target_array
 from chalklearn.tree._tree import Tree
 
 _BLOCK_ROWS = 16_384
@@ -153,16 +154,14 @@ class BaseTree(BaseEstimator):  # type: ignore[misc]
         return encode(self, X, self._schema)
 
     def _target_columns(self, y: Table, n_rows: int) -> Array:
-        if y is None:
-            raise ValueError("This tree requires y to be passed, but the target y is None.")
-        refuse_masked(y, "y")
-        y = y.toarray() if sparse.issparse(y) else y
-        if pd.isna(np.asarray(y, object) if isinstance(y, list) else np.asarray(y)).any():
-            raise ValueError("Input y contains NaN or None. Drop the rows that have no target.")
-        y = check_array(y, ensure_2d=False, dtype=None, input_name="y")
+        y = target_array(y)
         if len(y) != n_rows:
             raise ValueError(f"X and y have inconsistent numbers of samples: {n_rows}, {len(y)}.")
-        return np.asarray(y).reshape(n_rows, -1)
+        if y.ndim == 2 and not get_tags(self).target_tags.multi_output:
+            if y.shape[1] > 1:
+                raise ValueError(f"y should be a 1d array, and has shape {y.shape}.")
+            y = flatten_column(y)
+        return np.asarray(y.reshape(n_rows, -1))
 
     def _weights(self, targets: Matrix, sample_weight: Any) -> Vector:
         given = check_weights(sample_weight, targets.shape[1], "sample_weight")

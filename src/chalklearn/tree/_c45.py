@@ -9,7 +9,7 @@ from chalklearn._core.docstrings import with_sections
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import Interval
 from chalklearn.tree._base import CATEGORICAL_FEATURES
-from chalklearn.tree._classifier import ATTRIBUTES, CLASS_WEIGHT, SingleOutputClassifier
+from chalklearn.tree._classifier import ATTRIBUTES, CLASS_WEIGHT, TreeClassifier
 from chalklearn.tree._grower import Problem, grow
 from chalklearn.tree._impurity import ENTROPY
 from chalklearn.tree._layout import in_preorder
@@ -23,7 +23,7 @@ _NEGLIGIBLE_ERRORS = 0.001
 
 
 @with_sections(weight=CLASS_WEIGHT, categorical=CATEGORICAL_FEATURES, attributes=ATTRIBUTES)
-class C45Classifier(SingleOutputClassifier):
+class C45Classifier(TreeClassifier):
     """Quinlan's C4.5, Release 8, as Weka's J48 builds it.
 
     A weight counts as that many rows, so weights should average about 1.
@@ -55,7 +55,7 @@ class C45Classifier(SingleOutputClassifier):
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **SingleOutputClassifier._parameter_constraints,
+        **TreeClassifier._parameter_constraints,
         "confidence": [Interval(Real, 0, 0.5, closed="right"), None],
         "min_samples_leaf": [allowed.POSITIVE],
         "subtree_raising": ["boolean"],

@@ -110,7 +110,7 @@ class BaseCart(MultiOutputMixin, BaseTree):  # type: ignore[misc]
         directions = np.asarray(self.monotonic_cst)
         if directions.shape != (self.n_features_in_,) or not np.isin(directions, [-1, 0, 1]).all():
             raise ValueError(
-                f"monotonic_cst needs 1, 0 or -1 for each of {self.n_features_in_} columns."
+                "monotonic_cst needs an entry for each column of X: 1, 0 or -1."
             )
         if self.n_outputs_ > 1 or problem.n_classes > 2:
             raise ValueError("monotonic_cst needs one output, with at most two classes.")
@@ -118,7 +118,7 @@ class BaseCart(MultiOutputMixin, BaseTree):  # type: ignore[misc]
             raise ValueError("monotonic_cst is not offered with criterion='absolute_error'.")
         if directions[problem.n_categories > 0].any():
             raise ValueError(
-                "monotonic_cst must be 0 for columns of categories: they have no order."
+                "monotonic_cst must be 0 for categories, which have no order."
             )
         return directions
 

@@ -77,7 +77,7 @@ class DecisionTreeRegressor(RegressorMixin, BaseCart):  # type: ignore[misc]
         keep_parameters(self, locals())
 
     def predict(self, X: Table, check_input: bool = True) -> Array:
-        """Return the value of each row's leaf, with a column for each output if there are several."""
+        """Return the value of each row's leaf; a column for each output, if there are several."""
         X = self._encoded(X)
         values = self.tree_.predict(X)
         return values[:, 0] if self.n_outputs_ == 1 else values

@@ -61,7 +61,7 @@ def tabulate(search: Search, column: Record, groups: Array) -> int:
 def try_each_value(search: Search, column: Record, n_groups: int) -> None:
     """gain = cost(whole) - Σ_v cost(rows with value v). Two branches must have `min_weight`."""
     sums, n_heavy = search.sums, 0
-    gain, column.spread = cost(search.criterion, sums[WHOLE], sums[NOTHING]), 0.0
+    gain, column.spread = column.cost, x_log_x(sums[UNKNOWN, WEIGHT])
     for group in range(GROUPS, GROUPS + n_groups):
         if sums[group, COUNT] < search.recipe.min_rows_leaf:
             return
@@ -85,9 +85,8 @@ def find_subset(
         _try_all_subsets(search, column, groups)
     else:
         step = 1 if is_for_classes(criterion) else criterion.block
-        for at in range(
-            BLOCKS, BLOCKS + 1 if search.recipe.is_random else len(search.sums[0]), step
-        ):
+        stop = BLOCKS + 1 if search.recipe.is_random else search.sums.shape[1]
+        for at in range(BLOCKS, stop, step):
             _try_in_order(search, column, scratch, n_groups, at)
     if column.is_found:
         _list_codes(search, column, groups, codes)
@@ -134,7 +133,7 @@ def _move(search: Search, column: Record, group: int, sign: float, may_cut: bool
     if not (may_cut and is_large_enough(search, column)):
         return False
     sides = cost(criterion, sums[LEFT], sums[NOTHING]) + cost(criterion, sums[WHOLE], sums[LEFT])
-    return accept(search, column, cost(criterion, sums[WHOLE], sums[NOTHING]) - sides)
+    return accept(search, column, column.cost - sides)
 
 
 @kernel(inline=True)

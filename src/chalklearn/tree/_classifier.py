@@ -6,15 +6,14 @@ import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin
 from sklearn.utils.metadata_routing import UNUSED
-from sklearn.utils.multiclass import check_classification_targets
 
 from chalklearn._core.alerts import warn
-from chalklearn._core.checks import flatten_column
 from chalklearn._core.labels import class_weights
 from chalklearn._core.sklearn_private import StrOptions
 from chalklearn._core.types import Array, Indices, Matrix, Table, Vector
 from chalklearn.tree._base import ATTRIBUTES as TREE_ATTRIBUTES
 from chalklearn.tree._base import BaseTree
+from chalklearn.tree._targets import sorted_labels
 
 CLASS_WEIGHT = """\
 class_weight : dict, "balanced" or None, default=None
@@ -66,7 +65,7 @@ class TreeClassifier(ClassifierMixin, BaseTree):  # type: ignore[misc]
         return np.atleast_1d(self.n_classes_)
 
     def _learn_targets(self, y: Array) -> Matrix:
-        outputs = [_sorted_labels(column) for column in y.T]
+        outputs = [sorted_labels(column) for column in y.T]
         classes = [labels for _, labels in outputs]
         counts = np.array([len(labels) for labels in classes])
         self.classes_, self.n_classes_ = (
@@ -108,23 +107,3 @@ class TreeClassifier(ClassifierMixin, BaseTree):  # type: ignore[misc]
     def _losses(self, values: Array, nodes: Indices, targets: Matrix) -> Vector:
         is_wrong = (values.argmax(axis=2)[nodes] != targets.T) & (targets.T >= 0)
         return np.asarray(is_wrong.sum(axis=1))
-
-
-class SingleOutputClassifier(TreeClassifier):
-    def _target_columns(self, y: Table, n_rows: int) -> Array:
-        columns = super()._target_columns(y, n_rows)
-        if columns.shape[1] > 1:
-            raise ValueError(f"y should be a 1d array, and has {columns.shape[1]} columns.")
-        if len(getattr(y, "shape", ())) == 2:
-            flatten_column(columns)  # for its warning
-        return columns
-
-
-def _sorted_labels(y: Array) -> tuple[Indices, Array]:
-    """Return each row's position among the sorted labels, and those. Hashing beats sorting text."""
-    if y.dtype != object:
-        check_classification_targets(y)
-        return np.unique(y, return_inverse=True)[::-1]
-    positions, labels = pd.factorize(y, sort=True)
-    check_classification_targets(labels[:20])
-    return positions, labels

@@ -55,7 +55,10 @@ def count_hands(
         hands[b].n_rows, hands[b].n_entries, hands[b].weight = 0, 0, 0.0
     for i in range(len(members.rows)):
         row = members.rows[i]
-        b = dealer.branches[row] = branch_of(node, codes, cell(dealer.X, row, node.feature))
+        dealer.branches[row] = branch_of(node, codes, cell(dealer.X, row, node.feature))
+    for i in range(len(members.rows)):  # apart, so that the reads of X above wait for nothing
+        row = members.rows[i]
+        b = dealer.branches[row]
         hands[b].n_rows += 1
         hands[b].n_entries += dealer.n_entries_of_row[row]
         hands[b].weight += members.weights[i]

@@ -14,7 +14,7 @@ from chalklearn.tree._growth import PROGRESS, Growth, Workshop, grow_some
 from chalklearn.tree._heap import ITEM
 from chalklearn.tree._impurity import ABSOLUTE_ERROR, BLOCKS, ENTROPY, Criterion, Terms
 from chalklearn.tree._nodes import NODE, Structure
-from chalklearn.tree._recipe import CART, Recipe
+from chalklearn.tree._recipe import C45, CART, Recipe
 from chalklearn.tree._search import COLUMN, GROUPS, SITE, Scratch
 from chalklearn.tree._selection import FEATURE, Features
 from chalklearn.tree._sorting import SortedTable
@@ -39,7 +39,7 @@ def grow(
 ) -> Structure:
     """Return a tree whose nodes are in order of birth. `directions` are monotonic constraints."""
     workshop = _workshop(problem, recipe, criterion, directions, seed)
-    growth, dealer = _seedling(problem), new_dealer(problem)
+    growth, dealer = _seedling(problem, recipe), new_dealer(problem)
     while not grow_some(growth, workshop, dealer):
         growth = _with_room(growth, len(workshop.scratch.groups))
     n_nodes = growth.progress["n_nodes"][0]
@@ -106,7 +106,7 @@ def _features(problem: Problem, recipe: Recipe, directions: Any) -> Features:
     return Features(facts, levels)
 
 
-def _seedling(problem: Problem) -> Growth:
+def _seedling(problem: Problem, recipe: Recipe) -> Growth:
     """Return a tree of one node, which holds every row."""
     (n_outputs, n_rows), entries = problem.targets.shape, problem.table.entries
     nodes, sites = np.zeros(_FIRST_NODES, NODE), np.zeros(_FIRST_NODES, SITE)
@@ -114,6 +114,7 @@ def _seedling(problem: Problem) -> Growth:
     sites["lower"][0], sites["upper"][0] = -np.inf, np.inf
     progress = np.zeros(1, PROGRESS)
     progress["n_nodes"] = progress["n_leaves"] = 1
+    room = len(entries) * (2 if recipe.algorithm == C45 else 1)  # untouched memory costs nothing
     values = np.zeros((_FIRST_NODES, n_outputs * problem.n_classes))
     return Growth(
         Structure(nodes, np.empty(0, np.int64), np.zeros(_FIRST_NODES, np.int32), values),
@@ -123,7 +124,7 @@ def _seedling(problem: Problem) -> Growth:
             Members(np.arange(n_rows), problem.weights.copy()),
             Members(np.empty(n_rows, np.int64), np.empty(n_rows)),
         ),
-        (np.empty_like(entries), np.empty_like(entries), entries),
+        (np.empty(room, np.int64), np.empty(room, np.int64), entries),
         progress,
     )
 

@@ -6,7 +6,7 @@ from chalklearn._core import parameters as allowed
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.parameters import keep_parameters
 from chalklearn.tree._base import CATEGORICAL_FEATURES
-from chalklearn.tree._classifier import ATTRIBUTES, CLASS_WEIGHT, SingleOutputClassifier
+from chalklearn.tree._classifier import ATTRIBUTES, CLASS_WEIGHT, TreeClassifier
 from chalklearn.tree._grower import Problem, grow
 from chalklearn.tree._impurity import ENTROPY
 from chalklearn.tree._layout import in_preorder
@@ -15,7 +15,7 @@ from chalklearn.tree._recipe import ID3, Recipe, limit
 
 
 @with_sections(weight=CLASS_WEIGHT, categorical=CATEGORICAL_FEATURES, attributes=ATTRIBUTES)
-class ID3Classifier(SingleOutputClassifier):
+class ID3Classifier(TreeClassifier):
     """Quinlan's ID3 (1986), with thresholds on columns of numbers.
 
     A test's gain is measured on the rows that have a value, and scaled by their share of the
@@ -46,7 +46,7 @@ class ID3Classifier(SingleOutputClassifier):
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **SingleOutputClassifier._parameter_constraints,
+        **TreeClassifier._parameter_constraints,
         "min_samples_leaf": [allowed.COUNT],
         "min_gain": [allowed.NOT_NEGATIVE],
     }

@@ -42,8 +42,8 @@ def is_for_classes(criterion: Criterion) -> bool:
     return criterion.code <= ENTROPY
 
 
-@kernel
-def add_rows(criterion: Criterion, terms: Terms, entries: Indices, sums: Vector) -> None:
+@kernel(exact=True, inline=True)
+def add_rows_inline(criterion: Criterion, terms: Terms, entries: Indices, sums: Vector) -> None:
     """Add the rows of some entries to the sums."""
     weight = 0.0
     for output in range(criterion.n_outputs):
@@ -102,25 +102,26 @@ def _add_ranks(terms: Terms, output: int, entries: Indices, block: Vector) -> fl
     return weight
 
 
-@kernel(exact=True)
-def cost(criterion: Criterion, sums: Vector, less: Vector) -> float:
+@kernel(exact=True, inline=True)
+def cost_inline(criterion: Criterion, sums: Vector, less: Vector) -> float:
     """Return the cost of the rows that are in `sums` and not in `less`."""
     weight, result = sums[WEIGHT] - less[WEIGHT], 0.0
     if weight <= 0:
         return 0.0
+    if criterion.code == GINI:
+        return gini(sums, less, weight)
+    if criterion.code == ENTROPY:
+        return entropy(sums, less, weight, criterion.n_outputs)
     for output in range(criterion.n_outputs):
-        start = BLOCKS + output * criterion.block
-        a, b = sums[start : start + criterion.block], less[start : start + criterion.block]
-        if criterion.code == GINI:
-            result += gini(a, b, weight)
-        elif criterion.code == ENTROPY:
-            result += entropy(a, b, weight)
-        elif criterion.code == SQUARED_ERROR:
-            result += squared_error(a[0] - b[0], a[1] - b[1], weight)
-        elif criterion.code == POISSON:
-            result += poisson_deviance(a[0] - b[0], a[1] - b[1], weight)
+        at = BLOCKS + output * criterion.block
+        if criterion.code == ABSOLUTE_ERROR:
+            result += absolute_error(sums[at:][: criterion.block], less[at:], weight)
+            continue
+        linear, own = sums[at] - less[at], sums[at + 1] - less[at + 1]
+        if criterion.code == SQUARED_ERROR:
+            result += squared_error(linear, own, weight)
         else:
-            result += absolute_error(a, b, weight)
+            result += poisson_deviance(linear, own, weight)
     return result
 
 
@@ -128,17 +129,17 @@ def cost(criterion: Criterion, sums: Vector, less: Vector) -> float:
 def gini(sums: Vector, less: Vector, weight: float) -> float:
     """W (1 - Σ_k p_k²) = Σ_k c_k (W - c_k) / W, where c_k = W p_k is the weight of class k"""
     result, inverse = 0.0, 1 / weight
-    for k in range(len(sums)):
+    for k in range(BLOCKS, len(sums)):
         c = sums[k] - less[k]
         result += c * ((weight - c) * inverse)
     return result
 
 
 @kernel(exact=True, inline=True)
-def entropy(sums: Vector, less: Vector, weight: float) -> float:
+def entropy(sums: Vector, less: Vector, weight: float, n_outputs: int) -> float:
     """-W Σ_k p_k log₂ p_k = W log₂ W - Σ_k c_k log₂ c_k"""
-    result = x_log_x(weight)
-    for k in range(len(sums)):
+    result = n_outputs * x_log_x(weight)
+    for k in range(BLOCKS, len(sums)):
         result -= x_log_x(sums[k] - less[k])
     return result
 
@@ -179,3 +180,14 @@ def absolute_error(sums: Vector, less: Vector, weight: float) -> float:
             lower, wanted, at = lower + sums[2 * at] - less[2 * at], wanted - available, at + 1
     share = wanted / max(sums[2 * at + 1] - less[2 * at + 1], wanted)
     return float(sums[0] - less[0] - 2 * (lower + share * (sums[2 * at] - less[2 * at])))
+
+
+@kernel
+def add_rows(criterion: Criterion, terms: Terms, entries: Indices, sums: Vector) -> None:
+    """Only the sweep of thresholds is hot enough to be worth a copy of the code. Others call it."""
+    add_rows_inline(criterion, terms, entries, sums)
+
+
+@kernel
+def cost(criterion: Criterion, sums: Vector, less: Vector) -> float:
+    return cost_inline(criterion, sums, less)

@@ -49,6 +49,7 @@ COLUMN = np.dtype(
         ("first_missing", "i8"),
         ("stop", "i8"),
         ("n_zeros", "i8"),
+        ("cost", "f8"),  # of the WHOLE
         # Its best test so far.
         ("is_found", "?"),
         ("gain", "f8"),  # the fall in cost; until a test is found, what one must exceed
@@ -60,8 +61,8 @@ COLUMN = np.dtype(
         # For C4.5.
         ("min_weight", "f8"),
         ("n_cuts", "i8"),
-        ("spread", "f8"),  # Σ_b W_b log₂ W_b over the branches
-        ("unknown", "f8"),  # the weight of the rows with no value
+        ("left", "f8"),  # the weight below a threshold
+        ("spread", "f8"),  # Σ_b W_b log₂ W_b over the branches, and the missing
     ],
     align=True,
 )
@@ -110,7 +111,7 @@ def accept(search: Search, column: Record, gain: float) -> bool:
         return False
     if column.direction and not _is_monotonic(search, column):
         return False
-    column.is_found, column.gain = True, gain
+    column.is_found, column.gain, column.left = True, gain, search.sums[LEFT, WEIGHT]
     return True
 
 
@@ -140,7 +141,7 @@ def _is_monotonic(search: Search, column: Record) -> bool:
 
 @kernel
 def uniform(seed: Indices) -> float:
-    """Return the next number in [0, 1) of a linear congruential generator with Knuth's constants."""
+    """Return the next number in [0, 1) of a linear congruential generator."""
     seed[0] = seed[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return float(seed[0] >> np.uint64(11)) / 2.0**53
 

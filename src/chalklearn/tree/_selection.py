@@ -8,7 +8,7 @@ import numpy as np
 from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Array, Indices
 from chalklearn.tree._categories import find_subset, tabulate, try_each_value
-from chalklearn.tree._impurity import COUNT, WEIGHT, add_rows, x_log_x
+from chalklearn.tree._impurity import COUNT, WEIGHT, add_rows, cost, x_log_x
 from chalklearn.tree._nodes import EACH_VALUE, SUBSET, THRESHOLD, Record
 from chalklearn.tree._recipe import C45, CART, ID3
 from chalklearn.tree._search import (
@@ -45,7 +45,7 @@ class Features(NamedTuple):
 
 @kernel(inline=True)
 def choose_column(search: Search, features: Features, scratch: Scratch, codes: Indices) -> int:
-    """Return the place in `scratch.columns` of the one with the best test, or -1 if none has any."""
+    """Return the place in `scratch.columns` of the one with the best test, or -1."""
     recipe, weight = search.recipe, search.sums[TOTAL, WEIGHT]
     columns = scratch.columns[: _list_varying_columns(search, features, scratch.columns)]
     least = recipe.min_gain * (weight if recipe.algorithm == ID3 else 1.0)
@@ -92,7 +92,7 @@ def _find_test(search: Search, column: Record, scratch: Scratch, codes: Indices)
     add_rows(search.criterion, search.terms, unknown, sums[UNKNOWN])
     combine(sums, WHOLE, TOTAL, -1.0, NOTHING if algorithm == CART else UNKNOWN)
     column.min_weight, column.n_cuts = search.recipe.min_weight_leaf, 0
-    column.unknown = sums[UNKNOWN, WEIGHT]
+    column.cost = cost(search.criterion, sums[WHOLE], sums[NOTHING])
     if column.n_categories:
         n_groups = tabulate(search, column, scratch.groups)
         if algorithm == CART:
@@ -107,6 +107,8 @@ def _find_test(search: Search, column: Record, scratch: Scratch, codes: Indices)
     if algorithm == C45 and column.is_found:  # Release 8: naming one of n cuts costs log₂ n bits
         column.gain -= math.log2(column.n_cuts)
         column.is_found = column.gain > tolerance(search)
+        column.spread = x_log_x(column.left) + x_log_x(sums[WHOLE, WEIGHT] - column.left)
+        column.spread += x_log_x(sums[UNKNOWN, WEIGHT])
 
 
 @kernel(inline=True)
@@ -125,7 +127,7 @@ def _best_gain_ratio(search: Search, facts: Array, columns: Array) -> int:
     for at in range(len(columns) if count else 0):
         column = columns[at]
         if column.is_found and column.gain >= total / count - 0.001 * weight:
-            ratio = column.gain / (x_log_x(weight) - column.spread - x_log_x(column.unknown))
+            ratio = column.gain / (x_log_x(weight) - column.spread)
             if ratio > best_ratio + 1e-10:
                 best, best_ratio = at, ratio
     return best

@@ -18,9 +18,9 @@ from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import require_memory
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Checked, Indices, Vector
+from chalklearn.tree._radix import MOST_DIGITS, sort_floats
 
 _ENTRIES_PER_TASK = 2**15
-_COLUMNS_PER_TASK = 2**15  # so that NumPy sorts their 16-bit numbers by radix
 _BYTES_PER_ENTRY = 32  # its value, itself, and two working copies
 
 
@@ -52,32 +52,25 @@ def sort_table(X: Checked) -> SortedTable:
     if max(size, X.shape[0]) >= 2**31:
         raise ValueError(f"X has {size:,} cells that are not zero, and the limit is 2**31 - 1.")
     require_memory(_BYTES_PER_ENTRY * size, "Sorting X", "Train on fewer rows or columns.")
-    levels = Levels(np.empty(size), starts, starts[:-1].copy(), starts[1:].copy())
+    levels = Levels(np.empty(size), starts, *np.empty((2, X.shape[1]), np.int64))
     table = SortedTable(np.empty(size, np.int64), levels, in_rows.astype(np.int32))
-    parallel_map(lambda columns: _sort_columns(X, *columns, table), _tasks(starts), None)
+    parallel_map(lambda columns: _sort_group(X, *columns, table), _tasks(starts), None)
     return table
 
 
 def _tasks(starts: Indices) -> list[tuple[int, int]]:
-    """Group short columns, so that each call to NumPy has enough to do."""
-    n_columns = len(starts) - 1
-    group = starts[:-1] // _ENTRIES_PER_TASK + np.arange(n_columns) // _COLUMNS_PER_TASK
-    return list(pairwise([0, *(np.flatnonzero(np.diff(group)) + 1).tolist(), n_columns]))
+    """Group short columns, so that each task is worth a thread."""
+    firsts = np.flatnonzero(np.diff(starts[:-1] // _ENTRIES_PER_TASK, prepend=-1))
+    return list(pairwise([*firsts.tolist(), len(starts) - 1]))
 
 
-def _sort_columns(X: Checked, first: int, last: int, table: SortedTable) -> None:
+def _sort_group(X: Checked, first: int, last: int, table: SortedTable) -> None:
     levels = table.levels
-    start, stop = levels.starts[first], levels.starts[last]
-    rows, values = _cells(X, first, last)
-    values = np.fmin(values, np.inf)  # NaN becomes infinity, which sorts last and equals itself
-    columns = np.repeat(
-        np.arange(last - first, dtype=np.uint16), np.diff(levels.starts[first : last + 1])
-    )
-    order = np.argsort(values)
-    if last - first > 1:
-        order = order[np.argsort(columns[order], kind="stable")]
-    levels.values[start:stop], table.entries[start:stop] = values[order], rows[order]
-    _add_levels(table, first, last)
+    places = slice(levels.starts[first], levels.starts[last])
+    table.entries[places], values = _cells(X, first, last)
+    np.fmin(values, np.inf, levels.values[places])  # infinity stands for NaN: it equals itself
+    spare, counts = np.empty((2, len(values)), np.int64), np.empty(MOST_DIGITS, np.int64)
+    _sort_columns(table, levels.values.view(np.int64), first, last, spare, counts)
 
 
 def _cells(X: Checked, first: int, last: int) -> tuple[Indices, Vector]:
@@ -87,20 +80,26 @@ def _cells(X: Checked, first: int, last: int) -> tuple[Indices, Vector]:
         return X.indices[stored], X.data[stored]
     cells = X[:, first:last].T.ravel()
     places = np.flatnonzero(cells != 0)
-    return places if last - first == 1 else places % len(X), cells[places]
+    return places if last - first == 1 else places % len(X), cells.take(places)
 
 
 @kernel
-def _add_levels(table: SortedTable, first: int, last: int) -> None:
-    """Turn the sorted rows of some columns into entries."""
+def _sort_columns(
+    table: SortedTable, bits: Indices, first: int, last: int, spare: Indices, counts: Indices
+) -> None:
+    """Sort the rows of some columns by their values, and turn them into entries."""
     levels = table.levels
     for column in range(first, last):
-        level = levels.starts[column]
-        for at in range(levels.starts[column], levels.starts[column + 1]):
-            level = level if levels.values[at] == levels.values[level] else at
+        start, stop = levels.starts[column], levels.starts[column + 1]
+        sort_floats(bits[start:stop], table.entries[start:stop], spare, counts)
+        level, n_negative, n_missing = start, 0, 0
+        for at in range(start, stop):
+            level = level if bits[at] == bits[level] else at
             table.entries[at] += first_entry_of(level)
-            levels.first_positive[column] += levels.values[at] < 0
-            levels.first_missing[column] -= levels.values[at] == np.inf
+            n_negative += levels.values[at] < 0
+            n_missing += levels.values[at] == np.inf
+        levels.first_positive[column] = start + n_negative
+        levels.first_missing[column] = stop - n_missing
 
 
 @kernel(inline=True)

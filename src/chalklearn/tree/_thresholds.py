@@ -9,7 +9,7 @@ import numpy as np
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Indices
-from chalklearn.tree._impurity import ABSOLUTE_ERROR, COUNT, WEIGHT, add_rows, cost, x_log_x
+from chalklearn.tree._impurity import ABSOLUTE_ERROR, COUNT, add_rows, add_rows_inline, cost_inline
 from chalklearn.tree._nodes import MISSING, Record
 from chalklearn.tree._recipe import C45, CART
 from chalklearn.tree._search import (
@@ -61,49 +61,55 @@ def find_threshold(search: Search, column: Record, seed: Indices) -> None:
 def _sweep(
     search: Search, column: Record, start: int, stop: int, before: float, after: float
 ) -> None:
-    """Try the cuts around entries[start:stop], whose neighbours hold `before` and `after`."""
-    criterion, left, whole = search.criterion, search.sums[LEFT], search.sums[WHOLE]
-    whole_cost = cost(criterion, whole, search.sums[NOTHING])
-    # C4.5 has to count its cuts, and a tree of ranks is too large to copy for a trial.
-    may_leap = search.recipe.algorithm != C45 and criterion.code != ABSOLUTE_ERROR
-    pace = 0.6 * whole[COUNT] / whole_cost if may_leap and whole_cost > 0 else 0.0
-    at = start
+    """Try the cuts around entries[start:stop], whose neighbours hold `before` and `after`.
+
+    A cost never falls when rows join. So every cut inside a block B of rows has
+
+        gain <= cost(whole) - cost(left without B) - cost(right without B),
+
+    and the sweep leaps over each block where that cannot win.
+    """
+    criterion, sums, entries = search.criterion, search.sums, search.entries
+    at = end = next_run = start
+    pace, length, ceiling = _pace(search, column), 0, 0.0
     while True:
-        most_gain = whole_cost - cost(criterion, left, search.sums[NOTHING])
-        gain = most_gain - cost(criterion, whole, left)
-        if is_large_enough(search, column):
-            column.n_cuts += 1
-            if accept(search, column, gain):
+        if end > next_run:
+            assign(sums, TRIAL, LEFT)
+        add_rows_inline(criterion, search.terms, entries[at:end], sums[LEFT])
+        right = cost_inline(criterion, sums[WHOLE], sums[LEFT])
+        if end > next_run and ceiling - right > column.gain + tolerance(search):
+            assign(sums, LEFT, TRIAL)
+            length //= 3
+        else:
+            at, ceiling = end, column.cost - cost_inline(criterion, sums[LEFT], sums[NOTHING])
+            if _is_best(search, column, ceiling - right):
                 column.below = _value(search, at - 1) if at > start else before
                 column.above = _value(search, at) if at < stop else after
-                column.spread = _spread(search)
-        if at == stop:
-            return
-        length = min(pace * (column.gain - gain), stop - at) if column.gain > gain else 0.0
-        at = _advance(search, at, int(length), most_gain - column.gain - tolerance(search))
+            if at == stop:
+                return
+            lead = max(column.gain - (ceiling - right), 0.0)
+            next_run, length = end_of_run(entries, at), int(min(pace * lead, stop - at))
+        is_leap = length >= _SHORTEST_LEAP and at + length > next_run
+        end = end_of_run(entries, at + length - 1) if is_leap else next_run
 
 
 @kernel(inline=True)
-def _advance(search: Search, at: int, length: int, hopeless: float) -> int:
-    """Move rows to the left: `length` of them if no cut among them can win, or else one run.
+def _pace(search: Search, column: Record) -> float:
+    """Return how many rows to leap for each unit by which the best gain leads the present one.
 
-    A cost never falls when rows join. So each cut inside a block B of rows has
-
-        gain <= cost(whole) - cost(left) - cost(right without B),
-
-    and it cannot win if that last cost is `hopeless` or more.
+    C4.5 has to count its cuts, and a tree of ranks is too large to copy before a leap.
     """
-    sums, next_run = search.sums, end_of_run(search.entries, at)
-    while length >= _SHORTEST_LEAP and at + length > next_run:
-        end = end_of_run(search.entries, at + length - 1)
-        assign(sums, TRIAL, LEFT)
-        _add(search, at, end, TRIAL)
-        if cost(search.criterion, sums[WHOLE], sums[TRIAL]) >= hopeless:
-            assign(sums, LEFT, TRIAL)
-            return end
-        length //= 3
-    _add(search, at, next_run, LEFT)
-    return next_run
+    if search.recipe.algorithm == C45 or search.criterion.code == ABSOLUTE_ERROR:
+        return 0.0
+    return float(0.6 * search.sums[WHOLE, COUNT] / column.cost) if column.cost > 0 else 0.0
+
+
+@kernel(inline=True)
+def _is_best(search: Search, column: Record, gain: float) -> bool:
+    if not is_large_enough(search, column):
+        return False
+    column.n_cuts += 1
+    return accept(search, column, gain)
 
 
 @kernel(inline=True)
@@ -138,12 +144,3 @@ def _add(search: Search, start: int, stop: int, into: int) -> None:
 @kernel(inline=True)
 def _value(search: Search, at: int) -> float:
     return float(search.values[level_of(search.entries[at])])
-
-
-@kernel(inline=True)
-def _spread(search: Search) -> float:
-    """Σ_b W_b log₂ W_b, which only C4.5 needs"""
-    if search.recipe.algorithm != C45:
-        return 0.0
-    left, whole = search.sums[LEFT, WEIGHT], search.sums[WHOLE, WEIGHT]
-    return x_log_x(left) + x_log_x(whole - left)

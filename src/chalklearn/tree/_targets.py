@@ -1,0 +1,36 @@
+"""Reading y."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array
+
+from chalklearn._core.checks import refuse_masked
+from chalklearn._core.types import Array, Indices, Table
+
+
+def target_array(y: Table) -> Array:
+    """Return y as an array of one or two dimensions, with nothing missing."""
+    if y is None:
+        raise ValueError("This model requires y to be passed, but the target y is None.")
+    refuse_masked(y, "y")
+    y = y.toarray() if sparse.issparse(y) else y
+    is_list = isinstance(y, list | tuple)
+    cells = np.asarray(y, object if is_list else None)  # among text, NaN would become "nan"
+    if np.any(pd.isna(cells)):
+        raise ValueError("Input y contains NaN or None. Drop the rows that have no target.")
+    cells = np.asarray(y) if is_list else cells
+    if cells.dtype == object and cells.ndim == 1:
+        return cells
+    return np.asarray(check_array(cells, ensure_2d=False, dtype=None, input_name="y"))
+
+
+def sorted_labels(y: Array) -> tuple[Indices, Array]:
+    """Return each row's position among the sorted labels, and those. Hashing beats sorting text."""
+    if y.dtype != object:
+        check_classification_targets(y)
+        return np.unique(y, return_inverse=True)[::-1]
+    positions, labels = pd.factorize(y, sort=True)
+    check_classification_targets(labels[:20])
+    return positions, labels
