@@ -1,0 +1,219 @@
+"""AdaBoostClassifier: a weighted vote of classifiers, each fitted to the last one's mistakes."""
+
+from collections import deque
+from collections.abc import Iterator
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import log_softmax, softmax
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.metrics import accuracy_score
+from sklearn.utils import check_random_state, get_tags
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
+
+from chalklearn._core import parameters as allowed
+from chalklearn._core.alerts import warn
+from chalklearn._core.checks import check_numbers, check_weights, flatten_column
+from chalklearn._core.fitting import fitting
+from chalklearn._core.parameters import keep_parameters
+from chalklearn._core.sklearn_private import HasMethods
+from chalklearn._core.types import Array, Matrix, Seed, Table, Vector
+from chalklearn.ensemble._learners import ballots, trainer
+from chalklearn.ensemble._samme import Boosted, boost
+from chalklearn.tree import DecisionTreeClassifier
+from chalklearn.tree._targets import sorted_labels, target_array
+
+
+class AdaBoostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    """Boosts any classifier that takes weights, by SAMME. X reaches it as it is.
+
+    Parameters
+    ----------
+    estimator : classifier or None, default=None
+        The weak learner; None is a tree of one test. Our trees sort X once for all rounds.
+    n_estimators : int, default=50
+        The most rounds.
+    learning_rate : float, default=1
+        A factor on each learner's vote.
+    random_state : int, RandomState or None, default=None
+        Gives each learner a seed of its own.
+
+    Attributes
+    ----------
+    estimators_, estimator_ : list of classifiers, and a classifier
+        The fitted learners, and the one that they are copies of.
+    estimator_weights_, estimator_errors_ : arrays of shape (n_estimators,)
+        Each learner's vote and weighted error; 0 and 1 for the rounds that were not run.
+    stop_reason_ : "n_estimators", "perfect" or "useless"
+        Whether every round ran, or a learner made no mistake, or one did no better than chance.
+    feature_importances_ : array of shape (n_features,)
+        The mean of the learners', weighted by their votes.
+    classes_, n_classes_ : array of shape (n_classes,), and int
+        The labels and their number.
+    n_features_in_, feature_names_in_ : int, and array of str
+        The number of columns, and their names if X had them.
+
+    Examples
+    --------
+    >>> from chalklearn.ensemble import AdaBoostClassifier
+    >>> X, y = [[x] for x in range(10)], list("+++---+++-")
+    >>> model = AdaBoostClassifier(n_estimators=3).fit(X, y)
+    >>> model.estimator_errors_.round(3).tolist(), model.score(X, y)
+    ([0.3, 0.214, 0.182], 1.0)
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "estimator": [HasMethods(["fit", "predict"]), None],
+        "n_estimators": [allowed.COUNT],
+        "learning_rate": [allowed.POSITIVE],
+        "random_state": ["random_state"],
+    }
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        n_estimators: int = 50,
+        learning_rate: float = 1.0,
+        random_state: Seed = None,
+    ) -> None:
+        keep_parameters(self, locals())
+
+    def __sklearn_tags__(self) -> Any:
+        tags, inputs = super().__sklearn_tags__(), get_tags(self._learner()).input_tags
+        for name in "sparse", "allow_nan", "positive_only", "pairwise":
+            setattr(tags.input_tags, name, getattr(inputs, name))
+        return tags
+
+    def __len__(self) -> int:
+        return len(self.estimators_)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.estimators_)
+
+    def fit(self, X: Table, y: Table, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit the learners, starting from `sample_weight` or from equal weights."""
+        with fitting(self) as attempt:
+            attempt.start_afresh()
+            self.estimator_ = self._learner()
+            if not has_fit_parameter(self.estimator_, "sample_weight"):
+                raise ValueError(f"{self.estimator_} cannot be boosted: it takes no sample_weight.")
+            y = flatten_column(target_array(y))
+            if y.ndim != 1:
+                raise ValueError(f"y should be a 1d array, and has shape {y.shape}.")
+            positions, self.classes_ = sorted_labels(y)
+            self.n_classes_ = len(self.classes_)
+            weights, rng = _weights(sample_weight, len(y)), check_random_state(self.random_state)
+            learn = trainer(self.estimator_, X, y, self.classes_, weights, rng)
+            rounds, rate = self.n_estimators, self.learning_rate
+            self._keep(boost(learn, positions, weights, self.n_classes_, rounds, rate))
+            validate_data(self, X, skip_check_array=True)
+        return self
+
+    def predict(self, X: Table) -> Array:
+        """Return the class with the most votes."""
+        return self._winners(self._votes(X))
+
+    def predict_proba(self, X: Table) -> Matrix:
+        """Return the probabilities at which the votes V minimise the exponential loss: softmax V."""
+        return np.asarray(softmax(self._votes(X), axis=1))
+
+    def predict_log_proba(self, X: Table) -> Matrix:
+        """Return the logarithms of those, which stay finite where they round to zero."""
+        return np.asarray(log_softmax(self._votes(X), axis=1))
+
+    def decision_function(self, X: Table) -> Array:
+        """Return each class's share of the votes, stretched to [-1 / (K - 1), 1].
+
+        With two classes, return the second's less the first's.
+        """
+        return _margins(self._votes(X))
+
+    def staged_predict(self, X: Table) -> Iterator[Array]:
+        """Yield `predict` as it stands after each round."""
+        return (self._winners(votes) for votes in self._staged_votes(X))
+
+    def staged_predict_proba(self, X: Table) -> Iterator[Matrix]:
+        """Yield `predict_proba` as it stands after each round."""
+        return (softmax(votes, axis=1) for votes in self._staged_votes(X))
+
+    def staged_decision_function(self, X: Table) -> Iterator[Array]:
+        """Yield `decision_function` as it stands after each round."""
+        return (_margins(votes) for votes in self._staged_votes(X))
+
+    def staged_score(
+        self, X: Table, y: Table, sample_weight: ArrayLike | None = None
+    ) -> Iterator[float]:
+        """Yield the accuracy after each round."""
+        stages = self.staged_predict(X)
+        return (accuracy_score(y, labels, sample_weight=sample_weight) for labels in stages)
+
+    @property
+    def feature_importances_(self) -> Vector:
+        check_is_fitted(self, "estimators_")
+        each = [learner.feature_importances_ for learner in self.estimators_]
+        return np.asarray(np.average(each, axis=0, weights=self._alphas()))
+
+    def _learner(self) -> Any:
+        return DecisionTreeClassifier(max_depth=1) if self.estimator is None else self.estimator
+
+    def _keep(self, boosted: Boosted) -> None:
+        self.estimators_, alphas, errors, self.stop_reason_ = boosted
+        if not alphas:
+            raise ValueError(
+                "The first learner is no better than random guessing, so there is nothing to "
+                "boost. Use a stronger estimator, such as a deeper tree."
+            )
+        if errors == [0] and self.n_estimators > 1:
+            warn(
+                "The first learner makes no mistake on the training rows, so boosting stops with "
+                "it alone. If it overfits, use a weaker estimator, such as a shallower tree."
+            )
+        unused = 0, self.n_estimators - len(alphas)
+        self.estimator_weights_ = np.pad(alphas, unused)
+        self.estimator_errors_ = np.pad(errors, unused, constant_values=1)
+
+    def _alphas(self) -> Vector:
+        n_learners = len(self.estimators_)
+        alphas = self.estimator_weights_[:n_learners]
+        return check_numbers(alphas, (n_learners,), np.float64, "estimator_weights_")
+
+    def _staged_votes(self, X: Table) -> Iterator[Matrix]:
+        """Yield V[i, k] = Σ_m α_m [h_m(x_i) = k] after each round, in one array that grows."""
+        check_is_fitted(self, "estimators_")
+        votes = None
+        for alpha, choices in zip(
+            self._alphas(), ballots(self.estimators_, X, self.classes_), strict=True
+        ):
+            if votes is None:
+                votes = np.zeros((len(choices), self.n_classes_))
+                firsts = np.arange(len(choices)) * self.n_classes_
+            votes.ravel()[firsts + choices] += alpha
+            yield votes
+
+    def _votes(self, X: Table) -> Matrix:
+        return deque(self._staged_votes(X), maxlen=1).pop()
+
+    def _winners(self, votes: Matrix) -> Array:
+        return np.asarray(self.classes_).take(votes.argmax(axis=1))
+
+
+def _weights(sample_weight: ArrayLike | None, n_rows: int) -> Vector:
+    weights = check_weights(sample_weight, n_rows, "sample_weight")
+    if weights is not None and not weights.any():
+        raise ValueError("Every weight is zero. Give some rows a positive weight.")
+    return np.ones(n_rows) if weights is None else weights
+
+
+def _margins(votes: Matrix) -> Array:
+    n_classes = votes.shape[1]
+    shares = votes / votes.sum(axis=1, keepdims=True)
+    margins = (n_classes * shares - 1) / max(n_classes - 1, 1)
+    return np.asarray(margins[:, 1] - margins[:, 0] if n_classes == 2 else margins)

@@ -1,0 +1,53 @@
+"""SAMME (Zhu, Zou, Rosset and Hastie, 2009). With two classes, it is AdaBoost."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from chalklearn._core.types import Indices, Vector
+
+Learn = Callable[[Vector], tuple[Any, Indices]]
+"""From weights to a fitted classifier, and the class that it gives to each training row."""
+
+_LEAST_WEIGHT = np.finfo(np.float64).eps  # so that a row that has faded away can come back
+_ROUNDING = 1e-12
+
+
+class Boosted(NamedTuple):
+    learners: list[Any]
+    alphas: list[float]
+    errors: list[float]
+    stop_reason: str
+
+
+def boost(
+    learn: Learn, y: Indices, weights: Vector, n_classes: int, n_rounds: int, rate: float
+) -> Boosted:
+    """Fit learners in turn, each to weights that stress the mistakes of the last."""
+    learners: list[Any] = []
+    alphas: list[float] = []
+    errors: list[float] = []
+    floor, w = np.where(weights > 0, _LEAST_WEIGHT, 0), weights
+    for _ in range(n_rounds):
+        w = np.maximum(w / w.sum(), floor)
+        learner, predicted = learn(w)
+        is_wrong = predicted != y
+        error = float((w * is_wrong).sum() / w.sum())
+        if error > 0 and error >= 1 - 1 / n_classes - _ROUNDING:
+            return Boosted(learners, alphas, errors, "useless")
+        learners.append(learner)
+        errors.append(error)
+        if error == 0:  # its vote would be infinite, so it gets one that outweighs the rest
+            alphas.append(sum(alphas) + vote_weight(_LEAST_WEIGHT, n_classes))
+            return Boosted(learners, alphas, errors, "perfect")
+        alphas.append(rate * vote_weight(error, n_classes))
+        # w e^α on the mistakes, divided through by e^α, which could overflow
+        w = w * np.maximum(is_wrong, math.exp(-alphas[-1]))
+    return Boosted(learners, alphas, errors, "n_estimators")
+
+
+def vote_weight(error: float, n_classes: int) -> float:
+    """α = ln((1 - e) / e) + ln(K - 1)"""
+    return math.log((1 - error) / error) + math.log(max(n_classes - 1, 1))
