@@ -1,0 +1,25 @@
+"""Blocks of a table turned on their side, so that loops run along the rows.
+
+A mixture has few columns and components and many rows, and only a long loop vectorises well.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from chalklearn._core.memory import row_blocks
+from chalklearn._core.types import Checked, Indices, Matrix
+
+_BLOCK_CELLS = 2**16
+_LEAST_ROWS = 256
+
+
+def column_blocks(X: Checked, n_components: int) -> list[slice]:
+    """Cut X's rows into blocks that stay in a core's cache, with a score for each component."""
+    width = X.shape[1] + n_components
+    return row_blocks(X.shape[0], 3 * 8 * width, max(_BLOCK_CELLS // width, _LEAST_ROWS))
+
+
+def as_columns(X: Checked, rows: slice | Indices) -> Matrix:
+    """Return X[rows].T as a new dense float64 array."""
+    block = X[rows]
+    return np.array((block.toarray("F") if sparse.issparse(X) else block).T, np.float64, order="C")

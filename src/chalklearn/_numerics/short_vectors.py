@@ -1,0 +1,72 @@
+"""Loops over vectors of a few float64, such as one for each state of a chain."""
+
+import numpy as np
+
+from chalklearn._core.kernel import kernel
+from chalklearn._core.types import Matrix, Vector
+from chalklearn._numerics.lanes import (
+    LANES,
+    load,
+    max_across,
+    maximum,
+    min_across,
+    minimum,
+    spread,
+    store,
+    sum_across,
+)
+
+
+@kernel(inline=True)
+def largest(x: Vector) -> float:
+    """max_j x_j"""
+    best = load(x, 0, -np.inf)
+    for j in range(LANES, len(x), LANES):
+        best = maximum(best, load(x, j, -np.inf))
+    return float(max_across(best))
+
+
+@kernel(inline=True)
+def smallest(x: Vector) -> float:
+    """min_j x_j"""
+    least = load(x, 0, np.inf)
+    for j in range(LANES, len(x), LANES):
+        least = minimum(least, load(x, j, np.inf))
+    return float(min_across(least))
+
+
+@kernel(inline=True)
+def shift(x: Vector, amount: float) -> None:
+    """x_j <- x_j + amount"""
+    for j in range(0, len(x), LANES):
+        store(x, j, load(x, j, 0.0) + amount)
+
+
+@kernel(inline=True)
+def normalised_product(x: Vector, y: Vector) -> float:
+    """y_j <- x_j y_j / c, and return c = Σ_j x_j y_j"""
+    sums = spread(0.0)
+    for j in range(0, len(x), LANES):
+        sums += load(x, j, 0.0) * load(y, j, 0.0)
+    c: float = sum_across(sums)
+    for j in range(0, len(x), LANES):
+        store(y, j, load(x, j, 0.0) * load(y, j, 0.0) * (1 / c))
+    return c
+
+
+@kernel(inline=True)
+def sum_of_products(x: Vector, A: Matrix, j: int) -> Vector:
+    """Σ_i x_i A_ij, for the lanes from j on"""
+    sums: Vector = spread(0.0)
+    for i in range(len(x)):
+        sums += x[i] * load(A[i], j, 0.0)
+    return sums
+
+
+@kernel(inline=True)
+def max_of_sums(x: Vector, A: Matrix, j: int) -> Vector:
+    """max_i (x_i + A_ij), for the lanes from j on"""
+    best: Vector = spread(-np.inf)
+    for i in range(len(x)):
+        best = maximum(best, x[i] + load(A[i], j, 0.0))
+    return best
