@@ -78,15 +78,20 @@ def batches(bounds: Indices, n_states: int, least_cells: int = 0) -> list[Batch]
     size = max(_BATCH_CELLS, least_cells) // n_states + 1
     if bounds[-1] <= size:
         return [Batch(0, bounds)]
-    longest = int(np.diff(bounds).max())
-    what = f"A sequence of {longest:,} steps with {n_states:,} states"
-    require_memory(3 * 8 * longest * n_states, what, "Cut it into shorter sequences.")
+    _require_room(bounds, n_states)
     cuts = np.union1d(np.searchsorted(bounds, np.arange(0, bounds[-1], size)), len(bounds) - 1)
     return [Batch(a, bounds[a : b + 1]) for a, b in pairwise(cuts.tolist())]
 
 
-def each_sequence(bounds: Indices) -> list[Batch]:
+def each_sequence(bounds: Indices, n_states: int) -> list[Batch]:
+    _require_room(bounds, n_states)
     return [Batch(i, bounds[i : i + 2]) for i in range(len(bounds) - 1)]
+
+
+def _require_room(bounds: Indices, n_states: int) -> None:
+    longest = int(np.diff(bounds).max(initial=0))
+    what = f"A sequence of {longest:,} steps with {n_states:,} states"
+    require_memory(3 * 8 * longest * n_states, what, "Cut it into shorter sequences.")
 
 
 def stretches(scores: Matrix) -> list[tuple[int, int]]:

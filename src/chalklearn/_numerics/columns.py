@@ -13,10 +13,10 @@ _BLOCK_CELLS = 2**16
 _LEAST_ROWS = 256
 
 
-def column_blocks(X: Checked, n_components: int) -> list[slice]:
-    """Cut X's rows into blocks that stay in a core's cache, with a score for each component."""
-    width = X.shape[1] + n_components
-    return row_blocks(X.shape[0], 3 * 8 * width, max(_BLOCK_CELLS // width, _LEAST_ROWS))
+def column_blocks(shape: tuple[int, ...], n_components: int) -> list[slice]:
+    """Cut a table's rows into blocks that stay in a core's cache, with a score for each component."""
+    width = shape[1] + n_components
+    return row_blocks(shape[0], 3 * 8 * width, max(_BLOCK_CELLS // width, _LEAST_ROWS))
 
 
 def as_columns(X: Checked, rows: slice | Indices) -> Matrix:

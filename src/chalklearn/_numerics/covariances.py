@@ -10,7 +10,7 @@ import numpy as np
 from chalklearn._core.checks import check_numbers
 from chalklearn._core.memory import require_memory
 from chalklearn._core.sklearn_private import StrOptions
-from chalklearn._core.types import Array, Vector
+from chalklearn._core.types import Array
 
 COVARIANCE_TYPES = StrOptions({"full", "tied", "diag", "spherical"})
 
@@ -51,14 +51,31 @@ class Covariances(NamedTuple):
     def from_diagonals(self, diagonals: Array) -> Array:
         """Return uncorrelated covariances with these variances, expanded."""
         each = np.broadcast_to(diagonals, (self.k, self.d))
-        return each[:, :, None] * np.eye(self.d) if self.is_full else each
+        return as_matrices(each) if self.is_full else each
 
-    def average(self, squares: Array, weights: Vector) -> Array:
+    def uncorrelated(self, variances: Array) -> Array:
+        """The same, pooled as this type requires."""
+        return self.average(self.from_diagonals(variances), np.ones(self.k))
+
+    def average(self, squares: Array, weights: Array) -> Array:
         """Σ_k = S_k / N_k, pooled over the components if tied, over the features if spherical"""
         if self.kind == "tied":
             return self.expand(squares.sum(axis=0) / weights.sum())
-        each = (squares.T / weights).T
+        each = (squares.T / weights.T).T
         return self.expand(each.mean(axis=1)) if self.kind == "spherical" else each
+
+    def where(self, is_new: Array, new: Array, old: Array) -> Array:
+        """Choose each component's covariance. A tied one is new for all."""
+        return new if self.kind == "tied" else np.where(is_new, new.T, old.T).T
+
+    def recognise(self, given: Array) -> Array:
+        """Return covariances in the stored shape, if they only spell out what it would imply."""
+        _, k, d = self
+        if given.shape == (k, d, d):
+            stored = self.compact(given if self.is_full else given.diagonal(axis1=1, axis2=2))
+            return stored if np.array_equal(as_matrices(self.expand(stored)), given) else given
+        is_repeated = given.shape in ((k, d), (k, 1)) and (given == given[:, :1]).all()
+        return given[:, 0] if self.kind == "spherical" and is_repeated else given
 
     def check(self, values: Any, name: str) -> Array:
         """Return what a user gave, expanded, once it has the stored shape and is symmetric."""
@@ -74,3 +91,8 @@ class Covariances(NamedTuple):
         if self.is_full:
             what = f"Fitting {self.k:,} covariance matrices of {self.d:,} features"
             require_memory(40 * 8 * self.k * self.d**2, what, "Use covariance_type='diag'.")
+
+
+def as_matrices(expanded: Array) -> Array:
+    """Return a new matrix for each component."""
+    return expanded[:, :, None] * np.eye(expanded.shape[1]) if expanded.ndim == 2 else expanded + 0

@@ -35,12 +35,11 @@ class Points(NamedTuple):
         """Give each row to its nearest centre, move each centre to its rows' mean, and repeat."""
         centres = as_columns(self.X, self.seeds(k, rng)).T
         labels = np.empty(len(self.weights), np.int64)
+        settled = _SETTLED * np.mean(self.variances * self.scales**2)
         for _ in range(_MOST_ROUNDS):
             moves, _ = self._assign(centres, labels)
             centres = centres + moves
-            if np.sum((moves * self.scales) ** 2) <= _SETTLED * np.mean(
-                self.variances * self.scales**2
-            ):
+            if np.sum((moves * self.scales) ** 2) <= settled:
                 break
         return Clusters(centres, labels, self._assign(centres, labels)[1])
 
@@ -70,7 +69,7 @@ class Points(NamedTuple):
         def measure(block: slice) -> None:
             result[:, block] = balls.squared_distances(as_columns(self.X, block))
 
-        parallel_map(measure, column_blocks(self.X, len(rows)), self.n_jobs)
+        parallel_map(measure, column_blocks(self.X.shape, len(rows)), self.n_jobs)
         return result
 
     def _assign(self, centres: Matrix, labels: Indices) -> tuple[Matrix, float]:
@@ -85,7 +84,8 @@ class Points(NamedTuple):
             _add_pulls(X, w, labels[block], balls.means, pulls, sizes)
             return pulls, sizes, np.einsum("t,t", w, distances[0])
 
-        pulls, sizes, inertia = merged(pull, column_blocks(self.X, len(centres)), self.n_jobs)
+        blocks = column_blocks(self.X.shape, len(centres))
+        pulls, sizes, inertia = merged(pull, blocks, self.n_jobs)
         return pulls / np.where(sizes > 0, sizes, 1)[:, None], inertia
 
 

@@ -13,6 +13,8 @@ from chalklearn._numerics.gaussians import TILE, centre_tile, new_tiles, tiles_a
 from chalklearn._numerics.products import multiply_add
 from chalklearn._numerics.vectors import total
 
+UNVISITED = 1e-12  # a component with less weight than this has learnt nothing
+
 
 class Scatter(NamedTuple):
     weights: Vector  # N_k = Σ_t γ_kt
@@ -38,6 +40,11 @@ class Scatter(NamedTuple):
         """factor_k v_k v_kᵀ, in the form of the squares"""
         U = np.sqrt(factors)[:, None] * V
         return U * U if self.squares.ndim == 2 else U[:, :, None] * U[:, None, :]
+
+
+def no_scatter(shape: tuple[int, ...]) -> Scatter:
+    """Return the statistics of no rows, with squares of this shape."""
+    return Scatter(np.zeros(shape[0]), np.zeros(shape[:2]), np.zeros(shape))
 
 
 def scatter_of(X: Matrix, gamma: Matrix, is_full: bool) -> Scatter:

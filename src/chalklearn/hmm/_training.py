@@ -1,0 +1,126 @@
+"""From an estimator's settings to a run of Baum-Welch: its states, priors and starting points."""
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from chalklearn._core.checks import check_numbers
+from chalklearn._core.memory import require_memory
+from chalklearn._core.progress import progress
+from chalklearn._core.types import Array, Indices
+from chalklearn._numerics.distributions import check_distributions
+from chalklearn._numerics.em import best_run
+from chalklearn.hmm._baum_welch import BaumWelch, Learner, Model, labelled_markov
+from chalklearn.hmm._markov import Markov
+from chalklearn.hmm._symbols import UNSEEN, are_codes, as_codes, look_up, names_in
+
+if TYPE_CHECKING:
+    from chalklearn.hmm._base import BaseHMM
+
+
+class Monitor(NamedTuple):
+    """How a fit went."""
+
+    history: list[float]  # the log-likelihood at the start of each iteration
+    converged: bool  # whether the last two differ by less than tol
+    iter: int
+    n_iter: int
+    tol: float
+    verbose: bool
+
+
+def number_states(
+    given: Any, n_components: int, kept: list[Any] | None
+) -> tuple[list[Any], Indices | None]:
+    """Return the names of the states, and the number of each step's label.
+
+    The default of one component leaves their count to the labels. States without a name get their
+    number for one.
+    """
+    if given is None:
+        return kept or list(range(n_components)), None
+    if kept:
+        labels = look_up(given, kept, "states")
+        if (strangers := np.flatnonzero(labels == UNSEEN)).size:
+            raise ValueError(
+                f"states holds {given[strangers[0]]!r}, and the parameters that init_params keeps "
+                f"are for {kept[:10]}. Assign their names to states_, or initialise them all."
+            )
+        return kept, labels
+    if are_codes(given):
+        labels = as_codes(given, "states")
+        _require_room(int(labels.max()) + 1)
+        names: list[Any] = list(range(labels.max() + 1))
+    else:
+        names = names_in(given, "states")
+        labels = look_up(given, names, "states")
+    if 1 < n_components < len(names):
+        raise ValueError(f"states calls for {len(names)} states, so raise n_components to that.")
+    return names + list(range(len(names), n_components)), labels
+
+
+def _require_room(k: int) -> None:
+    require_memory(16 * 8 * k * k, f"A chain of {k:,} states", "Use fewer, numbered from 0.")
+
+
+def check_prior(
+    hmm: "BaseHMM", name: str, shape: tuple[int, ...], least: float = 0, *, per_state: bool = False
+) -> Array:
+    """Return a parameter that is a number or an array, spread over the shape that it applies to.
+
+    With `per_state`, a vector that does not fit the last axis may fit the first.
+    """
+    values = np.asarray(getattr(hmm, name), np.float64)
+    if per_state and values.shape == shape[:1] != shape[-1:]:
+        values = values.reshape(-1, *[1] * (len(shape) - 1))
+    try:
+        values = np.broadcast_to(values, shape)
+    except ValueError:
+        raise ValueError(f"{name} has shape {values.shape}. Give a number, or {shape}.") from None
+    if check_numbers(values, shape, np.float64, name).min() < least:
+        raise ValueError(f"{name} holds {values.min():g}, and must not be negative.")
+    return values
+
+
+def extra_counts(
+    hmm: "BaseHMM", letter: str, prior: str, shape: tuple[int, ...], has_labels: bool
+) -> Array | None:
+    """A Dirichlet prior's mode adds its parameter less one. Return None if `params` says to keep."""
+    extra: Array = check_prior(hmm, prior, shape) - 1 + has_labels * hmm.smoothing
+    return extra if letter in hmm.params else None
+
+
+def train(
+    hmm: "BaseHMM", learner: Learner, bounds: Indices, labels: Indices | None
+) -> tuple[Model, Monitor]:
+    k, has_labels = len(hmm.states_), labels is not None
+    _require_room(k)
+    extra_starts = extra_counts(hmm, "s", "startprob_prior", (k,), has_labels)
+    extra_moves = extra_counts(hmm, "t", "transmat_prior", (k, k), has_labels)
+    steps = BaumWelch(learner, bounds, labels, extra_starts, extra_moves, hmm.n_jobs)
+    n_init, n_iter, tol = hmm.n_init, hmm.n_iter, hmm.tol
+    if labels is not None and labels.min() >= 0:
+        n_init, n_iter, tol = 1, 2, math.inf  # nothing is hidden: count once, and score the result
+    with progress(hmm, n_init * n_iter) as report:
+        run = best_run(steps, _starts(hmm, steps, n_init), ("n_iter", n_iter), tol, report)
+    settings = hmm.n_iter, hmm.tol, hmm.verbose
+    return run.parameters, Monitor(run.history, run.converged, len(run.history), *settings)
+
+
+def _starts(hmm: "BaseHMM", steps: BaumWelch, n_init: int) -> Iterator[Model]:
+    """EM cannot leave zero and is slow to leave its neighbourhood, so no guess comes near it."""
+    k, rng = len(hmm.states_), check_random_state(hmm.random_state)
+    for attempt in range(n_init):
+        if steps.labels is not None:
+            start, transitions = labelled_markov(steps.labels, steps.bounds, k)
+        else:
+            start, transitions = np.full(k, 1 / k), hmm._guess_transitions(k, attempt == 0, rng)
+        if hmm._keeps("s"):
+            start = check_distributions(hmm.startprob_, (k,), "startprob_")
+        if hmm._keeps("t"):
+            transitions = check_distributions(hmm.transmat_, (k, k), "transmat_", hmm.states_)
+        emissions = steps.learner.guess(steps.labels, attempt == 0, rng)
+        yield Model(Markov(start, transitions), emissions)

@@ -1,0 +1,204 @@
+"""What every mixture does, whatever its components."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, DensityMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from chalklearn._core.checks import check_table, check_weights
+from chalklearn._core.fitting import fitting
+from chalklearn._core.parameters import COUNT, COUNT_OR_ZERO, N_JOBS, NOT_NEGATIVE, check_argument
+from chalklearn._core.progress import progress
+from chalklearn._core.threads import parallel_map
+from chalklearn._core.types import Array, Checked, Indices, Matrix, Table, Vector
+from chalklearn._numerics.distributions import check_distributions
+from chalklearn._numerics.em import best_run
+from chalklearn.mixture._expectation import Components, Mixture, MixtureSteps, check_possible
+
+PARAMETERS = """
+    n_components : int, default=1
+        The number of components.
+    tol : float, default=0.001
+        Stop once an iteration moves the mean log-likelihood of a row by less than this.
+    max_iter : int, default=100
+        The most iterations of EM.
+    n_init : int, default=1
+        Fit from this many starting values, and keep the likeliest result.
+    weights_init : array of shape (n_components,) or None
+        The weights to start from.
+    means_init : array of shape (n_components, n_features) or None
+        The means to start from.
+    random_state : int, RandomState or None
+        Seeds the starting values, and `sample`.
+    warm_start : bool, default=False
+        Start each `fit` where the last one ended.
+    verbose : int, default=0
+        Show progress.
+    n_jobs : int or None
+        Threads. None means all that the process may use. The result does not depend on it.
+"""
+
+ATTRIBUTES = """
+    weights_ : array of shape (n_components,)
+        Each component's share of the rows.
+    converged_ : bool
+        Whether `tol` was met.
+    n_iter_ : int
+        The iterations of the run that was kept.
+    lower_bounds_ : list of float
+        The mean log-likelihood at the start of each. `lower_bound_` is the last.
+"""
+
+
+class BaseMixture(DensityMixin, BaseEstimator, ABC):  # type: ignore[misc]
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "n_components": [COUNT],
+        "tol": [NOT_NEGATIVE],
+        "max_iter": [COUNT_OR_ZERO],
+        "n_init": [COUNT],
+        "weights_init": ["array-like", None],
+        "means_init": ["array-like", None],
+        "random_state": ["random_state"],
+        "warm_start": ["boolean"],
+        "verbose": ["verbose"],
+        "n_jobs": N_JOBS,
+    }
+
+    @abstractmethod
+    def _components(self) -> Components:
+        """Return the fitted or assigned components, checked."""
+
+    @abstractmethod
+    def _plan(self, X: Checked, w: Vector) -> tuple[MixtureSteps, Callable[[Any], Mixture]]:
+        """Return EM's steps for this data, and the function from a generator to a start."""
+
+    @abstractmethod
+    def _store(self, components: Any) -> None: ...
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def fit(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Estimate the parameters by EM. A row of weight 2 counts as two rows."""
+        with fitting(self):
+            is_warm = self.warm_start and hasattr(self, "converged_")
+            X = self._table(X, reset=not is_warm)
+            steps, guess = self._plan(X, self._training_weights(sample_weight, X.shape[0]))
+            starts = [self._mixture()] if is_warm else self._starts(guess)
+            last = self.lower_bound_ if is_warm else -math.inf
+            with progress(self, self.max_iter * (1 if is_warm else self.n_init)) as report:
+                run = best_run(steps, starts, ("max_iter", self.max_iter), self.tol, report, last)
+            self.weights_ = np.array(run.parameters.weights)
+            self._store(run.parameters.components)
+            self.converged_, self.n_iter_ = run.converged, len(run.history)
+            self.lower_bounds_ = run.history
+            self.lower_bound_: float = run.history[-1] if run.history else last
+        return self
+
+    def fit_predict(
+        self, X: Table, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Indices:
+        """Fit, and return each row's likeliest component."""
+        return self.fit(X, y, sample_weight).predict(X)
+
+    def predict(self, X: Table) -> Indices:
+        """Return each row's likeliest component."""
+        return self._each_block(X, lambda _, gamma: gamma.argmax(axis=0))
+
+    def predict_proba(self, X: Table) -> Matrix:
+        """Return the probability that each component made each row."""
+        return self._each_block(X, lambda _, gamma: gamma.T.copy())
+
+    def score_samples(self, X: Table) -> Vector:
+        """Return the log-likelihood of each row."""
+        return self._each_block(X, lambda log_p, _: log_p, must_be_possible=False)
+
+    def score(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> float:
+        """Return the mean log-likelihood of the rows."""
+        total, n = self._log_likelihood(X, sample_weight)
+        return total / n
+
+    def aic(self, X: Table, sample_weight: ArrayLike | None = None) -> float:
+        """Return -2 ln P(X) + 2 p, for p free parameters. Lower is better."""
+        return -2 * self._log_likelihood(X, sample_weight)[0] + 2 * self._n_parameters()
+
+    def bic(self, X: Table, sample_weight: ArrayLike | None = None) -> float:
+        """Return -2 ln P(X) + p ln n, for rows of total weight n. Lower is better."""
+        total, n = self._log_likelihood(X, sample_weight)
+        return -2 * total + self._n_parameters() * math.log(n)
+
+    def sample(self, n_samples: int = 1) -> tuple[Matrix, Indices]:
+        """Draw rows. Return them and their components, in the order of the components."""
+        check_argument("sample", "n_samples", n_samples, COUNT)
+        (weights, components), rng = self._mixture(), check_random_state(self.random_state)
+        sizes = rng.multinomial(n_samples, weights / weights.sum())
+        X = np.vstack([components.draw(k, size, rng) for k, size in enumerate(sizes)])
+        return X, np.repeat(np.arange(len(sizes)), sizes)
+
+    def _table(self, X: Table, *, reset: bool) -> Checked:
+        X = check_table(self, X, reset=reset)
+        if not reset and X.shape[1] != self._n_features():
+            raise ValueError(f"X has {X.shape[1]} features, and means_ has {self._n_features()}.")
+        return X
+
+    def _n_features(self) -> int:
+        return max(np.shape(self.means_)[1:], default=1) or 1
+
+    def _n_parameters(self) -> int:
+        return int(self.n_components) - 1 + self._components().n_parameters
+
+    def _mixture(self) -> Mixture:
+        check_is_fitted(self, ["weights_", "means_"])
+        weights = check_distributions(self.weights_, (self.n_components,), "weights_")
+        return Mixture(weights, self._components())
+
+    def _training_weights(self, sample_weight: ArrayLike | None, n_rows: int) -> Vector:
+        w = _row_weights(sample_weight, n_rows)
+        if (n := np.count_nonzero(w)) < self.n_components or n_rows < 2:
+            raise ValueError(
+                f"X has {n} sample(s) with weight, and n_components={self.n_components} needs "
+                f"at least {max(self.n_components, 2)}."
+            )
+        w = w / w.max()
+        return np.asarray(w / w.mean())
+
+    def _starts(self, guess: Callable[[Any], Mixture]) -> Iterator[Mixture]:
+        rng, shape = check_random_state(self.random_state), (self.n_components,)
+        for _ in range(self.n_init):
+            weights, components = guess(rng)
+            if self.weights_init is not None:
+                weights = check_distributions(self.weights_init, shape, "weights_init")
+            yield Mixture(weights, components)
+
+    def _log_likelihood(self, X: Table, sample_weight: ArrayLike | None) -> tuple[float, float]:
+        log_p = self.score_samples(X)
+        w = _row_weights(sample_weight, len(log_p))
+        return float((w[w > 0] * log_p[w > 0]).sum()), float(w.sum())
+
+    def _each_block(
+        self, X: Table, keep: Callable[[Vector, Matrix], Array], must_be_possible: bool = True
+    ) -> Array:
+        mixture, X = self._mixture(), self._table(X, reset=False)
+
+        def answer(rows: slice) -> Array:
+            log_p, gamma = mixture.posterior(mixture.components.take(X, rows))
+            if must_be_possible:
+                check_possible(log_p, rows.start)
+            return keep(log_p, gamma)
+
+        return np.concatenate(parallel_map(answer, mixture.components.blocks(X), self.n_jobs))
+
+
+def _row_weights(sample_weight: ArrayLike | None, n_rows: int) -> Vector:
+    w = check_weights(sample_weight, n_rows, "sample_weight")
+    if w is not None and not w.any():
+        raise ValueError("Every sample_weight is zero. Give some row a weight.")
+    return np.ones(n_rows) if w is None else w
