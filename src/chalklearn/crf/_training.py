@@ -57,15 +57,20 @@ def _has_converged(point: Point, history: list[float], settings: Settings) -> bo
     size = max(math.sqrt(dot(point.theta, point.theta)), 1)
     if math.sqrt(dot(point.slope, point.slope)) <= settings.epsilon * size:
         return True
-    period = settings.period
-    return 0 < period < len(history) and history[-1 - period] - point.value < settings.delta * point.value
+    period, least_gain = settings.period, settings.delta * point.value
+    return 0 < period < len(history) and history[-1 - period] - point.value < least_gain
 
 
 def _scales(loss: Likelihood) -> Vector:
-    import os
-    _, attributes, values = loss.tokens
-    n = len(loss.features.offsets) - 1
-    mean_square = np.bincount(attributes, values**2, n) / np.maximum(np.bincount(attributes, values != 0, n), 1)
-    ms = np.ones(len(loss.observed)); ms[:loss.n_features] = mean_square[loss.features.attributes()]
-    p, c = eval(os.environ.get("PC", "0,1"))
-    return (2*loss.c2 + c*np.abs(loss.observed)) ** -p / np.maximum(ms, 1)
+    """Guess at 1 / curvature, which falls with a feature's count and with its values squared.
+
+    Frequent features overlap, so the count's full power overshoots. On chunking, its fourth root
+    nearly halves the iterations. The minimum is the same either way.
+    """
+    (_, attributes, values), n = loss.tokens, len(loss.features.offsets) - 1
+    peaks, sizes = np.ones(n), np.ones(len(loss.observed))
+    is_large = np.abs(values) > 1
+    np.maximum.at(peaks, attributes[is_large], np.abs(values[is_large]))
+    sizes[: loss.n_features] = peaks[loss.features.attributes()]
+    counts = np.maximum(np.abs(loss.observed) / sizes, 1)
+    return np.asarray((2 * loss.c2 + counts) ** -0.25 / sizes**2)

@@ -93,7 +93,8 @@ class BaseMixture(DensityMixin, BaseEstimator, ABC):  # type: ignore[misc]
             X = self._table(X, reset=not is_warm)
             steps, guess = self._plan(X, self._training_weights(sample_weight, X.shape[0]))
             starts = [self._mixture()] if is_warm else self._starts(guess)
-            last = self.lower_bound_ if is_warm else -math.inf
+            # Short warm fits converge as one long one would. After that, the settings may be new.
+            last = self.lower_bound_ if is_warm and not self.converged_ else -math.inf
             with progress(self, self.max_iter * (1 if is_warm else self.n_init)) as report:
                 run = best_run(steps, starts, ("max_iter", self.max_iter), self.tol, report, last)
             self.weights_ = np.array(run.parameters.weights)
@@ -167,8 +168,7 @@ class BaseMixture(DensityMixin, BaseEstimator, ABC):  # type: ignore[misc]
                 f"X has {n} sample(s) with weight, and n_components={self.n_components} needs "
                 f"at least {max(self.n_components, 2)}."
             )
-        w = w / w.max()
-        return np.asarray(w / w.mean())
+        return w
 
     def _starts(self, guess: Callable[[Any], Mixture]) -> Iterator[Mixture]:
         rng, shape = check_random_state(self.random_state), (self.n_components,)

@@ -87,7 +87,7 @@ class BernoulliMixture(BaseMixture):
                 theta = _check_coins(self.means_init, (k, X.shape[1]), "means_init")
             return Mixture(np.full(k, 1 / k), new_coins(theta))
 
-        return MixtureSteps(X, w, partial(refit, self.alpha), self.n_jobs), guess
+        return MixtureSteps(X, w, partial(refit, self.alpha / w.mean()), self.n_jobs), guess
 
     def _store(self, components: Coins) -> None:
         self.means_ = np.array(components.theta, order="C")

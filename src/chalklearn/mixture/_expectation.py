@@ -51,12 +51,15 @@ class Mixture(NamedTuple):
 
 @dataclass
 class MixtureSteps:
-    """EM's two steps, for the mean log-likelihood of weighted rows."""
+    """EM's two steps, for the mean log-likelihood of weighted rows. Weights average 1 here."""
 
     X: Checked
-    row_weights: Vector  # their mean is 1
+    row_weights: Vector
     refit: Callable[[Any, Any], Components]  # old components, statistics -> new
     n_jobs: int | None
+
+    def __post_init__(self) -> None:
+        self.row_weights = self.row_weights / self.row_weights.mean()
 
     def expect(self, mixture: Mixture) -> tuple[float, Any]:
         components = mixture.components

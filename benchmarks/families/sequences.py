@@ -1,0 +1,154 @@
+"""Hidden Markov models, CRFs and mixtures. Where EM is given a start, every library has the same."""
+
+import gzip
+import math
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from benchmarks.datasets import Split
+from benchmarks.workload import OURS, Contender, Unavailable, Workload
+
+
+class Task(NamedTuple):
+    X: Any
+    lengths: Any
+    parameters: dict[str, Any]  # to decode with, or to start from
+
+
+def _symbols(n_states: int, n_sequences: int, length: int) -> Callable[[Any], Task]:
+    """Random symbols out of 50, and a random model."""
+
+    def load(_: Any) -> Task:
+        rng = np.random.default_rng(0)
+        parameters = {
+            "startprob_": rng.dirichlet(np.ones(n_states)),
+            "transmat_": rng.dirichlet(np.ones(n_states), n_states),
+            "emissionprob_": rng.dirichlet(np.ones(50), n_states),
+        }
+        X = rng.integers(50, size=(n_sequences * length, 1))
+        return Task(X, [length] * n_sequences, parameters)
+
+    return load
+
+
+def _regimes(n_rows: int, stay: int) -> Callable[[Any], Task]:
+    """Eight overlapping Gaussians in ten dimensions, drawn afresh every `stay` rows."""
+
+    def load(_: Any) -> Task:
+        rng = np.random.default_rng(0)
+        means, states = rng.normal(size=(8, 10)), rng.integers(8, size=n_rows // stay).repeat(stay)
+        parameters = {
+            "startprob_": np.full(8, 1 / 8),
+            "transmat_": np.full((8, 8), 1 / 8),
+            "means_": means + rng.normal(size=means.shape),
+            "covars_": np.ones((8, 10)),
+        }
+        return Task(means[states] + rng.normal(size=(n_rows, 10)), None, parameters)
+
+    return load
+
+
+def _hmm(package: str, task: Task, **settings: Any) -> Any:
+    module = import_module(f"{package}.hmm")
+    cls = module.GaussianHMM if "means_" in task.parameters else module.CategoricalHMM
+    model = cls(len(task.parameters["startprob_"]), **settings)
+    for name, value in task.parameters.items():
+        setattr(model, name, value.copy())
+    return model
+
+
+def _viterbi(load: Callable[[Any], Task]) -> Workload:
+    def contender(package: str) -> Contender:
+        return Contender(
+            lambda task: _hmm(package, task).decode(task.X, task.lengths),
+            lambda _, result: f"log-probability {result[0]:,.2f}",
+            package,
+        )
+
+    return Workload(load, {OURS: contender("chalklearn"), "hmmlearn": contender("hmmlearn")})
+
+
+def _baum_welch(load: Callable[[Any], Task]) -> Workload:
+    settings = {"n_iter": 10, "tol": -math.inf, "init_params": "", "implementation": "scaling"}
+
+    def contender(package: str) -> Contender:
+        return Contender(
+            lambda task: _hmm(package, task, **settings).fit(task.X, task.lengths),
+            lambda _, model: f"log-likelihood {model.monitor_.history[-1]:,.2f}",
+            package,
+        )
+
+    return Workload(load, {OURS: contender("chalklearn"), "hmmlearn": contender("hmmlearn")})
+
+
+def _mixture(package: str) -> Contender:
+    def run(task: Task) -> Any:
+        cls = import_module(f"{package}.mixture").GaussianMixture
+        return cls(8, max_iter=10, tol=0, random_state=0).fit(task.X)
+
+    return Contender(run, lambda _, model: f"mean log-likelihood {model.lower_bound_:.6f}")
+
+
+def _window(words: list[str], tags: list[str], t: int) -> dict[str, str]:
+    """The features of CRFsuite's own chunking example: single words and tags, and their runs."""
+    token = {}
+    for name, items, spans in ("w", words, _WORD_SPANS), ("pos", tags, _TAG_SPANS):
+        for first, last in spans:
+            if t + first >= 0 and t + last < len(items):
+                token[f"{name}[{first}:{last}]"] = "|".join(items[t + first : t + last + 1])
+    return token
+
+
+_WORD_SPANS = [(i, i) for i in range(-2, 3)] + [(-1, 0), (0, 1)]
+_TAG_SPANS = [(i, i + n) for n in range(3) for i in range(-2, 3 - n)]
+
+
+def conll_2000(data: Path | None) -> Split:
+    """Tjong Kim Sang and Buchholz's chunking task, with words and tags in a window of five."""
+    if data is None or not (data / "sequences" / "conll2000_test.txt").is_file():
+        raise Unavailable("It needs DATA/sequences/conll2000_train.txt.gz and conll2000_test.txt.")
+
+    def part(content: bytes) -> tuple[Any, Any]:
+        blocks = content.decode().strip().split("\n\n")
+        columns = [list(zip(*map(str.split, b.splitlines()), strict=True)) for b in blocks]
+        X = [[_window(words, tags, t) for t in range(len(words))] for words, tags, _ in columns]
+        return X, [list(chunks) for _, _, chunks in columns]
+
+    folder = data / "sequences"
+    train = gzip.decompress((folder / "conll2000_train.txt.gz").read_bytes())
+    return Split(*part(train), *part((folder / "conll2000_test.txt").read_bytes()))
+
+
+def _crf(module: str, loss: Callable[[Any], float]) -> Contender:
+    return Contender(
+        lambda data: import_module(module).CRF(max_iterations=100).fit(data.X, data.y),
+        lambda data, crf: f"loss {loss(crf):,.1f}, accuracy {crf.score(data.X_test, data.y_test):.2%}",
+        module.partition(".")[0],
+    )
+
+
+WORKLOADS = {
+    "Viterbi, 16 states, 10,000 sequences of 25": _viterbi(_symbols(16, 10_000, 25)),
+    "Viterbi, 4 states, one sequence of 1,000,000": _viterbi(_symbols(4, 1, 1_000_000)),
+    "Viterbi, 64 states, one sequence of 100,000": _viterbi(_symbols(64, 1, 100_000)),
+    "Baum-Welch, 16 states, 10,000 sequences of 25, ten iterations": _baum_welch(
+        _symbols(16, 10_000, 25)
+    ),
+    "`GaussianHMM`, 8 states, 200,000 x 10, ten iterations": _baum_welch(_regimes(200_000, 20)),
+    "`GaussianMixture`, 8 full components, 100,000 x 10, k-means and ten iterations": Workload(
+        _regimes(100_000, 1), {OURS: _mixture("chalklearn"), "scikit-learn": _mixture("sklearn")}
+    ),
+    "`CRF`, CoNLL-2000 chunking, 100 iterations": Workload(
+        conll_2000,
+        {
+            OURS: _crf("chalklearn.crf", lambda crf: crf.loss_),
+            "sklearn-crfsuite": _crf(
+                "sklearn_crfsuite", lambda crf: crf.training_log_.last_iteration["loss"]
+            ),
+        },
+    ),
+}
