@@ -1,0 +1,87 @@
+"""Kernel functions K(q, x), tabulated for a block of rows q at a time, in float64."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from chalklearn._core.memory import read_only, row_blocks
+from chalklearn._core.types import Checked, Indices, Matrix
+from chalklearn._numerics.pairwise import like
+from chalklearn._numerics.products import multiply
+from chalklearn._numerics.rbf import GaussianKernel
+
+Table = Callable[[Checked], Matrix]
+"""Takes rows q, and returns K(q, x) with a column for each of some fixed rows x."""
+
+_ENTRIES_PER_BLOCK = 2**16
+
+
+class Kernel(NamedTuple):
+    name: str
+    gamma: float = 0.0
+    coef0: float = 0.0
+    degree: int = 1
+
+    def against(self, X: Checked, rows: Indices) -> Table:
+        """Return the table whose columns stand for these training rows."""
+        if self.name == "precomputed":
+            return lambda Q: np.ascontiguousarray(dense(Q[:, rows]), np.float64)
+        chosen = X[rows].astype(np.float64, copy=False)
+        if self.name == "rbf":
+            return GaussianKernel(chosen, self.gamma).weights
+        products = _products_with(chosen)
+        return lambda Q: self._of_products(products(Q))
+
+    def _of_products(self, S: Matrix) -> Matrix:
+        """Turn s = q·x into s (linear), (γ s + c)^d (poly) or tanh(γ s + c) (sigmoid)."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            if self.name == "poly":
+                S = _power(self.gamma * S + self.coef0, self.degree)
+            elif self.name == "sigmoid":
+                S = np.tanh(self.gamma * S + self.coef0)
+        if not np.isfinite(S).all():
+            raise ValueError(f"The {self.name} kernel overflows on this X. Scale its columns.")
+        return S
+
+
+def dense(X: Checked) -> Matrix:
+    matrix: Matrix = X.toarray() if sparse.issparse(X) else X
+    return matrix
+
+
+def scaled_gamma(X: Checked) -> float:
+    """γ = 1 / (d σ²), where σ² is the variance of all of X's entries, or 1 if they are equal."""
+    n_entries = X.shape[0] * X.shape[1]
+    stored = X.data if sparse.issparse(X) else X.reshape(-1)
+    with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+        mean = stored.sum(dtype=np.float64) / n_entries
+        blocks = row_blocks(len(stored), 0, _ENTRIES_PER_BLOCK)
+        squares = sum(np.square(stored[block] - mean).sum() for block in blocks)
+        squares += (n_entries - len(stored)) * mean * mean
+        gamma = float(X.shape[0] / squares) if squares else 1.0
+    if not 0 < gamma < np.inf:
+        raise ValueError("The variance of X is beyond the range of a float. Scale its columns.")
+    return gamma
+
+
+def _products_with(X: Checked) -> Table:
+    if sparse.issparse(X):
+        columns = X.T.tocsr()
+        return lambda Q: dense(like(Q, X) @ columns)
+
+    def products(Q: Checked) -> Matrix:
+        S = np.empty((Q.shape[0], len(X)))
+        multiply(read_only(np.ascontiguousarray(dense(Q), np.float64)), X.T, S)
+        return S
+
+    return products
+
+
+def _power(base: Matrix, exponent: int) -> Matrix:
+    """By repeated squaring, since NumPy's power is slow on negative numbers."""
+    if exponent < 2:
+        return base if exponent else np.ones_like(base)
+    result = _power(base * base, exponent // 2)
+    return result * base if exponent % 2 else result

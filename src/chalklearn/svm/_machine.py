@@ -1,0 +1,99 @@
+"""The fitted decision functions, f_ab(q) = Σ_t β_t K(q, x_t) + b, one for each pair a < b."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from chalklearn._core.kernel import kernel
+from chalklearn._core.memory import read_only, row_blocks
+from chalklearn._core.threads import parallel_map
+from chalklearn._core.types import Checked, Indices, Matrix, Vector
+from chalklearn.svm._kernels import Kernel, Table, dense
+from chalklearn.svm._pairs import Solution
+
+_ROWS_PER_BLOCK = 192
+_LINEAR_ROWS_PER_BLOCK = 8192
+_ENTRIES_FOR_THREADS = 2**17
+
+
+@dataclass
+class Machine:
+    """The support vectors, grouped by class, and their coefficients against the other classes."""
+
+    kernel: Kernel
+    support: Indices  # their rows in the training table
+    vectors: Checked  # empty if the kernel is precomputed
+    starts: Indices  # class c has those from starts[c] up to starts[c + 1]
+    beta: Matrix  # [k, t]: against the k-th of the classes that are not t's own
+    intercepts: Vector
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def decisions(self, Q: Checked, n_jobs: int | None) -> Matrix:
+        """Return f_ab(q), with a column for each pair."""
+        n_rows, n_vectors = Q.shape[0], len(self.support)
+        F = np.empty((n_rows, len(self.intercepts)))
+        if self.kernel.name == "linear":
+            for block in row_blocks(n_rows, 8 * Q.shape[1], _LINEAR_ROWS_PER_BLOCK):
+                F[block] = dense(Q[block] @ self.weights.T) + self.intercepts
+            return F
+        table, parts = self.table, [read_only(x) for x in (self.starts, self.beta, self.intercepts)]
+        blocks = row_blocks(n_rows, 8 * (n_vectors + Q.shape[1]), _ROWS_PER_BLOCK)
+        n_jobs = n_jobs if n_rows * n_vectors > _ENTRIES_FOR_THREADS else 1
+        parallel_map(lambda block: expand(table(Q[block]), *parts, F[block]), blocks, n_jobs)
+        return F
+
+    @cached_property
+    def table(self) -> Table:
+        is_given = self.kernel.name == "precomputed"
+        return self.kernel.against(self.vectors, self.support if is_given else np.arange(len(self.support)))
+
+    @cached_property
+    def weights(self) -> Checked:
+        """w_ab = Σ_t β_t x_t. The β_t sum to zero, so the x_t may be centred, which saves digits."""
+        V = self.vectors if sparse.issparse(self.vectors) else self.vectors - self.vectors[0]
+        spans = [slice(*self.starts[c : c + 2]) for c in range(len(self.starts) - 1)]
+        signed = sparse.lil_array((len(self.intercepts), len(self.support)))
+        for pair, (a, b) in enumerate(combinations(range(len(spans)), 2)):
+            signed[pair, spans[a]], signed[pair, spans[b]] = self.beta[b - 1, spans[a]], self.beta[a, spans[b]]
+        return signed.tocsr() @ V
+
+
+def assemble(kernel: Kernel, X: Checked, labels: Indices, n_classes: int, solutions: list[Solution]) -> Machine:
+    """Merge the pairs' solutions. A row is stored once, however many pairs it supports."""
+    support = np.unique(np.concatenate([solution.rows for solution in solutions]))
+    support = support[np.argsort(labels[support], kind="stable")]
+    column = np.empty(len(labels), np.int64)
+    column[support] = np.arange(len(support))
+    beta = np.zeros((n_classes - 1, len(support)))
+    for (a, b), solution in zip(combinations(range(n_classes), 2), solutions, strict=True):
+        beta[np.where(labels[solution.rows] == a, b - 1, a), column[solution.rows]] = solution.beta
+    vectors = np.empty((0, 0)) if kernel.name == "precomputed" else X[support].astype(np.float64, copy=False)
+    starts = np.searchsorted(labels[support], np.arange(n_classes + 1))
+    intercepts = np.array([solution.intercept for solution in solutions])
+    return Machine(kernel, support, vectors, starts, beta, intercepts)
+
+
+@kernel
+def expand(K: Matrix, starts: Indices, beta: Matrix, intercepts: Vector, F: Matrix) -> None:
+    """F <- K B + b, where pair (a, b)'s column of B is zero outside those two classes."""
+    for q in range(len(K)):
+        pair = 0
+        for a in range(len(beta)):
+            for b in range(a + 1, len(beta) + 1):
+                from_a = _dot(K[q], beta[b - 1], starts[a], starts[a + 1])
+                F[q, pair] = from_a + _dot(K[q], beta[a], starts[b], starts[b + 1]) + intercepts[pair]
+                pair += 1
+
+
+@kernel(inline=True)
+def _dot(x: Vector, y: Vector, start: int, stop: int) -> float:
+    x, y, total = x[start:stop], y[start:stop], 0.0
+    for t in range(len(x)):
+        total += x[t] * y[t]
+    return total
