@@ -8,6 +8,9 @@ from scipy import sparse
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils import get_tags
 
+from chalklearn.crf import CRF
+from chalklearn.ensemble import AdaBoostClassifier
+from chalklearn.hmm import CategoricalHMM, GaussianHMM
 from chalklearn.linear_model import (
     LinearRegression,
     LocallyWeightedRegression,
@@ -16,6 +19,7 @@ from chalklearn.linear_model import (
     Ridge,
     RidgeCV,
 )
+from chalklearn.mixture import BernoulliMixture, GaussianMixture
 from chalklearn.naive_bayes import BernoulliNB, CategoricalNB, GaussianNB, MixedNB, MultinomialNB
 from chalklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
 from chalklearn.neural_network import BernoulliRBM, MLPClassifier, MLPRegressor
@@ -26,6 +30,13 @@ from chalklearn.semi_supervised import (
     LabelSpreading,
     PoissonLearning,
     SelfTrainingClassifier,
+)
+from chalklearn.svm import SVC
+from chalklearn.tree import (
+    C45Classifier,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ID3Classifier,
 )
 
 
@@ -109,6 +120,19 @@ def _semi_supervised(name, estimator, **details):
 def _on_raw_tables(name, estimator, method="predict_proba", valid=(), **details):
     details = {"valid_tables": ("NaN", *valid), "wide_shape": (400, 30), **details}
     return _in_float64(name, estimator, method, **details)
+
+
+def _tree(name, estimator, method="predict_proba"):
+    return _on_raw_tables(name, estimator, method, valid=["sparse NaN", "text"])
+
+
+def _mixture(name, estimator):
+    return _in_float64(
+        name,
+        estimator.set_params(max_iter=5),
+        brief={"max_iter": 1},
+        endless={"max_iter": 10**9, "tol": 0},
+    )
 
 
 _FITS_IN_PLACE = dict.fromkeys(
@@ -234,8 +258,24 @@ CASES = [
         "transform",
         valid_tables=("NaN", "sparse NaN"),
     ),
+    _tree("ID3Classifier", ID3Classifier(max_depth=4)),
+    _tree("C45Classifier", C45Classifier()),
+    _tree("DecisionTreeClassifier", DecisionTreeClassifier(max_depth=4)),
+    _tree("DecisionTreeRegressor", DecisionTreeRegressor(max_depth=6), "predict"),
+    _tree("AdaBoostClassifier", AdaBoostClassifier(n_estimators=6)),
+    _in_float64(
+        "SVC",
+        SVC(tol=1e-10),
+        "decision_function",
+        brief=_ONE_PASS,
+        endless={"kernel": "sigmoid", "C": 1e9, "tol": 1e-300, "max_iter": 10**15},
+        for_checks={"gamma": "auto"},  # "scale" ignores weights, as scikit-learn's does
+        sparse_shape=(1500, 40_000),
+    ),
+    _mixture("GaussianMixture", GaussianMixture(3, covariance_type="diag", random_state=0)),
+    _mixture("BernoulliMixture", BernoulliMixture(3, random_state=0)),
 ]
-NOT_ON_TABLES = {TextVectorizer}  # their own tests hold these to the promises
+NOT_ON_TABLES = {CategoricalHMM, CRF, GaussianHMM, TextVectorizer}
 
 
 def cases_with(parameter):

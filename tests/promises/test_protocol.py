@@ -26,6 +26,7 @@ from tests.promises.cases import CASES, NOT_ON_TABLES
 
 pytestmark = [short_fits, collinear_columns]
 each_case = pytest.mark.parametrize("case", CASES, ids=str)
+PEERS = {"hmm": "hmmlearn.hmm", "crf": "sklearn_crfsuite"}
 CHANGED_DEFAULTS = {("LabelSpreading", "max_iter"): 10_000}
 FOR_CHECKS = [case.new(**case.for_checks) for case in CASES]
 
@@ -67,9 +68,10 @@ def test_scikit_learns_further_checks(case, check):
 
 @pytest.mark.parametrize(("family", "cls"), list(public_estimators()))
 def test_signatures_extend_the_peers(family, cls):
-    peer = getattr(importlib.import_module(f"sklearn.{family}"), cls.__name__, None)
+    module = importlib.import_module(PEERS.get(family, f"sklearn.{family}"))
+    peer = getattr(module, cls.__name__, None)
     if peer is None:
-        pytest.skip("scikit-learn has no such class")
+        pytest.skip("the peer has no such class")
     assert not issubclass(cls, peer)
     ours, theirs = inspect.signature(cls).parameters, inspect.signature(peer).parameters
     assert [(p.name, p.kind, p.default) for p in ours.values() if p.name in theirs] == [

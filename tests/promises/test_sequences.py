@@ -1,0 +1,81 @@
+"""The promises, for the models whose input is sequences and not a table."""
+
+import pickle
+from typing import Any, NamedTuple
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+
+from chalklearn.crf import CRF
+from chalklearn.hmm import CategoricalHMM, GaussianHMM
+from tests.helpers import run_python, short_fits
+
+
+class Case(NamedTuple):
+    model: Any
+    data: tuple
+    method: str
+
+    def output(self, model):
+        return pickle.dumps(getattr(model, self.method)(self.data[0][:3]))
+
+    def fitted(self, **parameters):
+        return clone(self.model).set_params(**parameters).fit(*self.data)
+
+
+CODES = np.random.default_rng(0).integers(20, size=(400, 60))  # enough for several batches
+CASES = [
+    Case(CategoricalHMM(9, n_iter=3, random_state=0), (CODES.tolist(),), "predict_proba"),
+    Case(GaussianHMM(9, n_iter=3, random_state=0), (list(CODES[..., None] / 3),), "predict_proba"),
+    Case(
+        CRF(max_iterations=3),
+        (CODES[..., None].astype(str).tolist(), (CODES % 9).tolist()),
+        "predict_marginals",
+    ),
+]
+pytestmark = [
+    short_fits,
+    pytest.mark.parametrize("case", CASES, ids=lambda case: type(case.model).__name__),
+]
+
+
+def test_threads_pickles_and_refits_change_no_bit(case):
+    before, model = pickle.dumps(case.data), case.fitted(n_jobs=1)
+    expected = case.output(model)
+    assert case.output(case.fitted(n_jobs=3)) == expected
+    assert case.output(pickle.loads(pickle.dumps(model))) == expected
+    assert case.output(model.fit(*case.data)) == expected
+    assert pickle.dumps(case.data) == before
+
+
+def test_a_failed_fit_costs_nothing(case):
+    fresh, fitted = clone(case.model), case.fitted()
+    expected = case.output(fitted)
+    for model in fresh, fitted:
+        with pytest.raises(ValueError, match=r"empty|no token"):
+            model.fit(*([] for _ in case.data))
+    assert case.output(fitted) == expected
+    with pytest.raises(NotFittedError):
+        case.output(fresh)
+
+
+def test_verbose_prints_plain_lines(case, capsys):
+    case.fitted(verbose=True)
+    assert "Iteration 1, " in capsys.readouterr().out
+
+
+@pytest.mark.subprocess
+def test_a_second_process_compiles_nothing(case, tmp_path):
+    case.output(case.fitted())
+    (tmp_path / "job").write_bytes(pickle.dumps(tuple(case)))
+    code = """
+        import pathlib, pickle
+        from chalklearn._core.kernel import on_first_compilation
+
+        model, data, method = pickle.loads(pathlib.Path("job").read_bytes())
+        with on_first_compilation(lambda: print("compiled")):
+            getattr(model.fit(*data), method)(data[0][:3])
+    """
+    assert run_python(code, tmp_path) == ""
