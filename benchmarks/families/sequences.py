@@ -126,7 +126,9 @@ def conll_2000(data: Path | None) -> Split:
 def _crf(module: str, loss: Callable[[Any], float]) -> Contender:
     return Contender(
         lambda data: import_module(module).CRF(max_iterations=100).fit(data.X, data.y),
-        lambda data, crf: f"loss {loss(crf):,.1f}, accuracy {crf.score(data.X_test, data.y_test):.2%}",
+        lambda data, crf: (
+            f"loss {loss(crf):,.1f}, accuracy {crf.score(data.X_test, data.y_test):.2%}"
+        ),
         module.partition(".")[0],
     )
 

@@ -128,7 +128,10 @@ def test_a_feature_in_the_millions_is_fitted_as_well():
 
 def test_a_feature_with_negative_values_is_kept():
     X, y = [[{"x": -2.0}], [{"x": -0.1}], [{"x": -3.0}], [{"x": -0.2}]], [["a"], ["b"]] * 2
-    assert CRF(c2=0.01).fit([[t | {"bias": 1} for t in s] for s in X], y).state_features_["x", "a"] < -1
+    assert (
+        CRF(c2=0.01).fit([[t | {"bias": 1} for t in s] for s in X], y).state_features_["x", "a"]
+        < -1
+    )
 
 
 def test_lists_of_strings_are_attributes_and_labels_may_be_anything():

@@ -42,7 +42,9 @@ def test_it_agrees_with_the_peer(n_classes, estimator, learning_rate):
 def test_each_round_shrinks_the_exponential_loss_by_its_known_factor():
     X, y, _ = classification()
     model = AdaBoostClassifier(n_estimators=20).fit(X, y)
-    odds = [P[np.arange(len(y)), 1 - y] / P[np.arange(len(y)), y] for P in model.staged_predict_proba(X)]
+    odds = [
+        P[np.arange(len(y)), 1 - y] / P[np.arange(len(y)), y] for P in model.staged_predict_proba(X)
+    ]
     e = model.estimator_errors_
     assert_allclose(np.sqrt(odds).mean(axis=1), np.cumprod(2 * np.sqrt(e * (1 - e))))
 
@@ -56,7 +58,9 @@ def test_sorting_once_equals_fitting_each_tree_on_the_raw_frame(cls):
     frame = pd.DataFrame(np.where(X == 0, np.nan, X), columns=list("abcd"))
     frame["d"], w[::9] = pd.cut(frame["d"], 3, labels=["low", "middle", "high"]), 0
     once, afresh = (
-        AdaBoostClassifier(kind(max_depth=2, class_weight={0: 1.5}), n_estimators=6).fit(frame, y, w)
+        AdaBoostClassifier(kind(max_depth=2, class_weight={0: 1.5}), n_estimators=6).fit(
+            frame, y, w
+        )
         for kind in (cls, Unrecognised)
     )
     assert len(once) > 2

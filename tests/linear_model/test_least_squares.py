@@ -128,7 +128,9 @@ def wide_and_sparse(n_rows):
 @collinear_columns
 @pytest.mark.parametrize("n_rows", [300, 2000])
 @pytest.mark.parametrize(
-    "model", [LinearRegression(), Ridge(), Ridge(fit_intercept=False), Ridge(positive=True)], ids=str
+    "model",
+    [LinearRegression(), Ridge(), Ridge(fit_intercept=False), Ridge(positive=True)],
+    ids=str,
 )
 def test_iterating_on_wide_sparse_data_finds_the_direct_solution(model, n_rows):
     X, y, w = wide_and_sparse(n_rows)

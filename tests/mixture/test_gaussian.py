@@ -69,7 +69,9 @@ def test_warm_fits_add_up_to_one_long_fit():
     warm = GaussianMixture(4, max_iter=1, tol=0, warm_start=True, random_state=0)
     for _ in range(5):
         warm.fit(X)
-    assert_array_equal(warm.means_, GaussianMixture(4, max_iter=5, tol=0, random_state=0).fit(X).means_)
+    assert_array_equal(
+        warm.means_, GaussianMixture(4, max_iter=5, tol=0, random_state=0).fit(X).means_
+    )
 
 
 @each_kind

@@ -30,7 +30,9 @@ def counts(n_rows=80):
 )
 def test_it_has_the_peers_attributes_and_predictions(name, settings):
     X, y, w = counts()
-    ours, theirs = (getattr(family, name)(**settings).fit(X, y, w) for family in (naive_bayes, peer))
+    ours, theirs = (
+        getattr(family, name)(**settings).fit(X, y, w) for family in (naive_bayes, peer)
+    )
     for attribute in [key for key in vars(theirs) if key.endswith("_")]:
         values = [getattr(model, attribute) for model in (ours, theirs)]
         assert_allclose(*(np.hstack(x) if isinstance(x, list) else x for x in values), atol=1e-12)

@@ -34,7 +34,10 @@ def test_each_kind_of_column(frame):
     assert Z["age is missing"].tolist() == [0, 0, 1, 0]
     assert Z.filter(like="town").to_numpy().argmax(axis=1).tolist() == [0, 1, 0, 2]
     assert Z["paid=True"].tolist() == [1, 0, 1, 1]
-    assert (Z[["note: late", "note: 很快"]] > 0).T.to_numpy().tolist() == [[1, 0, 0, 1], [0, 1, 0, 0]]
+    assert (Z[["note: late", "note: 很快"]] > 0).T.to_numpy().tolist() == [
+        [1, 0, 0, 1],
+        [0, 1, 0, 0],
+    ]
 
 
 def test_a_table_read_back_from_csv_is_encoded_the_same(tmp_path):
@@ -56,7 +59,12 @@ def test_a_row_alone_is_encoded_as_among_the_others():
 def test_rare_and_unseen_categories_share_a_column(settings):
     model = TableEncoder(**settings).fit([["a"], ["a"], ["b"], ["c"]])
     assert model.get_feature_names_out().tolist() == ["x0=a", "x0 is other"]
-    assert model.transform([["a"], ["b"], ["z"], [None]]).tolist() == [[1, 0], [0, 1], [0, 1], [0, 0]]
+    assert model.transform([["a"], ["b"], ["z"], [None]]).tolist() == [
+        [1, 0],
+        [0, 1],
+        [0, 1],
+        [0, 0],
+    ]
 
 
 def test_columns_can_be_declared():

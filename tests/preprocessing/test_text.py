@@ -67,7 +67,10 @@ def test_it_agrees_with_the_peer_on_spaced_words(weighting, settings):
 
 
 def test_max_features_keeps_the_commonest():
-    assert TextVectorizer(max_features=2).fit(TEXTS).get_feature_names_out().tolist() == ["a", "the"]
+    assert TextVectorizer(max_features=2).fit(TEXTS).get_feature_names_out().tolist() == [
+        "a",
+        "the",
+    ]
 
 
 def test_n_grams_of_an_unspaced_script_have_no_spaces():

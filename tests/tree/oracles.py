@@ -81,10 +81,17 @@ class C45:
 
     def branches(self, j, threshold):
         x = self.X[:, j]
-        return [x == v for v in range(self.sizes[j])] if j in self.sizes else [x <= threshold, x > threshold]
+        return (
+            [x == v for v in range(self.sizes[j])]
+            if j in self.sizes
+            else [x <= threshold, x > threshold]
+        )
 
     def deal(self, node, w):
-        masks, is_missing = self.branches(node.feature, node.threshold), np.isnan(self.X[:, node.feature])
+        masks, is_missing = (
+            self.branches(node.feature, node.threshold),
+            np.isnan(self.X[:, node.feature]),
+        )
         return [w * (mask + is_missing * (w @ mask) / (w @ ~is_missing)) for mask in masks]
 
     def best_test(self, j, w):

@@ -135,7 +135,9 @@ def test_id3_scales_a_gain_by_the_share_of_rows_with_a_value():
 
 def test_id3_keeps_its_limits_and_learns_xor():
     X, y = mixed(0, 300)
-    tree = ID3Classifier(max_depth=4, min_samples_leaf=7, categorical_features=[2, 3]).fit(X, y).tree_
+    tree = (
+        ID3Classifier(max_depth=4, min_samples_leaf=7, categorical_features=[2, 3]).fit(X, y).tree_
+    )
     assert tree.max_depth == 4
     assert tree.n_node_samples[tree.n_node_samples > 0].min() == 7
     xor = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]

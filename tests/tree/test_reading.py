@@ -41,7 +41,9 @@ def test_each_rule_selects_the_rows_of_its_leaf(cls):
         assert_array_equal(rows_that_meet(rule, X), leaves == leaf, rule)
         assert rule.count("x0") <= 1
     assert_array_equal(rules.prediction[leaves], model.predict(X))
-    assert_array_equal(rules.n_samples, np.bincount(leaves, minlength=rules.index[-1] + 1)[rules.index])
+    assert_array_equal(
+        rules.n_samples, np.bincount(leaves, minlength=rules.index[-1] + 1)[rules.index]
+    )
 
 
 def test_rules_merge_intervals_and_count_the_classes():
@@ -83,8 +85,12 @@ def test_text_shows_branches_and_missing_values():
 def test_graphviz_has_every_node_and_branch(tmp_path):
     model = C45Classifier().fit(*weather())
     dot = export_graphviz(model, class_names=["stay", "play"])
-    assert '0 [label="outlook\\nentropy = 0.94\\nsamples = 14\\nvalue = [5, 9]\\nclass = play"]' in dot
-    assert re.findall(r'-> (\d) \[label="(\w)"', dot) == list(zip("1253467", "ORS01HN", strict=True))
+    assert (
+        '0 [label="outlook\\nentropy = 0.94\\nsamples = 14\\nvalue = [5, 9]\\nclass = play"]' in dot
+    )
+    assert re.findall(r'-> (\d) \[label="(\w)"', dot) == list(
+        zip("1253467", "ORS01HN", strict=True)
+    )
     export_graphviz(model, tmp_path / "tree.dot", class_names=["stay", "play"])
     export_graphviz(model, file := io.StringIO(), class_names=["stay", "play"])
     assert (tmp_path / "tree.dot").read_text() == file.getvalue() == dot

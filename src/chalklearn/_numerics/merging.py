@@ -26,4 +26,6 @@ def merged(
 ) -> Statistics:
     """Work out each piece's statistics on threads, and merge them in order."""
     waves = (pieces[i : i + _PIECES_AT_ONCE] for i in range(0, len(pieces), _PIECES_AT_ONCE))
-    return reduce(merge, (part for wave in waves for part in parallel_map(statistics, wave, n_jobs)))
+    return reduce(
+        merge, (part for wave in waves for part in parallel_map(statistics, wave, n_jobs))
+    )

@@ -30,7 +30,9 @@ def new_features(offsets: Indices, labels: Indices) -> Features:
     return Features(np.asarray(offsets, np.uint32), np.asarray(labels, np.uint32))
 
 
-def choose_features(corpus: Corpus, y: Indices, k: int, min_freq: float, everything: bool) -> Features:
+def choose_features(
+    corpus: Corpus, y: Indices, k: int, min_freq: float, everything: bool
+) -> Features:
     """Return the pairs whose values add up to `min_freq` in size; at 0, those that occur, or all."""
     n_attributes, (offsets, attributes, values) = len(corpus.names), corpus.tokens
     if everything and min_freq <= 0:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning

@@ -112,7 +112,9 @@ class BaseHMM(BaseEstimator, ABC):  # type: ignore[misc]
         problem, layout = self._problem(X, lengths)
         return layout.arrange(problem.filtered())
 
-    def decode(self, X: Any, lengths: Any = None, algorithm: str | None = None) -> tuple[float, Any]:
+    def decode(
+        self, X: Any, lengths: Any = None, algorithm: str | None = None
+    ) -> tuple[float, Any]:
         """Return ln P(X, path), and the path.
 
         "viterbi" finds the likeliest path. "map" takes the likeliest state at each step, and its

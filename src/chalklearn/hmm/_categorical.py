@@ -139,7 +139,9 @@ class CategoricalHMM(BaseHMM):
         kept = self._emissions(k) if self._keeps("e") else None
         n = kept.B.shape[1] if kept else len(names or ()) or self.n_features or int(X.max()) + 1
         if self.n_features not in (None, n):
-            raise ValueError(f"n_features={self.n_features}, and X names {n} symbols. Leave it out.")
+            raise ValueError(
+                f"n_features={self.n_features}, and X names {n} symbols. Leave it out."
+            )
         what = f"A table of {k:,} states by {n:,} symbols"
         require_memory(8 * 8 * k * n, what, "Number the symbols from 0, or give them as strings.")
         extra = extra_counts(self, "e", "emissionprob_prior", (k, n), has_labels)
@@ -156,5 +158,7 @@ class CategoricalHMM(BaseHMM):
 def _named_codes(items: Any, symbols: list[Any]) -> Indices:
     codes = look_up(items, symbols, "X")
     if (codes == UNSEEN).any() and are_codes(items) and not any(map(is_code, symbols)):
-        raise ValueError(f"X holds numbers, and this model's symbols are names like {symbols[0]!r}.")
+        raise ValueError(
+            f"X holds numbers, and this model's symbols are names like {symbols[0]!r}."
+        )
     return codes

@@ -55,7 +55,9 @@ def end_to_end(n_steps: int, lengths: Any) -> Layout:
         raise ValueError("X is empty. Give at least one observation.")
     sizes = np.asarray([n_steps] if lengths is None else lengths)
     if sizes.ndim != 1 or sizes.dtype.kind not in "iuf" or (sizes % 1 != 0).any():
-        raise ValueError("lengths must list a whole number for each sequence. Labels go in states=.")
+        raise ValueError(
+            "lengths must list a whole number for each sequence. Labels go in states=."
+        )
     if ((sizes < 0) | (sizes > n_steps)).any() or sizes.sum() != n_steps:
         raise ValueError(
             f"lengths must not be negative, and must sum to X's {n_steps} rows. They run from "

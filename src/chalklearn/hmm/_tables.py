@@ -37,7 +37,9 @@ def _keys(*tables: Any) -> list[Any]:
 
 def _rows(table: Any, states: list[Any], name: str) -> list[Any]:
     if not isinstance(table, Mapping):
-        if len(rows := list(np.asarray(table) if hasattr(table, "shape") else table)) != len(states):
+        if len(rows := list(np.asarray(table) if hasattr(table, "shape") else table)) != len(
+            states
+        ):
             raise ValueError(f"{name} has {len(rows)} rows. Give one a state: {len(states)}.")
         return rows
     if absent := [state for state in states if state not in table]:

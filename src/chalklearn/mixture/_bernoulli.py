@@ -75,7 +75,7 @@ class BernoulliMixture(BaseMixture):
         X = super()._table(X, reset=reset)
         if self.binarize is None and not np.isin(X.data if sparse.issparse(X) else X, (0, 1)).all():
             raise ValueError("X holds values other than 0 and 1. Set binarize to a threshold.")
-        return sparse.csr_array(X > (self.binarize or 0)).astype(np.float64)
+        return sparse.csr_array((self.binarize or 0) < X).astype(np.float64)
 
     def _plan(self, X: Checked, w: Vector) -> tuple[MixtureSteps, Callable[[Any], Mixture]]:
         k = self.n_components

@@ -63,4 +63,6 @@ def refit(alpha: float, old: Coins, data: Heads) -> Coins:
     """θ_kj = (ones_kj + α) / (N_k + 2 α). A component without rows stays as it was."""
     N = data.weights[:, None]
     theta = (data.ones + alpha) / (np.maximum(N, UNVISITED) + 2 * alpha)
-    return new_coins(np.where(N > UNVISITED, theta.clip(max=_NEARLY_ONE if alpha else 1), old.theta))
+    return new_coins(
+        np.where(N > UNVISITED, theta.clip(max=_NEARLY_ONE if alpha else 1), old.theta)
+    )

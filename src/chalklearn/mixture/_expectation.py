@@ -1,6 +1,6 @@
 """The E step of any mixture: which component made each row?
 
-    γ_kt = π_k p_k(x_t) / p(x_t),    where p(x_t) = Σ_k π_k p_k(x_t)
+γ_kt = π_k p_k(x_t) / p(x_t),    where p(x_t) = Σ_k π_k p_k(x_t)
 """
 
 from collections.abc import Callable

@@ -12,7 +12,9 @@ _NOWHERE = -1
 class RowCache:
     """Holds `capacity` rows of an n by n matrix. fill(rows, values, slots) computes some."""
 
-    def __init__(self, n: int, capacity: int, fill: Callable[[Indices, Matrix, Indices], None]) -> None:
+    def __init__(
+        self, n: int, capacity: int, fill: Callable[[Indices, Matrix, Indices], None]
+    ) -> None:
         self.values, self._fill = np.empty((capacity, n)), fill
         self._slot_of_row = np.full(n + 1, _NOWHERE)  # the last entry is that of no row
         self._row_in_slot = np.full(capacity, _NOWHERE)

@@ -51,7 +51,9 @@ class Machine:
     @cached_property
     def table(self) -> Table:
         is_given = self.kernel.name == "precomputed"
-        return self.kernel.against(self.vectors, self.support if is_given else np.arange(len(self.support)))
+        return self.kernel.against(
+            self.vectors, self.support if is_given else np.arange(len(self.support))
+        )
 
     @cached_property
     def weights(self) -> Checked:
@@ -60,11 +62,16 @@ class Machine:
         spans = [slice(*self.starts[c : c + 2]) for c in range(len(self.starts) - 1)]
         signed = sparse.lil_array((len(self.intercepts), len(self.support)))
         for pair, (a, b) in enumerate(combinations(range(len(spans)), 2)):
-            signed[pair, spans[a]], signed[pair, spans[b]] = self.beta[b - 1, spans[a]], self.beta[a, spans[b]]
+            signed[pair, spans[a]], signed[pair, spans[b]] = (
+                self.beta[b - 1, spans[a]],
+                self.beta[a, spans[b]],
+            )
         return signed.tocsr() @ V
 
 
-def assemble(kernel: Kernel, X: Checked, labels: Indices, n_classes: int, solutions: list[Solution]) -> Machine:
+def assemble(
+    kernel: Kernel, X: Checked, labels: Indices, n_classes: int, solutions: list[Solution]
+) -> Machine:
     """Merge the pairs' solutions. A row is stored once, however many pairs it supports."""
     support = np.unique(np.concatenate([solution.rows for solution in solutions]))
     support = support[np.argsort(labels[support], kind="stable")]
@@ -73,7 +80,11 @@ def assemble(kernel: Kernel, X: Checked, labels: Indices, n_classes: int, soluti
     beta = np.zeros((n_classes - 1, len(support)))
     for (a, b), solution in zip(combinations(range(n_classes), 2), solutions, strict=True):
         beta[np.where(labels[solution.rows] == a, b - 1, a), column[solution.rows]] = solution.beta
-    vectors = np.empty((0, 0)) if kernel.name == "precomputed" else X[support].astype(np.float64, copy=False)
+    vectors = (
+        np.empty((0, 0))
+        if kernel.name == "precomputed"
+        else X[support].astype(np.float64, copy=False)
+    )
     starts = np.searchsorted(labels[support], np.arange(n_classes + 1))
     intercepts = np.array([solution.intercept for solution in solutions])
     return Machine(kernel, support, vectors, starts, beta, intercepts)
@@ -87,7 +98,9 @@ def expand(K: Matrix, starts: Indices, beta: Matrix, intercepts: Vector, F: Matr
         for a in range(len(beta)):
             for b in range(a + 1, len(beta) + 1):
                 from_a = _dot(K[q], beta[b - 1], starts[a], starts[a + 1])
-                F[q, pair] = from_a + _dot(K[q], beta[a], starts[b], starts[b + 1]) + intercepts[pair]
+                F[q, pair] = (
+                    from_a + _dot(K[q], beta[a], starts[b], starts[b + 1]) + intercepts[pair]
+                )
                 pair += 1
 
 

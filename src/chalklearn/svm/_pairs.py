@@ -63,7 +63,9 @@ class Tournament:
         self.capacity = min(n_rows // self.n_together, longest)
         n_bytes = 8 * longest * self.capacity * self.n_together
         require_memory(n_bytes, "The kernel cache", "Lower cache_size.")
-        self.tables = parallel_map(partial(self.kernel.against, self.X), self.members, self.n_threads)
+        self.tables = parallel_map(
+            partial(self.kernel.against, self.X), self.members, self.n_threads
+        )
 
     def solve(self) -> list[Solution]:
         try:
@@ -83,20 +85,27 @@ class Tournament:
         y = np.repeat([1.0, -1.0], [len(self.members[a]), len(self.members[b])])
         cache = RowCache(len(rows), min(self.capacity, len(rows)), partial(self._fill, a, b, rows))
         solver = Solver(y, self.C[rows], cache, self.size, self.settings.shrinking)
-        while not self.stopped.is_set() and solver.improve(self.settings.tol, self.settings.max_steps):
+        while not self.stopped.is_set() and solver.improve(
+            self.settings.tol, self.settings.max_steps
+        ):
             with self.report_lock:
                 self.report.advance(first_class=a, second_class=b, violation=solver.violation)
         support = np.flatnonzero(solver.dual.beta)
         outcome = solver.intercept(), solver.n_steps, solver.violation
         return Solution(rows[support], solver.dual.beta[support], *outcome)
 
-    def _fill(self, a: int, b: int, rows: Indices, wanted: Indices, out: Matrix, slots: Indices) -> None:
+    def _fill(
+        self, a: int, b: int, rows: Indices, wanted: Indices, out: Matrix, slots: Indices
+    ) -> None:
         """out[slots] <- the kernel between the wanted rows and those of classes a and b"""
         middle = len(self.members[a])
 
         def fill(task: tuple[int, int]) -> None:
             c, start = task
-            block, columns = slice(start, start + _ROWS_PER_TASK), slice(middle) if c == a else slice(middle, None)
+            block, columns = (
+                slice(start, start + _ROWS_PER_TASK),
+                slice(middle) if c == a else slice(middle, None),
+            )
             out[slots[block], columns] = self.tables[c](self.X[rows[wanted[block]]])
 
         tasks = [(c, start) for start in range(0, len(wanted), _ROWS_PER_TASK) for c in (a, b)]

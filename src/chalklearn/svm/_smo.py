@@ -69,7 +69,9 @@ def most_violating_pair(dual: Dual) -> tuple[int, int]:
         rising = max(rising, _ranked(g[t] if beta[t] < high[t] else -np.inf, t))
         falling = max(falling, _ranked(-g[t] if beta[t] > low[t] else -np.inf, t))
     none += MOST_ROWS
-    return (rising % MOST_ROWS if rising >= none else -1), (falling % MOST_ROWS if falling >= none else -1)
+    return (rising % MOST_ROWS if rising >= none else -1), (
+        falling % MOST_ROWS if falling >= none else -1
+    )
 
 
 @kernel(inline=True)

@@ -53,7 +53,10 @@ class Solver:
     def _measure(self) -> None:
         """violation = max {g_t : β_t can rise} - min {g_t : β_t can fall}"""
         beta, g, low, high = self.dual
-        self.rising, self.falling = np.where(beta < high, g, -np.inf), np.where(beta > low, g, np.inf)
+        self.rising, self.falling = (
+            np.where(beta < high, g, -np.inf),
+            np.where(beta > low, g, np.inf),
+        )
         self.top, self.bottom = float(self.rising.max()), float(self.falling.min())
         self.violation = self.top - self.bottom
         if not np.isfinite(g).all():
@@ -68,7 +71,9 @@ class Solver:
         if self.shrinking:
             old = old[(self.rising[old] >= self.bottom) | (self.falling[old] <= self.top)]
         n_new = min(max(len(old) // 4, _FEWEST_NEW), _MOST_NEW, self.size // 4)
-        new = np.union1d(_largest(self.rising, n_new, self.bottom), _largest(-self.falling, n_new, -self.top))
+        new = np.union1d(
+            _largest(self.rising, n_new, self.bottom), _largest(-self.falling, n_new, -self.top)
+        )
         return np.concatenate([new, np.setdiff1d(old, new, assume_unique=True)])[: self.size]
 
 

@@ -109,17 +109,13 @@ class BaseCart(MultiOutputMixin, BaseTree):  # type: ignore[misc]
             return 0
         directions = np.asarray(self.monotonic_cst)
         if directions.shape != (self.n_features_in_,) or not np.isin(directions, [-1, 0, 1]).all():
-            raise ValueError(
-                "monotonic_cst needs an entry for each column of X: 1, 0 or -1."
-            )
+            raise ValueError("monotonic_cst needs an entry for each column of X: 1, 0 or -1.")
         if self.n_outputs_ > 1 or problem.n_classes > 2:
             raise ValueError("monotonic_cst needs one output, with at most two classes.")
         if self._criteria[self.criterion] == ABSOLUTE_ERROR:
             raise ValueError("monotonic_cst is not offered with criterion='absolute_error'.")
         if directions[problem.n_categories > 0].any():
-            raise ValueError(
-                "monotonic_cst must be 0 for categories, which have no order."
-            )
+            raise ValueError("monotonic_cst must be 0 for categories, which have no order.")
         return directions
 
 
