@@ -1,4 +1,4 @@
-"""Hidden Markov models, CRFs and mixtures. Where EM is given a start, every library has the same."""
+"""Hidden Markov models, CRFs and mixtures. Every library starts EM from the same place."""
 
 import gzip
 import math

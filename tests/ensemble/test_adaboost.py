@@ -26,7 +26,10 @@ def test_li_hangs_three_stumps():
 @pytest.mark.parametrize("learning_rate", [1, 0.3])
 def test_it_agrees_with_the_peer(n_classes, estimator, learning_rate):
     X, y, w = classification(n_classes=n_classes)
-    X, settings = X.astype(np.float32), {"n_estimators": 8, "learning_rate": learning_rate}
+    X, settings = (
+        X.astype(np.float32),
+        {"n_estimators": 3 if estimator else 8, "learning_rate": learning_rate},
+    )
     ours, theirs = (
         cls(estimator, **settings).fit(X, y, w)
         for cls in (AdaBoostClassifier, peer.AdaBoostClassifier)

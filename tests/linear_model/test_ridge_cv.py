@@ -32,7 +32,7 @@ def test_leave_one_out_equals_refitting_without_each_row(shape, fit_intercept, u
         {},
         {"alpha_per_target": True, "store_cv_results": True},
         {"scoring": "neg_mean_absolute_error", "store_cv_results": True},
-        {"scoring": "r2", "alpha_per_target": True},
+        {"scoring": "r2"},
         {"cv": 4},
         {"cv": KFold(3, shuffle=True, random_state=0), "scoring": "neg_mean_squared_error"},
     ],

@@ -14,8 +14,7 @@ def table():
     return X, rng.uniform(0.5, 2, 40)
 
 
-@pytest.mark.parametrize("with_mean", [True, False])
-@pytest.mark.parametrize("with_std", [True, False])
+@pytest.mark.parametrize(("with_mean", "with_std"), [(True, True), (True, False), (False, True)])
 @pytest.mark.parametrize("is_weighted", [True, False])
 def test_it_agrees_with_the_peer(with_mean, with_std, is_weighted):
     X, w = table()

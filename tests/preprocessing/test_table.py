@@ -26,7 +26,8 @@ def encoded(model, X):
 def test_each_kind_of_column(frame):
     model = TableEncoder().fit(X := frame(COLUMNS))
     assert model.kinds_ == ["number", "category", "category", "date", "text"]
-    assert sparse.issparse(matrix := model.transform(X))
+    matrix = model.transform(X)
+    assert sparse.issparse(matrix)
     Z = encoded(model, X)
     assert_allclose(matrix.toarray(), Z)
     assert_allclose(Z["age"], np.sqrt(1.5) * np.array([-1, 1, 0, 0]))

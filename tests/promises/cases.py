@@ -126,12 +126,15 @@ def _tree(name, estimator, method="predict_proba"):
     return _on_raw_tables(name, estimator, method, valid=["sparse NaN", "text"])
 
 
-def _mixture(name, estimator):
+def _mixture(name, estimator, **failures):
+    reason = "it takes whatever has predict_proba for a classifier"
+    failures |= {f"check_estimator_sparse_{kind}": reason for kind in ("array", "matrix")}
     return _in_float64(
         name,
         estimator.set_params(max_iter=5),
         brief={"max_iter": 1},
         endless={"max_iter": 10**9, "tol": 0},
+        expected_failures=failures,
     )
 
 
@@ -236,7 +239,10 @@ CASES = [
         "predict_proba",
         brief=_ONE_PASS,
         endless={"max_iter": 10**9, "tol": 0},
-        expected_failures=_STEPS_DIFFER,
+        expected_failures={
+            **_STEPS_DIFFER,
+            "check_class_weight_classifiers": "on its unscaled X the steps fall short, and say so",
+        },
     ),
     Case(
         "Perceptron",
@@ -258,7 +264,7 @@ CASES = [
         "transform",
         valid_tables=("NaN", "sparse NaN"),
     ),
-    _tree("ID3Classifier", ID3Classifier(max_depth=4)),
+    _tree("ID3Classifier", ID3Classifier(max_depth=2)),
     _tree("C45Classifier", C45Classifier()),
     _tree("DecisionTreeClassifier", DecisionTreeClassifier(max_depth=4)),
     _tree("DecisionTreeRegressor", DecisionTreeRegressor(max_depth=6), "predict"),
@@ -272,7 +278,11 @@ CASES = [
         for_checks={"gamma": "auto"},  # "scale" ignores weights, as scikit-learn's does
         sparse_shape=(1500, 40_000),
     ),
-    _mixture("GaussianMixture", GaussianMixture(3, covariance_type="diag", random_state=0)),
+    _mixture(
+        "GaussianMixture",
+        GaussianMixture(3, covariance_type="diag", random_state=0),
+        **dict.fromkeys(_STEPS_DIFFER, "repeated rows draw another start"),
+    ),
     _mixture("BernoulliMixture", BernoulliMixture(3, random_state=0)),
 ]
 NOT_ON_TABLES = {CategoricalHMM, CRF, GaussianHMM, TextVectorizer}

@@ -29,7 +29,8 @@ def test_probabilities_are_finite_and_sum_to_one(case, scale):
     P = model.predict_proba(X * scale)
     assert_allclose(P.sum(axis=1), 1)
     assert P.min() >= 0
-    assert_array_equal(model.classes_[P.argmax(axis=1)], model.predict(X * scale))
+    classes = getattr(model, "classes_", np.arange(P.shape[1]))
+    assert_array_equal(classes[P.argmax(axis=1)], model.predict(X * scale))
     if hasattr(model, "predict_log_proba"):
         assert_allclose(np.exp(model.predict_log_proba(X * scale)), P, atol=1e-12)
 

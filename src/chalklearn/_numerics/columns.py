@@ -14,7 +14,7 @@ _LEAST_ROWS = 256
 
 
 def column_blocks(shape: tuple[int, ...], n_components: int) -> list[slice]:
-    """Cut a table's rows into blocks that stay in a core's cache, with a score for each component."""
+    """Cut rows into blocks that stay in a core's cache, with a score for each component."""
     width = shape[1] + n_components
     return row_blocks(shape[0], 3 * 8 * width, max(_BLOCK_CELLS // width, _LEAST_ROWS))
 

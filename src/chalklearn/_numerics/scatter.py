@@ -39,7 +39,7 @@ class Scatter(NamedTuple):
     def outer(self, factors: Vector, V: Matrix) -> Array:
         """factor_k v_k v_kᵀ, in the form of the squares"""
         U = np.sqrt(factors)[:, None] * V
-        return U * U if self.squares.ndim == 2 else U[:, :, None] * U[:, None, :]
+        return np.asarray(U * U if self.squares.ndim == 2 else U[:, :, None] * U[:, None, :])
 
 
 def no_scatter(shape: tuple[int, ...]) -> Scatter:

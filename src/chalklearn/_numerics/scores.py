@@ -1,17 +1,19 @@
 """Linear scores X W + b, and the probabilities that scores stand for."""
 
+from contextlib import nullcontext
+
 import numpy as np
 from scipy import sparse
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import read_only, row_blocks
-from chalklearn._core.threads import parallel_map
+from chalklearn._core.threads import parallel_map, single_threaded_blas
 from chalklearn._core.types import Checked, Matrix, Vector
 from chalklearn._core.views import flat
 from chalklearn._numerics.rows import Rows, as_rows
 from chalklearn._numerics.vectors import add_multiple, copy, sparse_dot
 
-_BLOCK_ENTRIES = 2**19
+_BLOCK_ENTRIES, _FEW_ENTRIES = 2**19, 2**13
 
 
 def linear_scores(X: Checked, W: Matrix, b: Vector, n_jobs: int | None) -> Matrix:
@@ -23,13 +25,12 @@ def linear_scores(X: Checked, W: Matrix, b: Vector, n_jobs: int | None) -> Matri
         )
     if sparse.issparse(X):
         return _sparse_scores(X, W, b, n_jobs)
-    with np.errstate(over="ignore", invalid="ignore"):
-        if X.dtype == W.dtype:
-            Z: Matrix = X @ W
-        else:  # a block at a time, since the product converts all that it is given
-            blocks = row_blocks(len(X), 8 * len(W), max(_BLOCK_ENTRIES // len(W), 1))
-            Z = np.concatenate([X[block] @ W for block in blocks])
-        Z += b
+    Z = np.empty((len(X), len(b)), np.result_type(X, W))
+    blocks = row_blocks(len(X), 8 * len(W), max(_BLOCK_ENTRIES // len(W), 32))
+    # BLAS's own threads would change the last bits.
+    blas = single_threaded_blas() if X.size > _FEW_ENTRIES else nullcontext()
+    with blas, np.errstate(over="ignore", invalid="ignore"):
+        parallel_map(lambda block: np.add(X[block] @ W, b, out=Z[block]), blocks, n_jobs)
     return Z
 
 

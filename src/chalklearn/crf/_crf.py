@@ -169,7 +169,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         return list(self.predict([xseq])[0])
 
     def predict_marginals(self, X: Sequences) -> Array:
-        """Return a list for each sequence, with a dict of each label's probability at each token."""
+        """Return a list for each sequence, with a dict of label probabilities at each token."""
         problem = self._problem(X)
         rows = problem.marginals()[1].tolist()
         return by_sequence([dict(zip(self.classes_, p, strict=True)) for p in rows], problem.bounds)
@@ -218,7 +218,8 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         self, loss: Likelihood, settings: Settings, judge: Callable[[Weights], float] | None
     ) -> Weights:
         points = descend(loss, settings)
-        self.loss_curve_, self.validation_scores_ = [], []
+        self.loss_curve_: list[float] = []
+        self.validation_scores_: list[float] = []
         with progress(self, settings.max_iterations) as report:
             last = next(points)
             for last in points:

@@ -33,7 +33,7 @@ def new_features(offsets: Indices, labels: Indices) -> Features:
 def choose_features(
     corpus: Corpus, y: Indices, k: int, min_freq: float, everything: bool
 ) -> Features:
-    """Return the pairs whose values add up to `min_freq` in size; at 0, those that occur, or all."""
+    """Return the pairs whose values sum to `min_freq` in size; at 0, those that occur, or all."""
     n_attributes, (offsets, attributes, values) = len(corpus.names), corpus.tokens
     if everything and min_freq <= 0:
         what = f"A weight for each of {n_attributes:,} attributes and {k:,} labels"

@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils import check_random_state, get_tags
@@ -14,11 +13,12 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validat
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.alerts import warn
-from chalklearn._core.checks import check_numbers, check_weights, flatten_column
+from chalklearn._core.checks import check_numbers, check_weights, flatten_column, refuse_no_weight
 from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import HasMethods
 from chalklearn._core.types import Array, Matrix, Seed, Table, Vector
+from chalklearn._numerics.scores import log_probabilities, probabilities
 from chalklearn.ensemble._learners import ballots, trainer
 from chalklearn.ensemble._samme import Boosted, boost
 from chalklearn.tree import DecisionTreeClassifier
@@ -122,12 +122,12 @@ class AdaBoostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         return self._winners(self._votes(X))
 
     def predict_proba(self, X: Table) -> Matrix:
-        """Return the probabilities at which the votes V minimise the exponential loss: softmax V."""
-        return np.asarray(softmax(self._votes(X), axis=1))
+        """Return softmax V: the probabilities at which the votes V have least exponential loss."""
+        return probabilities(self._votes(X))
 
     def predict_log_proba(self, X: Table) -> Matrix:
         """Return the logarithms of those, which stay finite where they round to zero."""
-        return np.asarray(log_softmax(self._votes(X), axis=1))
+        return log_probabilities(self._votes(X))
 
     def decision_function(self, X: Table) -> Array:
         """Return each class's share of the votes, stretched to [-1 / (K - 1), 1].
@@ -142,7 +142,7 @@ class AdaBoostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
 
     def staged_predict_proba(self, X: Table) -> Iterator[Matrix]:
         """Yield `predict_proba` as it stands after each round."""
-        return (softmax(votes, axis=1) for votes in self._staged_votes(X))
+        return (probabilities(votes) for votes in self._staged_votes(X))
 
     def staged_decision_function(self, X: Table) -> Iterator[Array]:
         """Yield `decision_function` as it stands after each round."""
@@ -202,13 +202,12 @@ class AdaBoostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         return deque(self._staged_votes(X), maxlen=1).pop()
 
     def _winners(self, votes: Matrix) -> Array:
-        return np.asarray(self.classes_).take(votes.argmax(axis=1))
+        return np.asarray(np.take(self.classes_, votes.argmax(axis=1)))
 
 
 def _weights(sample_weight: ArrayLike | None, n_rows: int) -> Vector:
     weights = check_weights(sample_weight, n_rows, "sample_weight")
-    if weights is not None and not weights.any():
-        raise ValueError("Every weight is zero. Give some rows a positive weight.")
+    refuse_no_weight(weights)
     return np.ones(n_rows) if weights is None else weights
 
 

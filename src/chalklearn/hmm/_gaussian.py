@@ -115,7 +115,7 @@ class GaussianHMM(BaseHMM):
 
     @covars_.setter
     def covars_(self, covariances: Any) -> None:
-        vars(self)["covars_"] = np.array(covariances, np.float64)
+        self.__dict__["covars_"] = np.array(covariances, np.float64)
 
     def _form(self, d: int) -> Covariances:
         return Covariances(self.covariance_type, len(self._states()), d)

@@ -88,7 +88,7 @@ class SymbolLearner:
 
     def statistics(self, emissions: SymbolEmissions, rows: slice, gamma: Matrix) -> Matrix:
         counts = np.zeros(self.shape[::-1])
-        _count_symbols(read_only(np.require(self.X[rows], requirements="CA")), gamma, counts)
+        _count_symbols(read_only(np.require(self.X[rows], None, ["C", "A"])), gamma, counts)
         return counts.T
 
     def maximise(self, emissions: SymbolEmissions, statistics: Matrix) -> SymbolEmissions:

@@ -88,7 +88,7 @@ def check_prior(
 def extra_counts(
     hmm: "BaseHMM", letter: str, prior: str, shape: tuple[int, ...], has_labels: bool
 ) -> Array | None:
-    """A Dirichlet prior's mode adds its parameter less one. Return None if `params` says to keep."""
+    """A Dirichlet prior's mode adds its parameter less one. None means not in `params`."""
     extra: Array = check_prior(hmm, prior, shape) - 1 + has_labels * hmm.smoothing
     return extra if letter in hmm.params else None
 

@@ -45,7 +45,7 @@ def climb(
         report.advance(loss=point.value)
         if abs(before - point.value) <= tol * point.value and iteration >= next_test:
             step, next_test = steps.step(point, 1, precision=0.02), 1.1 * iteration
-            if -objective.slope(point, step) / 2 <= tol * point.value:
+            if -objective.slope(point, step) <= tol * point.value:
                 return Result(point, curve, True, step)
     return Result(point, curve, False, step)
 

@@ -33,11 +33,10 @@ class Centred:
     def __init__(self, sample: Sample, fit_intercept: bool) -> None:
         check_finite_table(sample.X)
         weights, d = sample.all_weights(), sample.X.shape[1]
-        self.X, self.origin = (
-            centre_full_columns(sample.X)
-            if fit_intercept
-            else (sample.X.astype(float), np.zeros(d))
-        )
+        self.X = sample.X.astype(np.float64, copy=False)
+        self.origin: Vector = np.zeros(d)
+        if fit_intercept:
+            self.X, self.origin = centre_full_columns(self.X)
         moments = moments_of(self.X, weights, 1)
         self.root, self.mean = np.sqrt(weights), moments.mean * fit_intercept
         self.squares = moments.scatter + weights.sum() * (moments.mean - self.mean) ** 2

@@ -236,9 +236,9 @@ class Perceptron(LinearClassifier):
             result = learn(task, learner, visited, int(counts[0]))
             counts += len(visited), result.n_mistakes
             yield result
-            if (tol := self.tol) is not None:
+            if self.tol is not None:
                 badness = self._badness(result, learner, rows, is_positive, is_held)
-                n_idle = n_idle + 1 if badness > best - tol else 0
+                n_idle = n_idle + 1 if badness > best - self.tol else 0
                 best = min(best, badness)
             elif not (result.n_mistakes or self.penalty):
                 return
@@ -254,7 +254,7 @@ class Perceptron(LinearClassifier):
 
     def _strengths(self) -> tuple[float, float]:
         """Return the L2 and the L1 part of alpha."""
-        share = {"l2": 0.0, "l1": 1.0}.get(str(self.penalty), self.l1_ratio)
+        share = {"l2": 0.0, "l1": 1.0}.get(str(self.penalty), float(self.l1_ratio))
         return (self.alpha * (1 - share), self.alpha * share) if self.penalty else (0.0, 0.0)
 
     def _held_out(self, rows: Examples) -> Array:

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from chalklearn._core.checks import check_table, check_weights
+from chalklearn._core.checks import check_table, check_weights, refuse_no_weight
 from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import COUNT, COUNT_OR_ZERO, N_JOBS, NOT_NEGATIVE, check_argument
 from chalklearn._core.progress import progress
@@ -99,7 +99,8 @@ class BaseMixture(DensityMixin, BaseEstimator, ABC):  # type: ignore[misc]
                 run = best_run(steps, starts, ("max_iter", self.max_iter), self.tol, report, last)
             self.weights_ = np.array(run.parameters.weights)
             self._store(run.parameters.components)
-            self.converged_, self.n_iter_ = run.converged, len(run.history)
+            self.converged_: bool = run.converged
+            self.n_iter_ = len(run.history)
             self.lower_bounds_ = run.history
             self.lower_bound_: float = run.history[-1] if run.history else last
         return self
@@ -199,6 +200,5 @@ class BaseMixture(DensityMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
 def _row_weights(sample_weight: ArrayLike | None, n_rows: int) -> Vector:
     w = check_weights(sample_weight, n_rows, "sample_weight")
-    if w is not None and not w.any():
-        raise ValueError("Every sample_weight is zero. Give some row a weight.")
+    refuse_no_weight(w)
     return np.ones(n_rows) if w is None else w

@@ -13,6 +13,7 @@ from chalklearn._core.checks import check_numbers, check_weights, refuse_no_weig
 from chalklearn._core.fitting import fitting
 from chalklearn._core.labels import check_labels, class_numbers, classes_of
 from chalklearn._core.types import Array, Indices, Matrix, Table, Vector
+from chalklearn._numerics.distributions import log
 from chalklearn._numerics.scores import log_probabilities, probabilities
 
 SMOOTHING_CONSTRAINTS = {
@@ -153,12 +154,6 @@ def checked_alpha(model: Any) -> Vector:
         warn(f"alpha is raised to {_LEAST_ALPHA}. Pass force_alpha=True to keep it.")
         return np.asarray(np.maximum(alpha, _LEAST_ALPHA))
     return alpha
-
-
-def log(x: Array) -> Array:
-    """ln x, which is -∞ at 0."""
-    with np.errstate(divide="ignore"):
-        return np.asarray(np.log(x))
 
 
 def log_shares(counts: Array) -> Array:

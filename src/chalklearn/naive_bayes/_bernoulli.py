@@ -13,6 +13,7 @@ from chalklearn._core.docstrings import with_sections
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import Interval
 from chalklearn._core.types import Checked, Matrix, Table
+from chalklearn._numerics.distributions import log
 from chalklearn._numerics.scores import linear_scores
 from chalklearn.naive_bayes._base import (
     N_JOBS,
@@ -21,7 +22,6 @@ from chalklearn.naive_bayes._base import (
     Labelled,
     NaiveBayes,
     checked_alpha,
-    log,
     log_shares,
     smoothed_log_prior,
 )

@@ -10,7 +10,8 @@ from chalklearn._core.checks import check_table
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.types import Checked, Matrix, Table, Vector
-from chalklearn.naive_bayes._base import N_JOBS, Labelled, NaiveBayes, class_prior, log
+from chalklearn._numerics.distributions import log
+from chalklearn.naive_bayes._base import N_JOBS, Labelled, NaiveBayes, class_prior
 from chalklearn.naive_bayes._normals import class_moments, estimate_normals, normal_log_likelihood
 
 

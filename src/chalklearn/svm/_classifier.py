@@ -184,7 +184,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'.")
         tally = (scores if self.break_ties else votes)(self._decisions(X), len(self.classes_))
-        return np.asarray(self.classes_).take(tally.argmax(axis=1))
+        return np.asarray(np.take(self.classes_, tally.argmax(axis=1)))
 
     @property
     def coef_(self) -> Checked:
@@ -195,7 +195,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _training_data(self, X: Table, y: Table) -> tuple[Checked, Array]:
         """Return the checked X or, if the kernel is a function, its table."""
-        self._given = (self.kernel, copy.copy(X)) if callable(self.kernel) else None
+        self._given: Any = (self.kernel, copy.copy(X)) if callable(self.kernel) else None
         if self._given:
             require_memory(8 * count_rows(X) ** 2, "The kernel's table", "Use a named kernel.")
             self.shape_fit_ = getattr(X, "shape", (count_rows(X),))
@@ -271,7 +271,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.intercept_ = self._sign() * machine.intercepts
 
     def _sign(self) -> int:
-        """In scikit-learn's layout the first class of a pair is positive, unless there is one pair."""
+        """In scikit-learn's layout a pair's first class is positive, unless there is one pair."""
         return -1 if len(self.classes_) == 2 else 1
 
     def _decisions(self, X: Table) -> Matrix:

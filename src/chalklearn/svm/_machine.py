@@ -12,6 +12,7 @@ from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import read_only, row_blocks
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Checked, Indices, Matrix, Vector
+from chalklearn._numerics.vectors import dot
 from chalklearn.svm._kernels import Kernel, Table, dense
 from chalklearn.svm._pairs import Solution
 
@@ -42,10 +43,13 @@ class Machine:
             for block in row_blocks(n_rows, 8 * Q.shape[1], _LINEAR_ROWS_PER_BLOCK):
                 F[block] = dense(Q[block] @ self.weights.T) + self.intercepts
             return F
-        table, parts = self.table, [read_only(x) for x in (self.starts, self.beta, self.intercepts)]
+        table = self.table
+        starts, beta, b = map(read_only, (self.starts, self.beta, self.intercepts))
         blocks = row_blocks(n_rows, 8 * (n_vectors + Q.shape[1]), _ROWS_PER_BLOCK)
         n_jobs = n_jobs if n_rows * n_vectors > _ENTRIES_FOR_THREADS else 1
-        parallel_map(lambda block: expand(table(Q[block]), *parts, F[block]), blocks, n_jobs)
+        parallel_map(
+            lambda block: expand(table(Q[block]), starts, beta, b, F[block]), blocks, n_jobs
+        )
         return F
 
     @cached_property
@@ -57,7 +61,7 @@ class Machine:
 
     @cached_property
     def weights(self) -> Checked:
-        """w_ab = Σ_t β_t x_t. The β_t sum to zero, so the x_t may be centred, which saves digits."""
+        """w_ab = Σ_t β_t x_t. The β_t sum to zero, so centring the x_t only saves digits."""
         V = self.vectors if sparse.issparse(self.vectors) else self.vectors - self.vectors[0]
         spans = [slice(*self.starts[c : c + 2]) for c in range(len(self.starts) - 1)]
         signed = sparse.lil_array((len(self.intercepts), len(self.support)))
@@ -97,16 +101,7 @@ def expand(K: Matrix, starts: Indices, beta: Matrix, intercepts: Vector, F: Matr
         pair = 0
         for a in range(len(beta)):
             for b in range(a + 1, len(beta) + 1):
-                from_a = _dot(K[q], beta[b - 1], starts[a], starts[a + 1])
-                F[q, pair] = (
-                    from_a + _dot(K[q], beta[a], starts[b], starts[b + 1]) + intercepts[pair]
-                )
+                from_a = dot(K[q][starts[a] : starts[a + 1]], beta[b - 1][starts[a] :])
+                from_b = dot(K[q][starts[b] : starts[b + 1]], beta[a][starts[b] :])
+                F[q, pair] = from_a + from_b + intercepts[pair]
                 pair += 1
-
-
-@kernel(inline=True)
-def _dot(x: Vector, y: Vector, start: int, stop: int) -> float:
-    x, y, total = x[start:stop], y[start:stop], 0.0
-    for t in range(len(x)):
-        total += x[t] * y[t]
-    return total

@@ -11,7 +11,7 @@ from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
-from chalklearn._core.checks import check_weights, flatten_column
+from chalklearn._core.checks import check_weights, flatten_column, refuse_no_weight
 from chalklearn._core.fitting import fitting
 from chalklearn._core.memory import row_blocks
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Table, Vector
@@ -166,8 +166,7 @@ class BaseTree(BaseEstimator):  # type: ignore[misc]
     def _weights(self, targets: Matrix, sample_weight: Any) -> Vector:
         given = check_weights(sample_weight, targets.shape[1], "sample_weight")
         weights = self._class_factors(targets) * (1.0 if given is None else given)
-        if not weights.any():
-            raise ValueError("Every weight is zero. Give some rows a positive weight.")
+        refuse_no_weight(weights)
         if weights.max() > 1e300 / len(weights):
             raise ValueError("The weights are too large to sum. Divide them by a constant.")
         return weights

@@ -11,7 +11,7 @@ from sklearn.base import MultiOutputMixin, clone
 from sklearn.utils import Bunch, check_random_state
 
 from chalklearn._core import parameters as allowed
-from chalklearn._core.sklearn_private import Interval, StrOptions
+from chalklearn._core.sklearn_private import Interval, RealNotInt, StrOptions
 from chalklearn._core.types import Table
 from chalklearn.tree._base import CATEGORICAL_FEATURES, BaseTree
 from chalklearn.tree._grower import Problem, grow
@@ -46,7 +46,7 @@ splitter : "best" or "random", default="best"
     {CATEGORICAL_FEATURES}"""
 
 _FROM_TWO = Interval(Integral, 2, None, closed="left")
-_SHARE = Interval(Real, 0, 1, closed="right")
+_SHARE = Interval(RealNotInt, 0, 1, closed="right")
 
 
 class BaseCart(MultiOutputMixin, BaseTree):  # type: ignore[misc]
@@ -57,7 +57,7 @@ class BaseCart(MultiOutputMixin, BaseTree):  # type: ignore[misc]
         **BaseTree._parameter_constraints,
         "splitter": [StrOptions({"best", "random"})],
         "min_samples_split": [_FROM_TWO, _SHARE],
-        "min_samples_leaf": [allowed.COUNT, Interval(Real, 0, 1, closed="neither")],
+        "min_samples_leaf": [allowed.COUNT, Interval(RealNotInt, 0, 1, closed="neither")],
         "min_weight_fraction_leaf": [Interval(Real, 0, 0.5, closed="both")],
         "max_features": [allowed.COUNT, _SHARE, StrOptions({"sqrt", "log2"}), None],
         "random_state": ["random_state"],
@@ -125,7 +125,7 @@ def _row_count(amount: float, n_rows: int) -> int:
 
 def _feature_count(choice: Any, n_features: int) -> int:
     if choice is None or isinstance(choice, Integral):
-        return limit(choice or n_features)
+        return limit(int(choice or n_features))
     if isinstance(choice, str):
         return max(int(math.sqrt(n_features) if choice == "sqrt" else math.log2(n_features)), 1)
     return max(int(choice * n_features), 1)

@@ -68,9 +68,8 @@ class TreeClassifier(ClassifierMixin, BaseTree):  # type: ignore[misc]
         outputs = [sorted_labels(column) for column in y.T]
         classes = [labels for _, labels in outputs]
         counts = np.array([len(labels) for labels in classes])
-        self.classes_, self.n_classes_ = (
-            (classes, counts) if y.shape[1] > 1 else (*classes, *counts)
-        )
+        self.classes_: Any = classes if y.shape[1] > 1 else classes[0]
+        self.n_classes_: Any = counts if y.shape[1] > 1 else counts[0]
         self._factors = self._learn_factors([positions for positions, _ in outputs])
         return np.array([positions for positions, _ in outputs], np.float64)
 

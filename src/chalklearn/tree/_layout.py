@@ -1,5 +1,7 @@
 """Putting a tree's arrays in order, and checking arrays that come from outside."""
 
+from typing import Any
+
 import numpy as np
 
 from chalklearn._core.kernel import kernel
@@ -60,9 +62,10 @@ def _packed(items: Array, starts: Indices, lengths: Indices) -> Array:
 
 def checked(tree: Structure, n_features: int) -> Structure:
     """Return read-only arrays that form a packed tree, since kernels trust every index in them."""
+    kinds: list[Any] = [NODE, np.int64, np.int32, np.float64]
     nodes, children, codes, values = (
         read_only(np.require(array, kind, ["C", "A"]).view(kind))
-        for array, kind in zip(tree, (NODE, np.int64, np.int32, np.float64), strict=True)
+        for array, kind in zip(tree, kinds, strict=True)
     )
     if not (
         nodes.ndim == children.ndim == codes.ndim == values.ndim - 1 == 1

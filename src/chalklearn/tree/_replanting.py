@@ -26,7 +26,7 @@ class Replanter:
         The rows that had no weight at first must have none now, and the others some.
         """
         model = copy.copy(self._model)
-        vars(model).update(seeds)
+        model.__dict__.update(seeds)
         model._learn(self._problem._replace(weights=(weights * self._factors)[self._kept]))
         return model, predicted_positions(model, self._X)
 

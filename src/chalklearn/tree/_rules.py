@@ -15,7 +15,7 @@ def rule_table(model: Any, feature_names: Any) -> pd.DataFrame:
     tree, leaves = model.tree_, np.flatnonzero(model.tree_.is_leaf)
     rules = _rules(tree, Wording(model, feature_names, "x{}", "{:.15g}".format))
     weights = tree.weighted_n_node_samples[leaves]
-    table = {"rule": [rules[leaf] for leaf in leaves]}
+    table = {"rule": [rules[leaf] for leaf in leaves.tolist()]}
     table |= {"n_samples": tree.n_node_samples[leaves], "weight": weights}
     for output in range(tree.n_outputs):
         values, suffix = tree.value[leaves, output], f"_{output}" if tree.n_outputs > 1 else ""
