@@ -34,11 +34,9 @@ def classes_of(estimator: Any, y: Array, declared: ArrayLike | None, *, is_parti
         if known is None:
             raise ValueError("The first call to partial_fit needs classes=, with every label.")
         return np.asarray(known)
-    check_classification_targets(y)
+    classes = _labels_in(y)
     if is_partial:
         classes = np.unique(np.asarray(declared))
-    else:
-        classes = np.arange(y.shape[1]) if y.ndim == 2 else np.unique(y)
     if known is None:
         return classes
     if set(classes.tolist()) != set(np.asarray(known).tolist()):
@@ -47,6 +45,16 @@ def classes_of(estimator: Any, y: Array, declared: ArrayLike | None, *, is_parti
             "Call fit with warm_start=False to start again."
         )
     return np.asarray(known)
+
+
+def _labels_in(y: Array) -> Array:
+    if y.ndim == 2 or y.dtype == object:
+        check_classification_targets(y)
+        return np.arange(y.shape[1]) if y.ndim == 2 else np.unique(y)
+    labels = np.unique(y)
+    # The check would find them twice more. It warns if most rows have a class to themselves.
+    check_classification_targets(y if 2 * len(labels) > len(y) else labels.repeat(3))
+    return labels
 
 
 def class_numbers(y: Array, classes: ArrayLike, name: str) -> Indices:

@@ -18,7 +18,7 @@ from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from chalklearn._core.kernel import intrinsic
-from chalklearn._core.machine import call
+from chalklearn._core.machine import call, vector_registers
 
 LANES = 8  # on any processor, so that sums are grouped alike on all
 _FLOATS = ir.VectorType(ir.DoubleType(), LANES)
@@ -36,7 +36,7 @@ register_model(Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind,
 
 
 def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.VectorType(_INT32, LANES)(order))
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_INT32, len(order))(order))
 
 
 def _spread(builder: Any, value: Any) -> Any:
@@ -81,10 +81,27 @@ def store(_: Any, x: Any, j: Any, values: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address, mask = _address_and_mask(context, builder, x, *arguments[:2])
-        name = "llvm.masked.store.v8f64.p0"
-        call(builder, name, ir.VoidType(), arguments[2], address, _INT32(1), mask)
+        width = vector_registers(context)[1] // 8
+        for first in range(0, LANES, width):
+            lanes = list(range(first, first + width))
+            part, part_mask = (_shuffle(builder, whole, lanes) for whole in (arguments[2], mask))
+            registers = builder.bitcast(address, part.type.as_pointer())
+            start = builder.gep(registers, [_INT32(first // width)])
+            _store_register(builder, part, start, part_mask)
 
     return (types.void(x, types.intp, _lanes), emit) if _is_vector(x) else None
+
+
+def _store_register(builder: Any, values: Any, address: Any, mask: Any) -> None:
+    """A masked store is slow on some processors, so only a register that is part full gets one."""
+    width = values.type.count
+    has_first, has_last = (builder.extract_element(mask, _INT32(i)) for i in (0, width - 1))
+    with builder.if_else(has_last) as (full, short):
+        with full:
+            builder.store(values, address, align=1)
+        with short, builder.if_then(has_first):
+            name = f"llvm.masked.store.v{width}f64.p0"
+            call(builder, name, ir.VoidType(), values, address, _INT32(1), mask)
 
 
 def _on_spread_operands(emitter: Emitter) -> Callable[..., Any]:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from chalklearn._core.kernel import kernel
+from chalklearn._core.machine import prefetch
 from chalklearn._core.memory import read_only, row_blocks
 from chalklearn._core.threads import parallel_map, single_threaded_blas
 from chalklearn._core.types import Checked, Matrix, Vector
@@ -13,7 +14,8 @@ from chalklearn._core.views import flat
 from chalklearn._numerics.rows import Rows, as_rows
 from chalklearn._numerics.vectors import add_multiple, copy, sparse_dot
 
-_BLOCK_ENTRIES, _FEW_ENTRIES = 2**19, 2**13
+_BLOCK_ENTRIES, _SPARSE_ENTRIES, _FEW_ENTRIES = 2**19, 2**18, 2**13
+_ROWS_AHEAD = 8  # of W, whose scattered rows would otherwise be waited for
 
 
 def linear_scores(X: Checked, W: Matrix, b: Vector, n_jobs: int | None) -> Matrix:
@@ -37,7 +39,7 @@ def linear_scores(X: Checked, W: Matrix, b: Vector, n_jobs: int | None) -> Matri
 def _sparse_scores(X: Checked, W: Matrix, b: Vector, n_jobs: int | None) -> Matrix:
     rows, Z = as_rows(X), np.empty((X.shape[0], len(b)))
     W64, b64 = (read_only(np.ascontiguousarray(array, np.float64)) for array in (W, b))
-    blocks = row_blocks(len(Z), 0, max(_BLOCK_ENTRIES * len(Z) // (X.nnz + 1), 1))
+    blocks = row_blocks(len(Z), 0, max(_SPARSE_ENTRIES * len(Z) // (X.nnz + 1), 1))
     parallel_map(lambda block: sparse_affine(rows, block.start, W64, b64, Z[block]), blocks, n_jobs)
     with np.errstate(over="ignore"):
         return Z.astype(np.result_type(X.dtype, W.dtype), copy=False)
@@ -54,7 +56,14 @@ def sparse_affine(X: Rows, first: int, W: Matrix, b: Vector, Z: Matrix) -> None:
             continue
         copy(b, Z[i])
         for p in range(len(values)):
+            _fetch_row(W, X.columns[min(start + p + _ROWS_AHEAD, len(X.columns) - 1)])
             add_multiple(values[p], W[columns[p]], Z[i])
+
+
+@kernel(inline=True)
+def _fetch_row(W: Matrix, j: int) -> None:
+    for k in range(0, min(W.shape[1] + 7, 32), 8):
+        prefetch(flat(W), j * W.shape[1] + k)
 
 
 def log_probabilities(Z: Matrix) -> Matrix:

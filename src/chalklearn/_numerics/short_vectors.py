@@ -43,6 +43,13 @@ def shift(x: Vector, amount: float) -> None:
 
 
 @kernel(inline=True)
+def add_scaled(a: float, x: Vector, y: Vector) -> None:
+    """y_j <- y_j + a x_j"""
+    for j in range(0, len(y), LANES):
+        store(y, j, load(y, j, 0.0) + a * load(x, j, 0.0))
+
+
+@kernel(inline=True)
 def normalised_product(x: Vector, y: Vector) -> float:
     """y_j <- x_j y_j / c, and return c = Σ_j x_j y_j"""
     sums = spread(0.0)

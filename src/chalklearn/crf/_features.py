@@ -9,13 +9,18 @@ import numpy as np
 from scipy import sparse
 
 from chalklearn._core.kernel import kernel
+from chalklearn._core.machine import prefetch
 from chalklearn._core.memory import require_memory
 from chalklearn._core.types import Indices, Matrix, Vector
+from chalklearn._numerics.vectors import add_multiple
 from chalklearn.crf._tokens import Corpus, Tokens
+
+_COMMON = 50  # occurrences of an attribute
+_AHEAD = 12  # entries
 
 
 class Features(NamedTuple):
-    """Attribute a has the features from offsets[a] up to offsets[a + 1], each for one label."""
+    """Attribute a has the features from offsets[a] up to offsets[a + 1], in order of label."""
 
     offsets: Indices
     labels: Indices
@@ -46,6 +51,22 @@ def choose_features(
     return new_features(kept.indptr, kept.indices)
 
 
+def filled_out(features: Features, tokens: Tokens, k: int) -> tuple[Features, Indices]:
+    """Give each common attribute every label, since a whole row is added by vector instructions.
+
+    Return the longer table, and the place in it of each of the true features.
+    """
+    sizes, owners = np.diff(features.offsets).astype(np.int64), features.attributes()
+    is_full = (8 * sizes > k) & (np.bincount(tokens.attributes, minlength=len(sizes)) >= _COMMON)
+    lengths = np.where(is_full, k, sizes)
+    offsets = np.append(0, lengths.cumsum())
+    ranks = np.arange(len(owners)) - features.offsets[owners]
+    places = offsets[owners] + np.where(is_full[owners], features.labels, ranks)
+    labels = np.arange(offsets[-1]) - offsets[:-1].repeat(lengths)
+    labels[places] = features.labels
+    return new_features(offsets, labels), places
+
+
 def scores_of(tokens: Tokens, rows: slice, features: Features, w: Vector, k: int) -> Matrix:
     scores = np.zeros((rows.stop - rows.start, k))
     _add_scores(tokens._replace(offsets=tokens.offsets[rows.start :]), features, w, scores)
@@ -63,8 +84,13 @@ def _add_scores(tokens: Tokens, features: Features, w: Vector, scores: Matrix) -
         row = scores[t]
         for p in range(tokens.offsets[t], tokens.offsets[t + 1]):
             a, x = tokens.attributes[p], tokens.values[p]
-            for f in range(features.offsets[a], features.offsets[a + 1]):
-                row[features.labels[f]] += x * w[f]
+            first, stop = features.offsets[a], features.offsets[a + 1]
+            _fetch_ahead(tokens.attributes, p, features, w)
+            if stop - first == len(row):
+                add_multiple(x, w[first:stop], row)
+            else:
+                for f in range(first, stop):
+                    row[features.labels[f]] += x * w[f]
 
 
 @kernel
@@ -74,5 +100,23 @@ def _add_counts(tokens: Tokens, features: Features, gamma: Matrix, n: Vector) ->
         row = gamma[t]
         for p in range(tokens.offsets[t], tokens.offsets[t + 1]):
             a, x = tokens.attributes[p], tokens.values[p]
-            for f in range(features.offsets[a], features.offsets[a + 1]):
-                n[f] += x * row[features.labels[f]]
+            first, stop = features.offsets[a], features.offsets[a + 1]
+            _fetch_ahead(tokens.attributes, p, features, n)
+            if stop - first == len(row):
+                add_multiple(x, row, n[first:stop])
+            else:
+                for f in range(first, stop):
+                    n[f] += x * row[features.labels[f]]
+
+
+@kernel(inline=True)
+def _fetch_ahead(attributes: Indices, p: int, features: Features, w: Vector) -> None:
+    """The table is too large for the cache, and each read would otherwise wait for memory."""
+    coming = attributes[p:]
+    if len(coming) > 2 * _AHEAD:
+        prefetch(features.offsets, coming[2 * _AHEAD])
+        first = features.offsets[coming[_AHEAD]]
+        prefetch(features.labels, first)
+        prefetch(w, first)
+        prefetch(w, first + 8)
+        prefetch(w, first + 16)

@@ -14,7 +14,7 @@ import numpy as np
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Vector
-from chalklearn._numerics.vectors import add_multiple
+from chalklearn._numerics.vectors import add_multiple, dot
 
 _SUFFICIENT = 1e-4  # the share of the slope's promise that a step must keep
 
@@ -86,15 +86,6 @@ class Descent(NamedTuple):
                 return there
             step *= np.clip(promise / (2 * (promise - fall)), 0.1, 0.5) if promise > fall else 0.1
         return None
-
-
-@kernel
-def dot(x: Vector, y: Vector) -> float:
-    """Σ_j x_j y_j"""
-    result = 0.0
-    for j in range(len(x)):
-        result += x[j] * y[j]
-    return result
 
 
 @kernel

@@ -99,6 +99,8 @@ def _name_and_value(entry: Any) -> tuple[str, float]:
 
 
 def _text(name: Any) -> str:
+    if type(name) is str:
+        return name
     if not isinstance(name, str | bytes):
         raise TypeError(f"A feature is named {name!r}. Names must be strings.")
     return name.decode() if isinstance(name, bytes) else str(name)

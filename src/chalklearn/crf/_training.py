@@ -8,9 +8,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from chalklearn._core.alerts import warn
 from chalklearn._core.types import Indices, Vector
+from chalklearn._numerics.vectors import dot
 from chalklearn.crf._features import choose_features
 from chalklearn.crf._likelihood import Likelihood, count_moves
-from chalklearn.crf._quasi_newton import Descent, Point, dot
+from chalklearn.crf._quasi_newton import Descent, Point
 from chalklearn.crf._rules import Rules
 from chalklearn.crf._settings import Settings
 from chalklearn.crf._tokens import Corpus

@@ -11,7 +11,7 @@ from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import read_only
 from chalklearn._core.types import Array, Indices, Matrix, Vector
 from chalklearn._numerics.distributions import log, normalised
-from chalklearn._numerics.lanes import LANES, load, store
+from chalklearn._numerics.short_vectors import add_scaled
 from chalklearn.hmm._baum_welch import guess_from_labels
 from chalklearn.hmm._markov import ladders
 from chalklearn.hmm._symbols import MISSING, UNSEEN, named
@@ -112,6 +112,4 @@ def _count_symbols(codes: Indices, gamma: Matrix, counts: Matrix) -> None:
     """counts[v, j] += Σ_t γ_t(j) [x_t = v]"""
     for t in range(len(codes)):
         if codes[t] >= 0:
-            row = counts[codes[t]]
-            for j in range(0, len(row), LANES):
-                store(row, j, load(row, j, 0.0) + load(gamma[t], j, 0.0))
+            add_scaled(1.0, gamma[t], counts[codes[t]])

@@ -7,8 +7,8 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, lsmr
 
 from chalklearn._core.checks import check_finite_table
-from chalklearn._core.types import Matrix, Vector
-from chalklearn._numerics.moments import moments_of
+from chalklearn._core.types import Checked, Matrix, Vector
+from chalklearn._numerics.scores import linear_scores
 from chalklearn.linear_model._base import Sample, centre_full_columns
 
 MOST_FACTORED_COLUMNS = 1000
@@ -30,26 +30,31 @@ def is_wide_and_sparse(X: Any) -> bool:
 class Centred:
     """A = √w (X - mean), which is dense, applied to vectors without being formed."""
 
-    def __init__(self, sample: Sample, fit_intercept: bool) -> None:
+    def __init__(self, sample: Sample, fit_intercept: bool, n_jobs: int | None) -> None:
         check_finite_table(sample.X)
         weights, d = sample.all_weights(), sample.X.shape[1]
         self.X = sample.X.astype(np.float64, copy=False)
         self.origin: Vector = np.zeros(d)
         if fit_intercept:
             self.X, self.origin = centre_full_columns(self.X)
-        moments = moments_of(self.X, weights, 1)
-        self.root, self.mean = np.sqrt(weights), moments.mean * fit_intercept
-        self.squares = moments.scatter + weights.sum() * (moments.mean - self.mean) ** 2
+        self.XT, self.root, self.n_jobs = self.X.T.tocsr(), np.sqrt(weights), n_jobs
+        self.mean = self._product(self.XT, weights) / weights.sum() * fit_intercept
+        with np.errstate(over="ignore", invalid="ignore"):
+            squares = self._product(self.XT.power(2), weights)
+            self.squares = np.maximum(squares - weights.sum() * self.mean**2, 1e-12 * squares)
         if not np.isfinite(self.squares).all():
             raise ValueError("X is too large to square in float64. Rescale it.")
         self.y_mean = np.average(sample.Y, axis=0, weights=weights) * fit_intercept
         self.Y: Matrix = self.root[:, None] * (sample.Y - self.y_mean)
 
     def times(self, w: Vector) -> Vector:
-        return np.asarray(self.root * (self.X @ w - self.mean @ w))
+        return np.asarray(self.root * (self._product(self.X, w) - self.mean @ w))
 
     def transposed_times(self, r: Vector) -> Vector:
-        return np.asarray((self.root * r) @ self.X - (self.root @ r) * self.mean)
+        return np.asarray(self._product(self.XT, self.root * r) - (self.root @ r) * self.mean)
+
+    def _product(self, A: Checked, v: Vector) -> Vector:
+        return linear_scores(A, v[:, None], np.zeros(1), self.n_jobs)[:, 0]
 
 
 class Iteration(NamedTuple):

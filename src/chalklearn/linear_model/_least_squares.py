@@ -15,7 +15,7 @@ from chalklearn._core.docstrings import with_sections
 from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import StrOptions
-from chalklearn._core.threads import blas_threads_for
+from chalklearn._core.threads import blas_threads_for, single_threaded_blas
 from chalklearn._core.types import Matrix, Seed, Table, Vector
 from chalklearn.linear_model._base import N_JOBS, LinearRegressor, Sample, column_names, read_sample
 from chalklearn.linear_model._factor import Factor, factor_of
@@ -132,8 +132,10 @@ class _LeastSquares(LinearRegressor):
     def _iterate(self, sample: Sample, alphas: Vector) -> tuple[Matrix, Vector]:
         # The residuals' precision must be finer than the precision wanted of the coefficients.
         max_iter = getattr(self, "max_iter", None) or 10 * min(sample.X.shape) + 1000
-        method = Iteration(Centred(sample, self.fit_intercept), self.tol / 1e4, max_iter)
-        results = [method.solve(k, alpha, self.positive) for k, alpha in enumerate(alphas)]
+        with single_threaded_blas():
+            A = Centred(sample, self.fit_intercept, self.n_jobs)
+            method = Iteration(A, self.tol / 1e4, max_iter)
+            results = [method.solve(k, alpha, self.positive) for k, alpha in enumerate(alphas)]
         W, b, n_iter, has_converged, is_unique = map(np.array, zip(*results, strict=True))
         if not has_converged.all():
             remedy = "Raise max_iter or alpha" if hasattr(self, "alpha") else "Use Ridge"

@@ -117,6 +117,6 @@ def with_same_products(sample: Sample, fit_intercept: bool) -> Sample:
     """Replace a wide sparse X by n dense columns. Ridge's predictions depend only on X Xᵀ."""
     n = len(sample.Y)
     require_memory(48.0 * n * n, "RidgeCV", "Search over Ridge with GridSearchCV instead.")
-    X = sparse.csr_array(Centred(sample, fit_intercept).X)
+    X = sparse.csr_array(Centred(sample, fit_intercept, 1).X)
     L, order, rank, _ = linalg.lapack.dpstrf((X @ X.T).toarray(), lower=True)
     return sample._replace(X=np.tril(L[:, : max(rank, 1)])[np.argsort(order)])

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from chalklearn._core.checks import check_finite_table
 from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import read_only
 from chalklearn._core.threads import parallel_map, thread_count
@@ -22,6 +23,8 @@ def class_sums(X: Checked, rows: Labelled, n_jobs: int | None) -> Matrix:
     n_groups = min(thread_count(n_jobs), len(N), X.size // _ENTRIES_PER_THREAD + 1)
     groups = [np.arange(len(N)) % n_groups == group for group in range(n_groups)]
     parallel_map(lambda chosen: _add_rows(X_rows, labels, weights, chosen, N), groups, n_jobs)
+    if not np.isfinite(N).all():
+        check_finite_table(X)
     return N
 
 
@@ -45,6 +48,7 @@ def weighted_logs(X: Checked, logs: Matrix, n_jobs: int | None) -> Matrix:
     sums = linear_scores(X, logs.T, zeros, n_jobs)
     if np.isfinite(sums).all():
         return sums
+    check_finite_table(X)
     is_never = logs == -np.inf
     sums = linear_scores(X, np.where(is_never, 0, logs).T, zeros, n_jobs)
     # A column that no class has shown tells nothing about the class.

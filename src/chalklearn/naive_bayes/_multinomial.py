@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.checks import check_not_negative, check_table
@@ -73,7 +74,7 @@ class MultinomialNB(NaiveBayes):
         return tags
 
     def _read(self, X: Table, reset: bool) -> tuple[Checked, int]:
-        X = check_table(self, X, reset=reset)
+        X = check_table(self, X, reset=reset, lazily=sparse.issparse(X))
         check_not_negative(X, "counts")
         return X, X.shape[0]
 

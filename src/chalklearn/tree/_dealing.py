@@ -57,11 +57,11 @@ def count_hands(
         row = members.rows[i]
         dealer.branches[row] = branch_of(node, codes, cell(dealer.X, row, node.feature))
     for i in range(len(members.rows)):  # apart, so that the reads of X above wait for nothing
-        row = members.rows[i]
-        b = dealer.branches[row]
-        hands[b].n_rows += 1
-        hands[b].n_entries += dealer.n_entries_of_row[row]
-        hands[b].weight += members.weights[i]
+        row = np.uint64(members.rows[i])
+        hand = hands[dealer.branches[row]]
+        hand.n_rows += 1
+        hand.n_entries += dealer.n_entries_of_row[row]
+        hand.weight += members.weights[i]
     unknown, heaviest, weight = hands[MISSING], 0, 0.0
     for b in range(node.n_children):
         weight += hands[b].weight
@@ -108,8 +108,8 @@ def deal_entries(branches: Indices, hands: Array, entries: Indices, out: Indices
     for i in range(len(entries)):
         branch = branches[row_of(entries[i])]
         if branch != MISSING:
-            out[hands[branch].next] = entries[i]
-            hands[branch].next += 1
+            hand = hands[np.uint32(branch)]
+            out[np.uint64(hand.next)], hand.next = entries[i], hand.next + 1
             continue
         for b in range(len(hands)):
             if hands[b].share > 0:

@@ -19,7 +19,7 @@ from chalklearn.tree._search import COLUMN, GROUPS, SITE, Scratch
 from chalklearn.tree._selection import FEATURE, Features
 from chalklearn.tree._sorting import SortedTable
 
-_FIRST_NODES = 255
+_FEWEST_NODES = 255
 _REMEDY = "Limit the tree's depth, or drop the columns that have most categories."
 
 
@@ -70,7 +70,7 @@ def _workshop(problem: Problem, recipe: Recipe, code: int, directions: Any, seed
     n_outputs, n_rows = shape = problem.targets.shape
     n_groups = int(problem.n_categories.max()) + 1
     if code <= ENTROPY:
-        block, moments = problem.n_classes, np.empty((2, 0, 0))
+        block, moments = problem.n_classes, np.empty((2, *shape))
         slots = problem.targets.astype(np.uint32)
     else:
         block = 2 * (2 * 2 ** (n_rows - 1).bit_length() - 1) if code == ABSOLUTE_ERROR else 2
@@ -109,17 +109,19 @@ def _features(problem: Problem, recipe: Recipe, directions: Any) -> Features:
 def _seedling(problem: Problem, recipe: Recipe) -> Growth:
     """Return a tree of one node, which holds every row."""
     (n_outputs, n_rows), entries = problem.targets.shape, problem.table.entries
-    nodes, sites = np.zeros(_FIRST_NODES, NODE), np.zeros(_FIRST_NODES, SITE)
+    width = n_outputs * problem.n_classes
+    size = _FEWEST_NODES + min(n_rows // width, 2 ** min(recipe.max_depth, 15))
+    nodes, sites = np.zeros(size, NODE), np.zeros(size, SITE)
     nodes["n_rows"][0], sites["n_entries"][0] = n_rows, len(entries)
     sites["lower"][0], sites["upper"][0] = -np.inf, np.inf
     progress = np.zeros(1, PROGRESS)
     progress["n_nodes"] = progress["n_leaves"] = 1
     room = len(entries) * (2 if recipe.algorithm == C45 else 1)  # untouched memory costs nothing
-    values = np.zeros((_FIRST_NODES, n_outputs * problem.n_classes))
+    values = np.zeros((size, width))
     return Growth(
-        Structure(nodes, np.empty(0, np.int64), np.zeros(_FIRST_NODES, np.int32), values),
+        Structure(nodes, np.empty(0, np.int64), np.zeros(size, np.int32), values),
         sites,
-        np.empty(_FIRST_NODES, ITEM),
+        np.empty(size, ITEM),
         (
             Members(np.arange(n_rows), problem.weights.copy()),
             Members(np.empty(n_rows, np.int64), np.empty(n_rows)),

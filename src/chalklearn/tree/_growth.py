@@ -37,7 +37,7 @@ from chalklearn.tree._nodes import EACH_VALUE, Record, Structure
 from chalklearn.tree._recipe import C45, NO_LIMIT, Recipe
 from chalklearn.tree._search import NOTHING, TOTAL, Scratch, Search
 from chalklearn.tree._selection import Features, choose_column, write_test
-from chalklearn.tree._summary import is_pure, set_targets
+from chalklearn.tree._summary import is_pure, set_targets, sign_weights
 
 PROGRESS = np.dtype(
     [(name, "i8") for name in ("n_nodes", "n_examined", "n_waiting", "n_leaves", "n_codes")]
@@ -128,6 +128,8 @@ def _summarise(
         terms.weights[rows[i]] = members.weights[i]
     if not is_for_classes(criterion):
         set_targets(criterion, workshop.targets, rows, terms, workshop.scratch.heap, value)
+    elif criterion.block == 2:
+        sign_weights(rows, terms)
     add_rows(criterion, terms, rows, sums[TOTAL])
     for k in range(len(value) if is_for_classes(criterion) else 0):
         value[k] = sums[TOTAL, BLOCKS + k] / sums[TOTAL, WEIGHT]

@@ -33,7 +33,7 @@ class Terms(NamedTuple):
 
     weights: Vector  # [row]
     slots: Indices  # [output, row]: its class, or the rank of its target in the node
-    linear: Matrix  # [output, row]: w y, with y measured from the node's value unless POISSON
+    linear: Matrix  # [output, row]: w y, with y = ±1, or from the node's value unless POISSON
     own: Matrix  # [output, row]: w y², or w y ln y
 
 
@@ -48,7 +48,9 @@ def add_rows_inline(criterion: Criterion, terms: Terms, entries: Indices, sums: 
     weight = 0.0
     for output in range(criterion.n_outputs):
         block = sums[BLOCKS + output * criterion.block :]
-        if is_for_classes(criterion):
+        if is_for_classes(criterion) and criterion.block == 2:
+            weight = _add_two_classes(terms.linear[output], entries, block)
+        elif is_for_classes(criterion):
             weight = _add_classes(terms.weights, terms.slots[output], entries, block)
         elif criterion.code == ABSOLUTE_ERROR:
             weight = _add_ranks(terms, output, entries, block[: criterion.block])
@@ -68,6 +70,18 @@ def _add_classes(weights: Vector, classes: Indices, entries: Indices, block: Vec
         block[classes[row]] += w
         weight += w
     return weight
+
+
+@kernel(exact=True, inline=True)
+def _add_two_classes(signed: Vector, entries: Indices, block: Vector) -> float:
+    """The same from ±w, which is one read from memory, with both sums kept in registers."""
+    first = second = 0.0
+    for i in range(len(entries)):
+        w = signed[row_of(entries[i])]
+        first, second = first + (abs(w) - w), second + (abs(w) + w)
+    block[0] += first / 2
+    block[1] += second / 2
+    return first / 2 + second / 2
 
 
 @kernel(exact=True, inline=True)

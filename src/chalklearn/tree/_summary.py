@@ -67,3 +67,11 @@ def _median(y: Vector, weights: Vector, rows: Indices, heap: Array, ranks: Indic
             lowest, highest = min(lowest, y[row]), max(highest, y[row])
         below += weights[row]
     return lowest / 2 + highest / 2
+
+
+@kernel(inline=True)
+def sign_weights(rows: Indices, terms: Terms) -> None:
+    """linear = -w in the first of two classes, and w in the second"""
+    for output in range(len(terms.slots)):
+        for row in rows:
+            terms.linear[output, row] = terms.weights[row] * (2.0 * terms.slots[output, row] - 1)

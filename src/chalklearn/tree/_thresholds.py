@@ -72,22 +72,29 @@ def _sweep(
     criterion, sums, entries = search.criterion, search.sums, search.entries
     at = end = next_run = start
     pace, length, ceiling = _pace(search, column), 0, 0.0
+    counts_cuts = search.recipe.algorithm == C45  # so it leaps only from one valid cut to another
     while True:
         if end > next_run:
             assign(sums, TRIAL, LEFT)
         add_rows_inline(criterion, search.terms, entries[at:end], sums[LEFT])
         right = cost_inline(criterion, sums[WHOLE], sums[LEFT])
-        if end > next_run and ceiling - right > column.gain + tolerance(search):
+        is_valid = is_large_enough(search, column)
+        may_win = ceiling - right > column.gain + tolerance(search)
+        if end > next_run and (may_win or (counts_cuts and not is_valid)):
             assign(sums, LEFT, TRIAL)
             length //= 3
         else:
+            column.n_cuts += (
+                _n_cuts_inside(entries[at:end]) if counts_cuts and end > next_run else 0
+            )
+            column.n_cuts += is_valid
             at, ceiling = end, column.cost - cost_inline(criterion, sums[LEFT], sums[NOTHING])
-            if _is_best(search, column, ceiling - right):
+            if is_valid and accept(search, column, ceiling - right):
                 column.below = _value(search, at - 1) if at > start else before
                 column.above = _value(search, at) if at < stop else after
             if at == stop:
                 return
-            lead = max(column.gain - (ceiling - right), 0.0)
+            lead = max(column.gain - (ceiling - right), 0.0) if is_valid or not counts_cuts else 0.0
             next_run, length = end_of_run(entries, at), int(min(pace * lead, stop - at))
         is_leap = length >= _SHORTEST_LEAP and at + length > next_run
         end = end_of_run(entries, at + length - 1) if is_leap else next_run
@@ -97,19 +104,19 @@ def _sweep(
 def _pace(search: Search, column: Record) -> float:
     """Return how many rows to leap for each unit by which the best gain leads the present one.
 
-    C4.5 has to count its cuts, and a tree of ranks is too large to copy before a leap.
+    A tree of ranks is too large to copy before a leap.
     """
-    if search.recipe.algorithm == C45 or search.criterion.code == ABSOLUTE_ERROR:
+    if search.criterion.code == ABSOLUTE_ERROR:
         return 0.0
     return float(0.6 * search.sums[WHOLE, COUNT] / column.cost) if column.cost > 0 else 0.0
 
 
-@kernel(inline=True)
-def _is_best(search: Search, column: Record, gain: float) -> bool:
-    if not is_large_enough(search, column):
-        return False
-    column.n_cuts += 1
-    return accept(search, column, gain)
+@kernel
+def _n_cuts_inside(entries: Indices) -> int:
+    later, n_cuts = entries[1:], 0
+    for i in range(len(later)):
+        n_cuts += level_of(later[i]) != level_of(entries[i])
+    return n_cuts
 
 
 @kernel(inline=True)
