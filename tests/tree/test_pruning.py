@@ -48,13 +48,14 @@ def test_reduced_error_pruning_leaves_the_smallest_of_the_best_subtrees(model):
 
 
 @each_model
-def test_pre_pruning_stops_at_each_split_that_does_not_help(model):
+def test_pre_pruning_stops_at_each_split_that_does_harm(model):
     losses, tree = node_losses(model.fit(X, Y)), model.tree_
 
     def leaves(node):
         children = tree.children_of(node)
-        helps = len(children) and losses[children].sum() < losses[node]
-        return [leaf for child in children for leaf in leaves(child)] if helps else [node]
+        below = [leaf for child in children for leaf in leaves(child)]
+        is_harmless = len(children) and losses[children].sum() <= losses[node]
+        return below if is_harmless and losses[below].sum() < losses[node] else [node]
 
     model.fit(X, Y, X_val=X_VAL, y_val=Y_VAL, sample_weight_val=W_VAL)
     assert 1 < model.get_n_leaves() < tree.n_leaves
@@ -100,3 +101,9 @@ def test_held_out_labels_that_training_lacked_are_reported():
     assert model.tree_ is tree
     with pytest.warns(UserWarning, match="1 rows cannot guide"):
         model.prune(X_VAL, ["new", *Y_VAL[1:].astype(str)])
+
+
+def test_pre_pruning_passes_a_split_that_changes_no_prediction():
+    X = np.indices((2, 3)).reshape(2, -1).T
+    y = (X[:, 0] == 1) & (X[:, 1] == 2)
+    assert DecisionTreeClassifier().fit(X, y, X_val=X, y_val=y).score(X, y) == 1

@@ -78,6 +78,12 @@ def test_c45_is_not_lured_by_a_column_of_names():
     assert C45Classifier().fit(named, y).feature_importances_[-1] == 0
 
 
+def test_the_other_trees_warn_of_a_column_of_names():
+    X = pd.DataFrame({"guest": [f"guest {i}" for i in range(60)]})
+    with pytest.warns(UserWarning, match="'guest' has 60 categories in 60 rows"):
+        ID3Classifier().fit(X, np.arange(60) % 2)
+
+
 def test_measurements_that_were_read_as_text_are_reported():
     X, y = pd.DataFrame({"age": [*map(str, range(29)), "?"]}), np.arange(30) % 2
     with pytest.warns(UserWarning, match=r"'age' holds numbers and text, such as '\?'"):

@@ -292,6 +292,8 @@ class Perceptron(LinearClassifier):
                 f"The perceptron stopped after {self.n_iter_} passes, with mistakes left on "
                 f"{n_wrong:,} of {len(Z):,} rows. {remedy} with tol=None, which runs until the "
                 "first pass with no mistake. If the classes overlap, none will come: use "
-                "average=True or LogisticRegression.",
+                + (
+                    "LogisticRegression." if self.average else "average=True or LogisticRegression."
+                ),
                 ConvergenceWarning,
             )

@@ -19,7 +19,7 @@ from chalklearn.tree._grower import Problem
 from chalklearn.tree._nodes import Structure
 from chalklearn.tree._pruning import prune_early, prune_reduced_error
 from chalklearn.tree._rules import rule_table
-from chalklearn.tree._schema import encode, learn_schema
+from chalklearn.tree._schema import encode, learn_schema, warn_of_identifiers
 from chalklearn.tree._sorting import sort_table
 from chalklearn.tree._targets import target_array
 from chalklearn.tree._tree import Tree
@@ -53,7 +53,7 @@ class BaseTree(BaseEstimator):  # type: ignore[misc]
         "max_depth": [allowed.COUNT, None],
         "categorical_features": ["array-like", str, None],
     }
-    _shares_missing = False
+    _shares_missing = _resists_identifiers = False
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -72,7 +72,7 @@ class BaseTree(BaseEstimator):  # type: ignore[misc]
         y_val: Table | None = None,
         sample_weight_val: ArrayLike | None = None,
     ) -> Self:
-        """Grow the tree. With `X_val` and `y_val`, split only where that lowers the loss on them.
+        """Grow the tree. With `X_val` and `y_val`, stop where a split raises the loss on them.
 
         Input is checked whatever `check_input` says.
         """
@@ -129,6 +129,8 @@ class BaseTree(BaseEstimator):  # type: ignore[misc]
     def _read(self, X: Table, y: Table, sample_weight: Any) -> tuple[Checked, Matrix, Vector]:
         """Learn the columns and classes. Return X, the targets [output, row] and the weights."""
         X, self._schema = learn_schema(self, X, self.categorical_features)
+        if not self._resists_identifiers:
+            warn_of_identifiers(self, self._schema, X.shape[0])
         y = self._target_columns(y, X.shape[0])
         self.n_outputs_ = y.shape[1]
         targets = self._learn_targets(y)

@@ -60,7 +60,7 @@ class C45Classifier(TreeClassifier):
         "min_samples_leaf": [allowed.POSITIVE],
         "subtree_raising": ["boolean"],
     }
-    _shares_missing = True
+    _shares_missing = _resists_identifiers = True
 
     def __init__(
         self,

@@ -13,8 +13,14 @@ _ROUNDING = 1e-10
 
 
 def prune_early(tree: Tree, losses: Vector) -> Tree:
-    """Pre-pruning: stop at each node whose children, as leaves, do no better than it does."""
-    return tree.cut(tree.sum_over_children(losses) >= losses * (1 - _ROUNDING))
+    """Pre-pruning: stop at each node whose children, as leaves, do worse than it does.
+
+    A split that changes no prediction, as the first often does if a class is rare, does neither
+    better nor worse. It stays only if a split below it helps.
+    """
+    is_cut = tree.is_leaf | (tree.sum_over_children(losses) > losses * (1 + _ROUNDING))
+    _cut_unhelpful(tree.parents, losses, 0.0, np.zeros(len(losses)), is_cut)
+    return tree.cut(is_cut)
 
 
 def prune_reduced_error(tree: Tree, losses: Vector, slack: float = 0.0) -> Tree:

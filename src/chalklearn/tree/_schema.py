@@ -12,6 +12,7 @@ from chalklearn._core.checks import FLOATS, check_finite_table, check_table
 from chalklearn._core.types import Checked, Indices, Table
 
 _NUMBER = re.compile(r"\s*[-+]?\d*\.?\d+\s*$")
+_FEW_CATEGORIES = 50
 
 
 class Schema(NamedTuple):
@@ -59,6 +60,17 @@ def encode(estimator: Any, X: Table, schema: Schema) -> Checked:
         else:
             cells[j] = raw.as_seconds(column) if j in schema.dates else raw.as_numbers(column)
     return cells.T
+
+
+def warn_of_identifiers(estimator: Any, schema: Schema, n_rows: int) -> None:
+    """A column of names separates any classes, and says nothing of a new row."""
+    names = getattr(estimator, "feature_names_in_", range(estimator.n_features_in_))
+    for j, categories in schema.categories.items():
+        if len(categories) > max(n_rows / 2, _FEW_CATEGORIES):
+            warn(
+                f"Column {names[j]!r} has {len(categories):,} categories in {n_rows:,} rows, so "
+                "the tree can memorise rows by it. Drop it, or use C45Classifier."
+            )
 
 
 def _is_numeric(X: Table) -> bool:
