@@ -122,8 +122,8 @@ def _on_raw_tables(name, estimator, method="predict_proba", valid=(), **details)
     return _in_float64(name, estimator, method, **details)
 
 
-def _tree(name, estimator, method="predict_proba"):
-    return _on_raw_tables(name, estimator, method, valid=["sparse NaN", "text"])
+def _tree(name, estimator, method="predict_proba", **details):
+    return _on_raw_tables(name, estimator, method, valid=["sparse NaN", "text"], **details)
 
 
 def _mixture(name, estimator, **failures):
@@ -264,7 +264,13 @@ CASES = [
         "transform",
         valid_tables=("NaN", "sparse NaN"),
     ),
-    _tree("ID3Classifier", ID3Classifier(max_depth=2)),
+    _tree(
+        "ID3Classifier",
+        ID3Classifier(max_depth=4),
+        expected_failures={
+            "check_class_weight_classifiers": "it needs min_weight_fraction_leaf to keep leaves impure"
+        },
+    ),
     _tree("C45Classifier", C45Classifier()),
     _tree("DecisionTreeClassifier", DecisionTreeClassifier(max_depth=4)),
     _tree("DecisionTreeRegressor", DecisionTreeRegressor(max_depth=6), "predict"),

@@ -20,7 +20,8 @@ ARRAYS = [
 
 
 def both(kind, y, X=X, **parameters):
-    parameters = {"min_samples_split": 40, **parameters}
+    # Tiny leaves make tied tests, among which the peer draws.
+    parameters = {"min_samples_split": 40, "min_samples_leaf": 4, "random_state": 0, **parameters}
     libraries = chalklearn.tree, sklearn.tree
     return [getattr(x, f"DecisionTree{kind}")(**parameters).fit(X, y, WEIGHTS) for x in libraries]
 

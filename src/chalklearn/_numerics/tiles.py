@@ -21,7 +21,7 @@ from chalklearn._core.views import contiguous_view
 
 TILE_ROWS = 6
 PANEL_DEPTH = 128  # rows of B in a panel: at most 32 KiB, which the first-level cache holds
-_EDGE_ROWS = 2
+_EDGE_SUMS = 8  # in a short tile: any fewer would only wait on one another
 _INDEX = cgutils.intp_t
 _INT32 = ir.IntType(32)
 
@@ -127,14 +127,15 @@ def _emit_tile(v: _Vectors, operands: list[_Operand], rows: list[Any], masks: li
 
 
 def _emit_column_of_tiles(v: _Vectors, operands: list[_Operand], masks: list[Any]) -> None:
-    """Cover C's rows with tall tiles, then short ones. An odd last row is computed twice."""
+    """Cover C's rows with tall tiles, then short ones. These repeat the last row to fill up."""
     builder, n_rows = v.builder, operands[-1].n_rows
     edge = builder.sub(n_rows, builder.urem(n_rows, _INDEX(TILE_ROWS)))
     last = builder.sub(n_rows, _INDEX(1))
     with cgutils.for_range_slice(builder, _INDEX(0), edge, _INDEX(TILE_ROWS)) as (i, _):
         _emit_tile(v, operands, [builder.add(i, _INDEX(r)) for r in range(TILE_ROWS)], masks)
-    with cgutils.for_range_slice(builder, edge, n_rows, _INDEX(_EDGE_ROWS)) as (i, _):
-        rows = [builder.add(i, _INDEX(r)) for r in range(_EDGE_ROWS)]
+    height = _EDGE_SUMS // v.per_tile_row
+    with cgutils.for_range_slice(builder, edge, n_rows, _INDEX(height)) as (i, _):
+        rows = [builder.add(i, _INDEX(r)) for r in range(height)]
         _emit_tile(v, operands, [_at_most(builder, row, last) for row in rows], masks)
 
 

@@ -121,6 +121,6 @@ def _best_of_sums(x: Vector, y: Vector) -> int:
     """argmax_i (x_i + y_i): the first, in a tie"""
     best, top = 0, x[0] + y[0]
     for i in range(1, len(x)):
-        best += (i - best) & -np.int64(x[i] + y[i] > top)  # a branch would often be guessed wrongly
+        best += (i - best) & -int(x[i] + y[i] > top)  # a branch would often be guessed wrongly
         top = x[i] + y[i] if x[i] + y[i] > top else top
     return best
