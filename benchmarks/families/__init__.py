@@ -16,6 +16,7 @@ FAMILIES = [
     "sequences",
     "svm",
     "ensemble",
+    "command_line",
 ]
 
 

@@ -1,7 +1,27 @@
 """Classical machine learning that reads like a textbook and outruns the compiled libraries.
 
 Modules are named after the ones that they stand in for, as in
-``from chalklearn.neural_network import MLPClassifier``. This one imports nothing.
+``from chalklearn.neural_network import MLPClassifier``. This one imports nothing until it is asked.
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from chalklearn._model_files import load, save
+    from chalklearn._table_files import read_table
+
 __version__ = "0.1.0"
+__all__ = ["load", "read_table", "save"]
+
+_HOMES = {"load": "_model_files", "save": "_model_files", "read_table": "_table_files"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'chalklearn' has no attribute {name!r}")
+    return getattr(import_module(f"chalklearn.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -22,7 +22,7 @@ def test_importing_the_package_or_its_command_loads_nothing_heavy():
 
 
 @pytest.mark.subprocess
-def test_the_demo_runs_from_a_wheel_and_compiles_only_the_first_time(tmp_path):
+def test_the_demo_runs_from_a_wheel_and_compiles_only_the_first_time(tmp_path, run):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path)
@@ -39,3 +39,6 @@ def test_the_demo_runs_from_a_wheel_and_compiles_only_the_first_time(tmp_path):
     assert "Compiling" not in second
     ours, theirs = map(float, re.findall(r"learn +([\d.]+)% +\d+ +[\d.]+ s", second))
     assert ours == theirs > 95
+    assert "送得太慢了: bad" in second
+    suggestions = re.findall(r"^  chalklearn (.*)", second, re.MULTILINE)
+    assert [run(line).exit_code for line in suggestions] == [0] * 4

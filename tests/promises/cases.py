@@ -268,7 +268,7 @@ CASES = [
         "ID3Classifier",
         ID3Classifier(max_depth=4),
         expected_failures={
-            "check_class_weight_classifiers": "it needs min_weight_fraction_leaf to keep leaves impure"
+            "check_class_weight_classifiers": "only min_weight_fraction_leaf keeps leaves mixed"
         },
     ),
     _tree("C45Classifier", C45Classifier()),

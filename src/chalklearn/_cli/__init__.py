@@ -5,8 +5,15 @@ from typing import Annotated
 import typer
 
 from chalklearn import __version__
+from chalklearn._cli import tables, tagging
+from chalklearn._cli.output import command
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 
 
 def _show_version(is_wanted: bool) -> None:
@@ -25,9 +32,13 @@ def main(
     """Classical machine learning that reads like a textbook and outruns the compiled libraries."""
 
 
-@app.command()
 def demo() -> None:
-    """Train a network on handwritten digits, beside scikit-learn's, and compare the two."""
-    from chalklearn._cli.digits import run_demo
+    """Take a short tour on the bundled data."""
+    from chalklearn._cli.tour import run_tour
 
-    run_demo()
+    run_tour()
+
+
+for function in demo, tables.describe, tables.fit, tables.predict, tables.label, tables.rules:
+    app.command()(command(function))
+app.add_typer(tagging.app, name="tag")

@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from contextlib import AbstractContextManager
 from types import FrameType
 
 _LIBRARIES = ("chalklearn.", "sklearn.", "contextlib")
@@ -14,3 +15,8 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     while frame and frame.f_globals.get("__name__", "").startswith(_LIBRARIES):
         frame, depth = frame.f_back, depth + 1
     warnings.warn(message, category, stacklevel=depth)
+
+
+def quietly() -> AbstractContextManager[object]:
+    """Silence the warnings of a trial, whose result is not the one that the user gets."""
+    return warnings.catch_warnings(action="ignore")

@@ -42,22 +42,36 @@ class Index:
     """Holds a private copy of the rows, so that later changes to the user's do not reach it."""
 
     def __init__(self, X: Checked, metric: Metric, algorithm: str, leaf_size: int) -> None:
-        self.metric, self.n_rows, self.unit = metric, X.shape[0], 1.0
-        self.is_sparse, p = sparse.issparse(X), metric.power()
-        self.method: Scan | Tree | DistanceTable
-        if p is None:
-            self.method = DistanceTable(X, *metric)
-            return
-        size = max(X.max(), -X.min())
-        if p != COSINE and not _SAFE_SIZES[0] < float(size) < _SAFE_SIZES[1]:
+        self.metric, self.unit, p = metric, 1.0, metric.power()
+        size = 1.0 if p in (None, COSINE) else float(max(X.max(), -X.min()))
+        if not _SAFE_SIZES[0] < size < _SAFE_SIZES[1]:
             self.unit = power_of_two_near(size)
         suits_tree = (
             X.shape[1] <= _MOST_TREE_COLUMNS if algorithm == "auto" else algorithm != "brute"
         )
-        if suits_tree and p in (1, 2, math.inf) and not self.is_sparse:
-            self.method = Tree(self._prepared(X), p, leaf_size)
+        is_tree = suits_tree and p in (1, 2, math.inf) and not sparse.issparse(X)
+        self._arrange(self._prepared(X), leaf_size if is_tree else None)
+
+    @classmethod
+    def of_prepared(cls, X: Checked, metric: Metric, unit: float, leaf_size: int | None) -> "Index":
+        """Rebuild an index from `prepared_rows`. Preparing them again would round them again."""
+        index = cls.__new__(cls)
+        index.metric, index.unit = metric, unit
+        index._arrange(X, leaf_size)
+        return index
+
+    def prepared_rows(self) -> Checked:
+        X, numbers = self.method.own_rows()
+        return X[np.argsort(numbers)]
+
+    def _arrange(self, X: Checked, leaf_size: int | None) -> None:
+        (self.n_rows, self.n_columns), self.leaf_size = X.shape, leaf_size
+        self.is_sparse, p = sparse.issparse(X), self.metric.power()
+        self.method: Scan | Tree | DistanceTable
+        if p is None:
+            self.method = DistanceTable(X, *self.metric)
         else:
-            self.method = Scan(self._prepared(X), p)
+            self.method = Scan(X, p) if leaf_size is None else Tree(X, p, leaf_size)
 
     def nearest(
         self, Q: Checked | None, k: int, n_jobs: int | None, among: Indices | None = None

@@ -128,7 +128,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             name = columns[np.argmax(is_category & is_text)].name
             raise ValueError(f"{name!r} is in categorical_features and text_features. Choose one.")
         return [
-            CATEGORY if is_category[j] else _TEXT if is_text[j] else _apparent_kind(column)
+            CATEGORY if is_category[j] else _TEXT if is_text[j] else apparent_kind(column)
             for j, column in enumerate(columns)
         ]
 
@@ -145,7 +145,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return _TEXT in self.kinds_ and output_config("transform", self)["dense"] == "default"
 
 
-def _apparent_kind(column: Column) -> str:
+def apparent_kind(column: Column) -> str:
     if column.kind != CATEGORY or column.values.dtype == "category":
         return column.kind
     positions, values = distinct_values(column)

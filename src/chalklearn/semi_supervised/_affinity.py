@@ -64,7 +64,7 @@ class Neighbours:
         if k > X.shape[0]:
             raise ValueError(f"n_neighbors={k} exceeds n_samples = {X.shape[0]}. Ask for fewer.")
         self.search = NearestNeighbors(n_neighbors=k, leaf_size=16, n_jobs=n_jobs).fit(X)
-        self.n_rows, self.k, self.is_gaussian = X.shape[0], k, is_gaussian
+        self.X, self.n_rows, self.k, self.is_gaussian = X, X.shape[0], k, is_gaussian
 
     def graph(self, n_jobs: int | None) -> Graph:
         nothing = sparse.csr_array((self.n_rows, self.n_rows))

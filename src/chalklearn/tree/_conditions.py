@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from chalklearn._core.text import printable
 from chalklearn.tree._nodes import EACH_VALUE, THRESHOLD
 from chalklearn.tree._tree import Tree
 
@@ -100,12 +101,6 @@ class Wording:
         if len(codes) == 1:
             return f"{name} {'!=' if among is None else '='} {listed}"
         return f"{name} {'not in' if among is None else 'in'} {{{listed}}}" if codes else None
-
-
-def printable(value: Any) -> str:
-    """Spell out line breaks and terminal codes, so that a name or label stays plain text."""
-    text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def _date(seconds: float) -> str:

@@ -40,5 +40,5 @@ def predicted_positions(model: TreeClassifier, X: Checked) -> Indices:
 
 
 def read_alike(models: list[Any]) -> bool:
-    """Return whether all are trees of one `Replanter`, so that one encoding of X serves them."""
-    return all(isinstance(m, TreeClassifier) and m._schema is models[0]._schema for m in models)
+    """Return whether all are trees that one encoding of X serves."""
+    return all(isinstance(m, TreeClassifier) and m._schema == models[0]._schema for m in models)

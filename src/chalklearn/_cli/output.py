@@ -1,0 +1,145 @@
+"""Results go to standard output, and notes and errors to standard error, always as plain text."""
+
+import csv
+import json
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from chalklearn._core.atomic import replacing
+from chalklearn._core.text import printable
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_BAD_INPUT = (ValueError, TypeError, OSError, MemoryError, ImportError, OverflowError)
+
+
+def command(function: Callable[..., None]) -> Callable[..., None]:
+    """Turn a command's warnings into notes, and bad input into one line and exit status 1."""
+
+    @wraps(function)
+    def run(**options: Any) -> None:
+        try:
+            with _warnings_as_notes():
+                function(**options)
+                sys.stdout.flush()
+        except BrokenPipeError:  # the reader, such as `head`, has had enough
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except _BAD_INPUT as error:
+            is_about_a_file = isinstance(error, OSError) and error.filename
+            note(
+                f"error: {_about_file(error) if is_about_a_file else ' '.join(str(error).split())}"
+            )
+            raise typer.Exit(1) from None
+
+    return run
+
+
+def _about_file(error: Any) -> str:
+    return f"{os.fspath(error.filename)!r}: {error.strerror}."
+
+
+@contextmanager
+def _warnings_as_notes() -> Iterator[None]:
+    from chalklearn._core.kernel import on_first_compilation
+    from chalklearn._core.progress import COMPILING
+
+    said = set()
+
+    def say(message: Any, *_: Any, **__: Any) -> None:
+        if (text := " ".join(str(message).split())) not in said:
+            said.add(text)
+            note(f"warning: {text}")
+
+    with warnings.catch_warnings(), on_first_compilation(lambda: note(COMPILING)):
+        warnings.simplefilter("always", UserWarning)
+        warnings.showwarning = say
+        yield
+
+
+def note(message: str) -> None:
+    typer.echo(printable(message), err=True)
+
+
+def say(message: str = "") -> None:
+    typer.echo(printable(message))
+
+
+def show_json(report: Any) -> None:
+    typer.echo(json.dumps(report, indent=2, allow_nan=False))
+
+
+def show_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """A heading that begins with > is aligned to the right."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False)
+    for heading in headings:
+        side: Any = "right" if heading.startswith(">") else "left"
+        table.add_column(heading.lstrip(">"), justify=side, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    console = Console(highlight=False, width=None if sys.stdout.isatty() else 10_000)
+    with console.capture() as capture:
+        console.print(table)
+    typer.echo("\n".join(line.rstrip() for line in capture.get().splitlines()))
+
+
+def check_destination(out: str | None, *inputs: str | None) -> None:
+    """Refuse now what would otherwise fail, or lose an input, after the work."""
+    if out is None:
+        return
+    if (path := Path(out)).is_dir() or not path.resolve().parent.is_dir():
+        raise ValueError(f"--out {out!r} must be a file in a folder that exists.")
+    if path.is_file() and any(x and Path(x).exists() and path.samefile(x) for x in inputs):
+        raise ValueError(f"--out {out!r} is also an input, and would be lost. Name a new file.")
+
+
+@contextmanager
+def destination(out: str | None) -> Iterator[tuple[Any, Callable[[str], str]]]:
+    """Yield where to write UTF-8 text, and what each piece of a user's text needs on the way."""
+    if out is not None:
+        with replacing(out, "w", encoding="utf-8", newline="") as file:
+            yield file, str
+    elif sys.stdout.isatty():
+        yield sys.stdout, printable
+    else:
+        if hasattr(sys.stdout, "reconfigure"):
+            sys.stdout.reconfigure(encoding="utf-8")
+        yield sys.stdout, str
+
+
+def write_csv(frames: Iterable[Any], out: str | None) -> None:
+    """Write frames that have the same columns, under one header."""
+    with destination(out) as (file, safe):
+        # With this ending the writer quotes a lone carriage return too.
+        writer = csv.writer(_UnixLines(file), lineterminator="\r\n")
+        for number, frame in enumerate(frames):
+            rows = frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
+            rows = rows if number else [list(frame), *rows]
+            writer.writerows([safe(_inert(str(cell))) for cell in row] for row in rows)
+
+
+class _UnixLines:
+    def __init__(self, file: Any) -> None:
+        self.file = file
+
+    def write(self, line: str) -> None:
+        self.file.write(line.removesuffix("\r\n") + "\n")
+
+
+def _inert(cell: str) -> str:
+    """A spreadsheet would run a cell that begins like a formula, unless an apostrophe leads it."""
+    if len(cell) < 2 or not cell.startswith(_FORMULA_STARTS):
+        return cell
+    from chalklearn._table_files._numbers import is_number
+
+    return cell if is_number(cell) else f"'{cell}"

@@ -1,0 +1,87 @@
+"""Each command's report, for a person to read."""
+
+from typing import Any
+
+from chalklearn._cli.output import say, show_table
+
+Report = dict[str, Any]
+_MOST_CHARACTERS = 24  # of a value, in a summary
+
+
+def show_description(report: Report) -> None:
+    say(f"{report['rows']:,} rows, {len(report['columns']):,} columns")
+    say()
+    rows = ((x["name"], x["kind"], f"{x['missing']:,}", _summary(x)) for x in report["columns"])
+    show_table(["column", "kind", ">missing", "values"], rows)
+    if pairs := report["correlations"]:
+        say()
+        listed = ((*pair["columns"], f"{pair['correlation']:+.2f}") for pair in pairs)
+        show_table(["column", "with", ">correlation"], listed)
+
+
+def _summary(column: Report) -> str:
+    if "commonest" in column:
+        commonest = (f"{_short(x['value'])} ({x['count']:,})" for x in column["commonest"])
+        return f"{column['distinct']:,} different: {', '.join(commonest)}"
+    if "mean" in column:
+        spread = "" if column["std"] is None else f" ± {column['std']:.4g}"
+        return f"{column['mean']:.6g}{spread}, from {column['min']:.6g} to {column['max']:.6g}"
+    return f"from {column['min']} to {column['max']}" if "min" in column else ""
+
+
+def _short(value: str) -> str:
+    return value if len(value) <= _MOST_CHARACTERS else value[: _MOST_CHARACTERS - 3] + "..."
+
+
+def show_ranking(report: Report) -> None:
+    is_accuracy = report["metric"] == "accuracy"
+    form = ".1%" if is_accuracy else ".3f"
+    say(
+        f"{report['task'].capitalize()} of {report['target']!r} on {report['rows']:,} rows, "
+        f"judged on {report['folds']} held-out folds"
+    )
+    say()
+    rows = (
+        (
+            row["model"],
+            f"{row['score']:{form}}",
+            f"{row['error']:{form}}",
+            f"{row['balanced_accuracy']:.1%}" if is_accuracy else f"{row['rmse']:.4g}",
+        )
+        for row in report["ranking"]
+    )
+    first, second = (">accuracy", ">mean over classes") if is_accuracy else (">R²", ">RMSE")
+    show_table(["model", first, ">±", second], rows)
+    say()
+    guess = "the commonest class" if is_accuracy else "the mean"
+    say(f"Chosen: {report['model']}. The baseline always answers {guess}.")
+
+
+def labelling_summary(report: Report) -> str:
+    summary = f"Filled {report['filled']:,} labels from {report['given']:,}, by {report['method']}."
+    if report["accuracy"] is None:
+        return summary
+    return f"{summary} Its accuracy on given labels that were hidden is {report['accuracy']:.1%}."
+
+
+def show_rules(report: Report) -> None:
+    say(f"{report['baskets']:,} baskets of {report['items']:,} items: {report['found']:,} rules")
+    rows = [
+        (
+            ", ".join(rule["antecedents"]),
+            ", ".join(rule["consequents"]),
+            f"{rule['support']:.2%}",
+            f"{rule['confidence']:.1%}",
+            f"{rule['lift']:.2f}",
+        )
+        for rule in report["rules"]
+    ]
+    if rows:
+        say()
+        show_table(["if", "then", ">support", ">confidence", ">lift"], rows)
+
+
+def show_tagging(report: Report) -> None:
+    chunks = f", and an F1 of {report['f1']:.1%} on chunks" if "f1" in report else ""
+    size = f"{report['tokens']:,} tokens in {report['sentences']:,} sentences"
+    say(f"Accuracy {report['accuracy']:.1%} on {size}{chunks}")

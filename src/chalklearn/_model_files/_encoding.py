@@ -1,0 +1,108 @@
+"""An estimator into JSON and arrays. All but JSON's own values become {"tag": content}."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from chalklearn._core.types import Array
+from chalklearn._model_files._catalogue import (
+    ESTIMATORS,
+    MOST_DEPTH,
+    PART_AT,
+    PARTS,
+    class_at,
+    place_of,
+)
+from chalklearn._model_files._scalars import SCALARS
+from chalklearn._model_files._soundness import check_soundness, is_state
+
+_COLLECTIONS: dict[type, str] = {tuple: "tuple", set: "set", frozenset: "frozenset", range: "tuple"}
+
+
+class Encoder:
+    """`where` is the path to a value, for a message."""
+
+    def __init__(self) -> None:
+        self.arrays: dict[str, Array] = {}
+        self._names: dict[int, str] = {}  # of arrays, so that a shared one is stored once
+
+    def estimator(self, model: Any, where: str, depth: int) -> dict[str, Any]:
+        if not _is_ours(model):
+            raise _refusal(model, where)
+        parameters = model.get_params(deep=False)
+        if "memory" in parameters:  # a cache belongs to one machine, and holds pickles
+            parameters["memory"] = None
+        state = {k: v for k, v in vars(model).items() if k not in parameters}
+        requests = state.pop("_metadata_request", None)
+        if strays := [name for name in state if not is_state(type(model), name)]:
+            raise _refusal(state[strays[0]], f"{where}.{strays[0]}")
+        description = {
+            "class": type(model).__name__,
+            "parameters": self._named(parameters, where, depth),
+            "state": self._named(state, where, depth),
+            "requests": requests._serialize() if requests else {},
+        }
+        check_soundness(model)  # so that whatever is saved can be loaded
+        return description
+
+    def value(self, value: Any, where: str, depth: int) -> Any:
+        kind = type(value)
+        if value is None or kind in (bool, int, str) or (kind is float and math.isfinite(value)):
+            return value
+        if (depth := depth + 1) > MOST_DEPTH:
+            raise ValueError(f"The model is nested over {MOST_DEPTH} deep, which is the limit.")
+        if kind is list:
+            return [self.value(item, f"{where}[{i}]", depth) for i, item in enumerate(value)]
+        tag, content = self._tagged(value, where, depth)
+        return {tag: content}
+
+    def _tagged(self, value: Any, where: str, depth: int) -> tuple[str, Any]:
+        def plain(items: Any) -> Any:
+            return self.value(list(items), where, depth - 1)
+
+        if name := PART_AT.get(place_of(value)):
+            return "part", [name, self._named(PARTS[name].fields_of(value), where, depth)]
+        if type(value) in _COLLECTIONS:
+            items = sorted(value, key=repr) if isinstance(value, set | frozenset) else value
+            return _COLLECTIONS[type(value)], plain(items)
+        if isinstance(value, dict):
+            return "dict", [plain(value), plain(value.values())]
+        if isinstance(value, pd.Index | pd.Series):
+            value = value.to_numpy()
+        if isinstance(value, np.ndarray):
+            if value.dtype.hasobject:
+                return "objects", [list(value.shape), plain(value.ravel().tolist())]
+            return "array", self._store(value)
+        if sparse.issparse(value):
+            X, tag = value.tocsr(), "csr_matrix" if sparse.isspmatrix(value) else "csr_array"
+            return tag, plain([X.data, X.indices, X.indptr, *map(int, X.shape)])
+        if isinstance(value, np.random.RandomState):
+            return "generator", plain(value.get_state())
+        for tag, scalar in SCALARS.items():
+            if isinstance(value, scalar.kind) and not isinstance(value, np.longdouble):
+                return tag, self.value(scalar.write(value), where, depth)
+        return "estimator", self.estimator(value, where, depth)
+
+    def _named(self, values: dict[str, Any], where: str, depth: int) -> dict[str, Any]:
+        return {name: self.value(x, f"{where}.{name}", depth) for name, x in values.items()}
+
+    def _store(self, array: Array) -> str:
+        name = self._names.setdefault(id(array), f"arrays/{len(self.arrays)}.npy")
+        self.arrays[name] = array
+        return name
+
+
+def _is_ours(model: Any) -> bool:
+    place = ESTIMATORS.get(type(model).__name__)
+    return place is not None and type(model) is class_at(place)
+
+
+def _refusal(value: Any, where: str) -> TypeError:
+    named = value if hasattr(value, "__qualname__") else type(value)
+    return TypeError(
+        f"{where} is {getattr(named, '__module__', '')}.{named.__qualname__}. A model file holds "
+        "only chalklearn's own estimators and plain data: save this model with joblib or skops."
+    )

@@ -1,0 +1,65 @@
+"""Tables as people save them."""
+
+from collections.abc import Collection, Mapping
+
+import pandas as pd
+
+from chalklearn._table_files._grid import Layout, Source, open_grid
+from chalklearn._table_files._typing import Conventions, Typist
+
+
+def read_table(
+    source: Source,
+    *,
+    sep: str | None = None,
+    header: bool = True,
+    skip_lines: int | None = None,
+    encoding: str = "utf-8",
+    sheet: str | None = None,
+    decimal: str | None = None,
+    dayfirst: bool | None = None,
+    na_values: Collection[str] = (),
+    keep_default_na: bool = True,
+    case: str | None = None,
+    kinds: Mapping[str, str] | None = None,
+) -> pd.DataFrame:
+    """Read a file into a frame of numbers, dates and text, with NaN for what is missing.
+
+    Whatever has two readings raises ValueError, which names the line, the column and the argument
+    that settles it. Whatever is left out, other than empty rows and columns, gives a warning.
+
+    Parameters
+    ----------
+    source : path, "-" for standard input, or an open file
+        Delimited text, which may end in .gz; or .xlsx, or .parquet.
+    sep : str, optional
+        The character between cells. By default, whichever of tab, `;`, `|` and `,` fits.
+    header : bool, default True
+        Whether the columns have names. Otherwise they are x0, x1, ...
+    skip_lines : int, optional
+        How many lines stand above the table. By default, a title is recognised.
+    encoding : str, default "utf-8"
+    sheet : str, optional
+        The name of a workbook's sheet. By default, the first.
+    decimal : {".", ","}, optional
+        The decimal mark. The other may group thousands. By default, the numbers show which.
+    dayfirst : bool, optional
+        Whether 03/04/2020 is in April. By default, the other dates show it.
+    na_values : list of str
+        Words that mean missing, beside NA, N/A, NaN, NULL and ?.
+    keep_default_na : bool, default True
+        If false, those five are ordinary words.
+    case : {"merge", "keep"}, optional
+        Whether labels that differ only in case are the same.
+    kinds : dict, optional
+        For some columns' names: "number", "date", "category" or "text".
+
+    Examples
+    --------
+    >>> import io, chalklearn
+    >>> chalklearn.read_table(io.StringIO("town;rain\\nAyr;1,5\\nHull;?\\n")).to_dict("list")
+    {'town': ['Ayr', 'Hull'], 'rain': [1.5, nan]}
+    """
+    conventions = Conventions(decimal, dayfirst, na_values, keep_default_na, case)
+    with open_grid(source, Layout(sep, header, skip_lines, encoding, sheet)) as grid:
+        return Typist(grid, conventions, kinds).frame(grid.cells()).reset_index(drop=True)

@@ -1,0 +1,132 @@
+"""Applying a saved model to a file, some rows at a time."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from chalklearn._core.alerts import warn
+from chalklearn._table_files._grid import Grid, find_column, open_grid
+from chalklearn._table_files._typing import CATEGORY, DATE, NUMBER, TEXT, Typist
+from chalklearn._tasks.tables import Reading, unused_name
+from chalklearn.crf import CRF
+from chalklearn.hmm import CategoricalHMM, GaussianHMM
+from chalklearn.preprocessing import TextVectorizer
+
+_CHUNK_CELLS = 100_000
+
+
+def predictions(model: Any, source: str, reading: Reading, proba: bool) -> Iterator[pd.DataFrame]:
+    """Yield the file's rows as they were written, with the model's answers after them."""
+    _check_abilities(model, proba)
+    with open_grid(source, reading.layout) as grid:
+        notes = getattr(model, "_table_notes", None) or _notes_from(model, grid)
+        inputs = _Inputs(grid, notes, reading)
+        for cells in grid.chunks(_CHUNK_CELLS):
+            X = inputs.of(cells)
+            X = X if hasattr(_first_step(model), "feature_names_in_") else X.to_numpy()
+            answers = _columns("prediction", model.predict(X))
+            if proba:
+                names = (f"probability_{label}" for label in model.classes_)
+                answers |= dict(zip(names, model.predict_proba(X).T, strict=True))
+            added = {unused_name(name, grid.names): x for name, x in answers.items()}
+            yield pd.concat([cells, pd.DataFrame(added, cells.index)], axis="columns")
+        inputs.report_unseen()
+
+
+def _check_abilities(model: Any, proba: bool) -> None:
+    name = type(getattr(model, "steps", [("", model)])[-1][1]).__name__
+    if isinstance(model, CRF | CategoricalHMM | GaussianHMM):
+        raise ValueError(f"This {name} labels sequences. Use `chalklearn tag apply`.")
+    if not hasattr(model, "predict"):
+        raise ValueError(f"This {name} makes no predictions.")
+    has_classes = hasattr(getattr(model, "classes_", None), "dtype")
+    if proba and not (has_classes and hasattr(model, "predict_proba")):
+        raise ValueError(f"This {name} gives no probabilities of classes. Leave out --proba.")
+
+
+def _columns(name: str, values: Any) -> dict[str, Any]:
+    return (
+        {name: values} if values.ndim == 1 else {f"{name}_{k}": x for k, x in enumerate(values.T)}
+    )
+
+
+class _Inputs:
+    """Finds the training columns in a new file, and reads them as they were read then."""
+
+    def __init__(self, grid: Grid, notes: dict[str, Any], reading: Reading) -> None:
+        names = grid.names
+        others = [name for name in notes["columns"] if name != notes["target"]]
+        if not reading.layout.header:  # then they stand in the same order, but for the target
+            names = next((x for x in (notes["columns"], others) if len(x) == len(names)), [])
+            if not names:
+                raise ValueError(f"The model needs {len(others)} columns, not {len(grid.names)}.")
+        found = {name: names.index(find_column(name, names)) for name in notes["kinds"]}
+        self.sources = {name: grid.names[place] for name, place in found.items()}
+        conventions = reading.conventions._replace(
+            na_values=[*reading.conventions.na_values, *notes["na_values"]],
+            keep_default_na=reading.conventions.keep_default_na and notes["keep_default_na"],
+            case="keep",
+        )
+        kinds = {self.sources[k]: TEXT if v == CATEGORY else v for k, v in notes["kinds"].items()}
+        usual = {self.sources[k]: v for k, v in notes["conventions"].items() if k in self.sources}
+        self.typist = Typist(grid, conventions, kinds, usual)
+        self.labels = {name: x for name, x in notes["labels"].items() if name in self.sources}
+        self._n_unseen, self._examples = Counter[str](), dict[str, str]()
+
+    def of(self, cells: pd.DataFrame) -> pd.DataFrame:
+        frame = self.typist.frame(cells[list(dict.fromkeys(self.sources.values()))])
+        columns = {name: frame[source] for name, source in self.sources.items()}
+        return pd.DataFrame(
+            columns | {name: self._known(name, columns[name]) for name in self.labels}
+        )
+
+    def report_unseen(self) -> None:
+        for name, example in self._examples.items():
+            count = f"{self._n_unseen[name]:,} rows"
+            warn(f"In {count}, {name!r} has a value that training lacked, such as {example!r:.60}.")
+
+    def _known(self, name: str, column: pd.Series) -> pd.Series:
+        """Spell a label as training did, if only its case differs."""
+        known = self.labels[name]
+        spellings = {label.casefold(): label for label in known} | {label: label for label in known}
+        distinct = column.dropna().unique()
+        spelt = column.map({x: spellings.get(x, spellings.get(x.casefold(), x)) for x in distinct})
+        if len(unseen := spelt[spelt.notna() & ~spelt.isin(known)]):
+            self._n_unseen[name] += len(unseen)
+            self._examples.setdefault(name, unseen.iloc[0])
+        return spelt
+
+
+def _first_step(model: Any) -> Any:
+    real = (step for _, step in getattr(model, "steps", ()) if step not in (None, "passthrough"))
+    return model if (step := next(real, None)) is None else _first_step(step)
+
+
+def _notes_from(model: Any, grid: Grid) -> dict[str, Any]:
+    """Work out what a model that was saved from Python expects."""
+    step = _first_step(model)
+    width = 1 if isinstance(step, TextVectorizer) else getattr(step, "n_features_in_", None)
+    if width is None:
+        raise ValueError("This model has not been fitted.")
+    names = list(getattr(step, "feature_names_in_", grid.names))
+    if len(names) != width:
+        raise ValueError(f"The model takes {width} unnamed columns, and the file has {len(names)}.")
+    kinds = dict(zip(names, _kinds_from(step, width), strict=True))
+    plain = {"labels": {}, "conventions": {}, "na_values": [], "keep_default_na": True}
+    return {"columns": names, "target": None, "kinds": kinds, **plain}
+
+
+def _kinds_from(step: Any, width: int) -> list[str]:
+    step = getattr(step, "estimators_", [step])[0]
+    if hasattr(step, "kinds_"):
+        return list(step.kinds_)
+    if hasattr(step, "_schema"):
+        categories, dates = step._schema
+        return [
+            CATEGORY if j in categories else DATE if j in dates else NUMBER for j in range(width)
+        ]
+    takes_words = isinstance(step, TextVectorizer) or hasattr(step, "categories_")
+    flags = getattr(step, "is_categorical_", [takes_words] * width)
+    return [CATEGORY if flag else NUMBER for flag in flags]

@@ -1,0 +1,197 @@
+"""Cross-validating some models beside a baseline, and refitting the best."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.model_selection import KFold, StratifiedKFold
+
+from chalklearn._core.alerts import quietly, warn
+from chalklearn._core.types import Array, Indices
+from chalklearn._tasks.candidates import (
+    CLASSIFICATION,
+    REGRESSION,
+    Candidate,
+    named_candidate,
+    suitable_candidates,
+)
+from chalklearn._tasks.suspects import warn_of_giveaways, warn_of_identifiers
+from chalklearn._tasks.tables import Table
+from chalklearn.neural_network import MLPRegressor
+
+BASELINE, N_FOLDS = "baseline", 5
+_MOST_CLASS_NUMBERS, _MOST_CLASSES, _MOST_VALIDATED_ROWS = 10, 1000, 100_000
+Folds = list[tuple[Indices, Indices]]
+
+
+class Request(NamedTuple):
+    task: str | None
+    model: str | None
+    settings: dict[str, Any]
+    seed: int
+
+
+def select(table: Table, request: Request, announce: Callable[[str], object]) -> tuple[Any, Any]:
+    """Return the best model, fitted on every row, and a report."""
+    table, target = _with_targets(table)
+    task = request.task or _task_for(target)
+    y = _class_labels(target) if task == CLASSIFICATION else _quantities(target)
+    if request.model:
+        candidates = [named_candidate(request.model, request.settings, table, task, request.seed)]
+    else:
+        candidates = suitable_candidates(table, task, request.seed)
+    warn_of_identifiers(table)
+    warn_of_giveaways(table, y, task == CLASSIFICATION, request.seed)
+    folds = folds_for(y, task == CLASSIFICATION, request.seed)
+    ranking = _rank(candidates, table.frame, y, task, folds, announce)
+    best, baseline = (
+        next(x for x in ranking if (x["model"] == BASELINE) == is_it) for is_it in (0, 1)
+    )
+    if best["score"] - baseline["score"] <= 2 * best["error"]:
+        warn("No model clearly beats the baseline, which ignores every column.")
+    winner = next(candidate for candidate in candidates if candidate.name == best["model"])
+    announce(f"{winner.name} on every row")
+    model = _fitted(winner, table.frame, y)
+    model._table_notes = table.notes(winner.columns)
+    facts = {"rows": len(y), "target": target.name, "task": task, "folds": len(folds)}
+    metric = "accuracy" if task == CLASSIFICATION else "r2"
+    return model, {
+        **facts,
+        "metric": metric,
+        **best,
+        "baseline": baseline["score"],
+        "ranking": ranking,
+    }
+
+
+def _with_targets(table: Table) -> tuple[Table, pd.Series]:
+    target: Any = table.target
+    if (is_blank := target.isna()).all():
+        raise ValueError(f"{target.name!r} is blank in every row, so there is nothing to learn.")
+    if is_blank.any():
+        warn(
+            f"{is_blank.sum():,} rows have no {target.name!r} and are left out, the first being "
+            f"line {is_blank.idxmax()}. `chalklearn label` can fill them in."
+        )
+    if target.dtype.kind == "M":
+        raise ValueError(f"{target.name!r} holds dates. Predict a number, such as days elapsed.")
+    return table._replace(frame=table.frame[~is_blank]), target[~is_blank]
+
+
+def _task_for(target: pd.Series) -> str:
+    if target.dtype.kind not in "if":
+        return CLASSIFICATION
+    n_values = target.nunique()
+    is_few = n_values <= min(_MOST_CLASS_NUMBERS, len(target) / 2) and (target % 1 == 0).all()
+    if is_few and n_values > 2:
+        warn(f"{target.name!r} is taken for {n_values} classes. If not, pass --task regression.")
+    return CLASSIFICATION if is_few or n_values == 2 else REGRESSION
+
+
+def _class_labels(target: pd.Series) -> Array:
+    counts = target.value_counts()
+    if len(counts) == 1:
+        raise ValueError(f"{target.name!r} has one class, {target.tolist()[0]!r}. Two are needed.")
+    if len(counts) > min(_MOST_CLASSES, len(target) * 0.6):
+        raise ValueError(
+            f"{target.name!r} has {len(counts):,} classes in {len(target):,} rows, which is too "
+            "many to learn. Check --target and --task."
+        )
+    if n_rare := (counts < N_FOLDS).sum():
+        warn(f"{n_rare} of the classes have under {N_FOLDS} rows, so their accuracy is a guess.")
+    is_whole = target.dtype.kind in "if" and (target % 1 == 0).all() and target.abs().max() < 2**53
+    return np.asarray(
+        target.to_numpy(np.int64) if is_whole else target.astype(str).to_numpy(object)
+    )
+
+
+def _quantities(target: pd.Series) -> Array:
+    if target.dtype.kind not in "if":
+        raise ValueError(f"Regression needs numbers, and {target.name!r} holds {target.iloc[0]!r}.")
+    if target.nunique() == 1:
+        raise ValueError(f"{target.name!r} is always {target.iloc[0]}: there is nothing to learn.")
+    if len(target) < N_FOLDS:
+        raise ValueError(
+            f"{len(target)} rows are too few to judge a model. Give {N_FOLDS} or more."
+        )
+    return np.asarray(target.to_numpy(float))
+
+
+def folds_for(y: Array, is_classification: bool, seed: int) -> Folds:
+    rows = np.sort(np.random.default_rng(seed).permutation(len(y))[:_MOST_VALIDATED_ROWS])
+    if len(rows) < len(y):
+        warn(f"Models are compared on a random {len(rows):,} of the rows.")
+    most = pd.Series(y[rows]).value_counts().max() if is_classification else len(rows)
+    kind = StratifiedKFold if is_classification else KFold
+    with quietly():  # rare classes have been reported
+        splits = kind(int(min(N_FOLDS, most)), shuffle=True, random_state=seed).split(rows, y[rows])
+        return [(rows[train], rows[test]) for train, test in splits]
+
+
+def _rank(
+    candidates: list[Candidate],
+    X: pd.DataFrame,
+    y: Array,
+    task: str,
+    folds: Folds,
+    announce: Callable[[str], object],
+) -> list[dict[str, Any]]:
+    truth, guesses, failures = np.concatenate([y[test] for _, test in folds]), {}, {}
+    for candidate in candidates:
+        announce(candidate.name)
+        try:
+            with quietly():  # the final fit speaks for itself
+                guesses[candidate.name] = [_held_out(candidate, X, y, *fold) for fold in folds]
+        except (ValueError, MemoryError) as error:
+            failures[candidate.name] = error
+    for name, failure in failures.items():
+        if not guesses:
+            raise ValueError(f"{name} cannot be fitted: {failure}") from failure
+        warn(f"{name} is left out: {failure}")
+    trivial = [np.full(len(test), _trivial_guess(y[train], task), y.dtype) for train, test in folds]
+    measure = _accuracies if task == CLASSIFICATION else _residuals
+    ranking = [
+        {"model": name, **measure(truth, np.concatenate(parts))}
+        for name, parts in (guesses | {BASELINE: trivial}).items()
+    ]
+    return sorted(ranking, key=lambda row: -row["score"])
+
+
+def _held_out(candidate: Candidate, X: pd.DataFrame, y: Array, train: Any, test: Any) -> Any:
+    return _fitted(candidate, X.iloc[train], y[train]).predict(X[candidate.columns].iloc[test])
+
+
+def _fitted(candidate: Candidate, X: pd.DataFrame, y: Array) -> Any:
+    fresh, X = candidate._replace(model=clone(candidate.model)), X[candidate.columns]
+    if not isinstance(fresh.learner, MLPRegressor) or fresh.learner.loss != "squared_error":
+        return fresh.model.fit(X, y)
+    # A network learns standardised targets best. Its last layer then takes their units back.
+    mean, scale = y.mean(), y.std() or 1.0
+    fresh.model.fit(X, (y - mean) / scale)
+    fresh.learner.coefs_[-1] = fresh.learner.coefs_[-1] * scale
+    fresh.learner.intercepts_[-1] = fresh.learner.intercepts_[-1] * scale + mean
+    return fresh.model
+
+
+def _trivial_guess(y: Array, task: str) -> Any:
+    return pd.Series(y).mode()[0] if task == CLASSIFICATION else y.mean()
+
+
+def _accuracies(truth: Array, guesses: Array) -> dict[str, float]:
+    is_right = pd.Series(truth == guesses)
+    return {
+        "score": float(is_right.mean()),
+        "error": float(is_right.sem()),
+        "balanced_accuracy": float(is_right.groupby(truth).mean().mean()),
+    }
+
+
+def _residuals(truth: Array, guesses: Array) -> dict[str, float]:
+    shares = pd.Series(np.square((truth - guesses) / truth.std()))
+    return {
+        "score": float(1 - shares.mean()),
+        "error": float(shares.sem()),
+        "rmse": float(truth.std() * np.sqrt(shares.mean())),
+    }

@@ -1,0 +1,69 @@
+"""Columns that make a model look better than it will be on new rows."""
+
+import numpy as np
+import pandas as pd
+
+from chalklearn._core.alerts import quietly, warn
+from chalklearn._core.types import Array
+from chalklearn._table_files._typing import CATEGORY, DATE, NUMBER
+from chalklearn._tasks.tables import Table
+from chalklearn.linear_model import LinearRegression
+from chalklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+_FEWEST_ROWS, _MOST_ROWS, _MOST_COLUMNS = 20, 4000, 1000
+_LEFT_OVER = 0.02  # of the baseline's loss, below which a column has given the target away
+
+
+def warn_of_identifiers(table: Table) -> None:
+    for name in table.names(NUMBER, CATEGORY):
+        values = table.frame[name].dropna()
+        if len(values) >= _FEWEST_ROWS and _is_identifier(values, table.kinds[name]):
+            warn(f"{name!r} looks like an identifier, which says nothing of new rows. --drop it.")
+
+
+def _is_identifier(values: pd.Series, kind: str) -> bool:
+    """Numbers count if they are whole, all differ, and either fill their range or are so named."""
+    if kind == CATEGORY:
+        return bool(values.nunique() > 0.9 * len(values))
+    if not (values.is_unique and (values % 1 == 0).all()):
+        return False
+    is_dense = values.max() - values.min() < 1.5 * len(values)
+    return bool(is_dense or str(values.name).lower().endswith(("id", "no", "number", "key")))
+
+
+def warn_of_giveaways(table: Table, y: Array, is_classification: bool, seed: int) -> None:
+    """Fit each column alone on half of some rows, and judge it on the other half."""
+    rows = np.random.default_rng(seed).permutation(len(y))[:_MOST_ROWS]
+    names = table.names(NUMBER, DATE, CATEGORY)[:_MOST_COLUMNS]
+    if len(rows) < _FEWEST_ROWS:
+        return
+    X, y, advice = (
+        table.frame[names].iloc[rows],
+        y[rows],
+        "If it is not known beforehand, --drop it.",
+    )
+    with quietly():
+        culprits = [name for name in names if _gives_away(X[[name]], y, is_classification)]
+        terms = [] if culprits or is_classification else _exact_terms(X.select_dtypes("number"), y)
+    for name in culprits:
+        warn(f"{name!r} alone gives the target away. {advice}")
+    if terms:
+        warn(f"A weighted sum of {terms} gives the target away. {advice}")
+
+
+def _gives_away(X: pd.DataFrame, y: Array, is_classification: bool) -> bool:
+    tree = DecisionTreeClassifier() if is_classification else DecisionTreeRegressor()
+    guesses, truth = tree.fit(X[::2], y[::2]).predict(X[1::2]), y[1::2]
+    if is_classification:
+        baseline = len(truth) - pd.Series(truth).value_counts().max()
+        return bool((guesses != truth).sum() < _LEFT_OVER * baseline and baseline >= 5)
+    return bool(np.square(guesses - truth).mean() < _LEFT_OVER * truth.var())
+
+
+def _exact_terms(X: pd.DataFrame, y: Array) -> list[str]:
+    X = X.dropna(axis="columns")
+    if not 0 < 2 * X.shape[1] < len(y):
+        return []
+    model = LinearRegression().fit(X, y)
+    is_term = np.abs(model.coef_) * X.std() > 1e-3 * y.std()
+    return list(X.columns[is_term]) if model.score(X, y) > 1 - 1e-6 else []

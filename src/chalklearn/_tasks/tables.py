@@ -1,0 +1,98 @@
+"""A user's file as a typed table, with what is needed to read another like it."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from chalklearn._core.columns import Column
+from chalklearn._table_files._grid import Layout, find_column, open_grid
+from chalklearn._table_files._typing import CATEGORY, DATE, NUMBER, TEXT, Conventions, Typist
+from chalklearn.preprocessing import TableEncoder
+from chalklearn.preprocessing._table import apparent_kind
+
+_MOST_KEPT_LABELS = 1000
+
+
+class Reading(NamedTuple):
+    """How to read a file."""
+
+    layout: Layout = Layout()
+    conventions: Conventions = Conventions()
+
+
+class Steering(NamedTuple):
+    """What a user says of some columns, by names that need only be close in case and spacing."""
+
+    drop: Sequence[str] = ()
+    text: Sequence[str] = ()
+    category: Sequence[str] = ()
+
+
+class Table(NamedTuple):
+    cells: pd.DataFrame  # every column, as it was written; both are indexed by line
+    frame: pd.DataFrame  # without the target and the dropped columns
+    kinds: dict[str, str]  # of those
+    target: pd.Series | None
+    typist: Typist
+
+    def names(self, *kinds: str) -> list[str]:
+        return [name for name, kind in self.kinds.items() if kind in kinds]
+
+    def encoder(self) -> TableEncoder:
+        """Kinds are fixed here, since a fold alone might suggest others."""
+        return TableEncoder(
+            categorical_features=self.names(CATEGORY), text_features=self.names(TEXT)
+        )
+
+    def notes(self, used: Sequence[str]) -> dict[str, Any]:
+        """Return how these columns were read, as plain data for a model file."""
+        labels = {name: self.frame[name].dropna().unique() for name in self.names(CATEGORY)}
+        return {
+            "columns": list(self.cells),
+            "target": None if self.target is None else self.target.name,
+            "kinds": {name: self.kinds[name] for name in used},
+            "labels": {k: list(v) for k, v in labels.items() if len(v) <= _MOST_KEPT_LABELS},
+            "conventions": self.typist.settled,
+            "na_values": list(self.typist.conventions.na_values),
+            "keep_default_na": self.typist.conventions.keep_default_na,
+        }
+
+
+def load_table(
+    source: str,
+    reading: Reading,
+    steering: Steering,
+    target: str | None = None,
+    *,
+    has_labels: bool = False,
+) -> Table:
+    """With `has_labels`, the target is kept as text even if it looks like numbers."""
+    with open_grid(source, reading.layout) as grid:
+        cells = grid.cells()
+    drop, text, category = ([find_column(x, grid.names) for x in part] for part in steering)
+    target = None if target is None else find_column(target, grid.names)
+    if target in drop:
+        raise ValueError(f"{target!r} is the target, and cannot be dropped.")
+    declared = dict.fromkeys(category, CATEGORY) | dict.fromkeys(text, TEXT)
+    as_labels = {target: TEXT} if target and has_labels else {}
+    typist = Typist(grid, reading.conventions, declared | as_labels)
+    frame = typist.frame(cells.drop(columns=drop))
+    y = None if target is None else frame.pop(target)
+    if frame.columns.empty:
+        raise ValueError("There is no column left to learn from. Check --drop and --sep.")
+    kinds = {name: declared.get(name) or _kind_of(frame[name]) for name in frame}
+    return Table(cells, frame, kinds, y, typist)
+
+
+def _kind_of(column: pd.Series) -> str:
+    if column.dtype.kind in "ifM":
+        return DATE if column.dtype.kind == "M" else NUMBER
+    kind = apparent_kind(Column(str(column.name), CATEGORY, column.to_numpy(object)))
+    return TEXT if kind == TEXT else CATEGORY
+
+
+def unused_name(wanted: str, taken: Sequence[str]) -> str:
+    while wanted in taken:
+        wanted += "_new"
+    return wanted

@@ -1,0 +1,168 @@
+import datetime
+import json
+import zipfile
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+import sklearn.linear_model
+import sklearn.preprocessing
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.model_selection import KFold
+
+from chalklearn import load, save
+from chalklearn._model_files._archive import VERSION
+from chalklearn.linear_model import LinearRegression, Ridge, RidgeCV
+from chalklearn.naive_bayes import CategoricalNB
+from chalklearn.neighbors import KNeighborsClassifier
+from chalklearn.pipeline import make_pipeline
+from chalklearn.preprocessing import StandardScaler
+from chalklearn.svm import SVC
+from tests._model_files.zoo import CLASSES, FIXTURES, NUMBERS, ZOO, X
+from tests.helpers import short_fits
+from tests.promises.cases import CASES
+from tests.promises.test_protocol import public_estimators
+
+pytestmark = short_fits
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.chalk"
+
+
+def through(path, model):
+    save(model, path)
+    return load(path)
+
+
+def test_every_public_estimator_has_a_fixture():
+    stored = {path.stem for path in (FIXTURES / str(VERSION)).glob("*.chalk")}
+    assert stored == set(ZOO) == {cls.__name__ for _, cls in public_estimators()}
+
+
+@pytest.mark.parametrize(
+    "file", sorted(FIXTURES.glob("*/*.chalk")), ids=lambda x: f"{x.parent.name}-{x.stem}"
+)
+def test_every_stored_file_opens_predicts_and_carries_on(file):
+    expected = json.loads(file.with_suffix(".json").read_text())
+    outputs = ZOO[file.stem].outputs(load(file))
+    assert_allclose(outputs[: len(expected)], expected, rtol=1e-7, atol=1e-9)
+
+
+def layout(item):
+    """Return the name of every estimator's attribute and every part's field."""
+    if isinstance(item, list):
+        return set().union(*map(layout, item))
+    if not isinstance(item, dict):
+        return set()
+    owner, names = item.get("part") or (item.get("class"), item.get("state", ()))
+    return {(owner, name) for name in names} | layout(list(item.values()))
+
+
+@pytest.mark.parametrize("name", ZOO)
+def test_fitted_state_does_not_change_within_a_format_version(name, path):
+    save(ZOO[name].fitted(), path)
+    files = path, FIXTURES / str(VERSION) / f"{name}.chalk"
+    now, stored = (json.loads(zipfile.Path(x, "model.json").read_text())["model"] for x in files)
+    assert layout(now) == layout(stored)
+
+
+@pytest.mark.parametrize("name", ZOO)
+def test_a_loaded_model_is_identical_and_so_is_its_further_training(name, path):
+    exhibit = ZOO[name]
+    assert repr(through(path, exhibit.model)) == repr(exhibit.model)
+    loaded = through(path, model := exhibit.fitted())
+    assert vars(loaded).keys() == vars(model).keys()
+    assert exhibit.outputs(loaded) == exhibit.outputs(model)
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if case.takes_sparse], ids=str)
+def test_sparse_and_float32_models_are_identical(case, path):
+    X, y = case.data()
+    X = sparse.csr_matrix(X, dtype=np.float32)
+    model = case.new().fit(X, y)
+    assert_array_equal(case.dense_output(through(path, model), X), case.dense_output(model, X))
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [True, False],
+        [b"\xff", "\ud800\n"],
+        [(1, "a"), frozenset([2])],
+        [np.inf, 2**70],
+        [Decimal("1.10"), datetime.date(2020, 1, 2)],
+        [pd.Timestamp("2020-01-02", tz="UTC"), pd.Timedelta(days=1)],
+        [pd.Interval(0.5, 1), pd.Period("2020-01")],
+    ],
+    ids=repr,
+)
+def test_categories_of_any_usual_type(values, path):
+    table = pd.DataFrame({"x": pd.Series(values, dtype=object)})
+    model = CategoricalNB().fit(table, ["no", "yes"])
+    assert through(path, model).categories_ == model.categories_
+    assert load(path).predict(table).tolist() == ["no", "yes"]
+
+
+def test_output_settings_requests_and_summaries_survive(path):
+    with sklearn.config_context(enable_metadata_routing=True):
+        scaler = (
+            StandardScaler().set_output(transform="pandas").set_fit_request(sample_weight=False)
+        )
+        model = make_pipeline(scaler, LinearRegression().set_fit_request(sample_weight="w"))
+        loaded = through(path, model.fit(X, NUMBERS + CLASSES, w=1 + CLASSES))
+        assert loaded[-1].summary().equals(model[-1].summary())
+        assert_array_equal(
+            clone(loaded).fit(X, NUMBERS + CLASSES, w=1 + CLASSES)[-1].coef_, model[-1].coef_
+        )
+    assert isinstance(loaded[0].transform(X), pd.DataFrame)
+
+
+def test_a_cache_folder_is_not_stored(path):
+    assert through(path, make_pipeline(Ridge(), memory=str(path.parent))).memory is None
+
+
+def test_the_same_model_gives_the_same_bytes(path):
+    save(ZOO["SVC"].fitted(), path)
+    first = path.read_bytes()
+    save(load(path), path)
+    assert path.read_bytes() == first
+
+
+class Mine(Ridge):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("model", "name"),
+    [
+        (make_pipeline(sklearn.preprocessing.StandardScaler(), Ridge()), r"steps.*sklearn.*Scaler"),
+        (sklearn.linear_model.Ridge(), "sklearn.*Ridge"),
+        (Mine(), "Mine"),
+        (SVC(kernel=np.inner), "kernel.*inner"),
+        (KNeighborsClassifier(weights=lambda d: d), "weights.*lambda"),
+        (RidgeCV(cv=KFold()), "cv.*KFold"),
+    ],
+    ids=["step", "peer", "subclass", "function", "lambda", "splitter"],
+)
+def test_what_is_foreign_is_refused_by_name_and_loses_nothing(model, name, path):
+    path.write_text("the old model")
+    with pytest.raises(TypeError, match=f"{name}.*joblib or skops"):
+        save(model, path)
+    assert [file.read_text() for file in path.parent.iterdir()] == ["the old model"]
+
+
+def test_a_failure_while_writing_leaves_the_old_file(path, monkeypatch):
+    def fill_the_disk(*_, **__):
+        raise OSError("No space left on device")
+
+    path.write_text("the old model")
+    monkeypatch.setattr(np, "save", fill_the_disk)
+    with pytest.raises(OSError, match="No space"):
+        save(Ridge().fit(X, NUMBERS), path)
+    assert [file.read_text() for file in path.parent.iterdir()] == ["the old model"]

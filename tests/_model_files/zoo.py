@@ -1,0 +1,142 @@
+"""A small fitted model of each kind. `python -m tests._model_files.zoo` stores any that is new.
+
+Stored fixtures stand for users' files. They are never written again, and neither is their data.
+"""
+
+import json
+import warnings
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import clone
+
+import chalklearn
+from chalklearn import (
+    crf,
+    ensemble,
+    hmm,
+    linear_model,
+    mixture,
+    naive_bayes,
+    neighbors,
+    neural_network,
+    pipeline,
+    preprocessing,
+    semi_supervised,
+    svm,
+    tree,
+)
+from chalklearn._model_files._archive import VERSION
+
+FIXTURES = Path(__file__).with_name("fixtures")
+
+X = np.maximum(np.sin(np.arange(72.0) ** 2).reshape(24, 3), 0).round(3)
+NUMBERS, CLASSES = X @ [1, -2, 3], X.argmax(axis=1)
+FEW = np.where(np.arange(24) % 2, -1, CLASSES)
+WORDS = np.array(["ash", "elm", "oak"], object)[CLASSES]
+TEXTS = [f"a tall {word} tree 很高 {i}" for i, word in enumerate(WORDS)]
+FRAME = pd.DataFrame(
+    {
+        "size": np.where(X[:, 0] > 0, X[:, 0], np.nan),
+        "kind": np.roll(WORDS, 1),
+        "day": pd.date_range("2020-01-01", periods=24),
+    }
+)
+SENTENCES = np.roll(WORDS, 1).reshape(4, 6).tolist()
+TAGS = CLASSES.reshape(4, 6).tolist()
+
+
+class Exhibit(NamedTuple):
+    model: Any
+    data: tuple
+    method: str = "predict_proba"
+
+    def fitted(self):
+        with warnings.catch_warnings(action="ignore"):
+            return clone(self.model).fit(*self.data)
+
+    def outputs(self, model):
+        """Return what the model says, and then what it says after more training, if it can."""
+        results = [_numbers(getattr(model, self.method)(self.data[0]))]
+        if hasattr(model, "partial_fit"):
+            carried_on = model.partial_fit(*self.data)
+            results.append(_numbers(getattr(carried_on, self.method)(self.data[0])))
+        return results
+
+
+def _numbers(result):
+    if isinstance(result, np.ndarray) and result.dtype == object:
+        return [[list(token.values()) for token in sequence] for sequence in result]
+    return np.asarray(result.toarray() if sparse.issparse(result) else result).tolist()
+
+
+def _regressor(model):
+    return Exhibit(model, (X, NUMBERS), "predict")
+
+
+def _classifier(model, method="predict_proba"):
+    return Exhibit(model, (X, WORDS), method)
+
+
+_MLP = {"hidden_layer_sizes": (3,), "max_iter": 3, "random_state": 0}
+_ALL = [
+    _classifier(neural_network.MLPClassifier(**_MLP)),
+    _regressor(neural_network.MLPRegressor(solver="sgd", **_MLP)),
+    Exhibit(neural_network.BernoulliRBM(2, n_iter=2, random_state=0), (X,), "transform"),
+    Exhibit(neighbors.NearestNeighbors(metric="cosine"), (sparse.csr_array(X),), "kneighbors"),
+    _classifier(neighbors.KNeighborsClassifier()),
+    _regressor(neighbors.KNeighborsRegressor(metric="canberra")),
+    Exhibit(semi_supervised.LabelPropagation(gamma=2), (X, FEW)),
+    Exhibit(semi_supervised.LabelSpreading("precomputed"), (X @ X.T + 0.1, FEW)),
+    Exhibit(semi_supervised.PoissonLearning(), (X, FEW)),
+    Exhibit(semi_supervised.SelfTrainingClassifier(naive_bayes.GaussianNB()), (X, FEW)),
+    _regressor(linear_model.LinearRegression()),
+    _regressor(linear_model.Ridge()),
+    _regressor(linear_model.RidgeCV(np.array([0.1, 1]))),
+    _regressor(linear_model.LocallyWeightedRegression()),
+    _classifier(linear_model.LogisticRegression(solver="sgd", max_iter=3, random_state=0)),
+    _classifier(linear_model.Perceptron(average=True), "decision_function"),
+    _classifier(naive_bayes.MultinomialNB()),
+    _classifier(naive_bayes.BernoulliNB()),
+    _classifier(naive_bayes.GaussianNB()),
+    Exhibit(naive_bayes.CategoricalNB(), (FRAME[["kind"]], CLASSES)),
+    Exhibit(naive_bayes.MixedNB(), (FRAME, CLASSES)),
+    Exhibit(preprocessing.StandardScaler(), (X,), "transform"),
+    Exhibit(preprocessing.TextVectorizer("tfidf", min_df=2), (TEXTS,), "transform"),
+    Exhibit(preprocessing.TableEncoder(max_terms=4), (FRAME.assign(note=TEXTS),), "transform"),
+    Exhibit(tree.ID3Classifier(max_depth=2), (FRAME, CLASSES)),
+    Exhibit(tree.C45Classifier(), (FRAME, WORDS)),
+    Exhibit(tree.DecisionTreeClassifier(max_depth=3, class_weight={0: 2}), (FRAME, CLASSES)),
+    Exhibit(tree.DecisionTreeRegressor(max_depth=3), (FRAME, NUMBERS), "predict"),
+    Exhibit(ensemble.AdaBoostClassifier(n_estimators=2, random_state=0), (FRAME, WORDS)),
+    _classifier(svm.SVC(), "decision_function"),
+    Exhibit(mixture.GaussianMixture(2, random_state=0), (X,)),
+    Exhibit(mixture.BernoulliMixture(2, random_state=0), (X,)),
+    Exhibit(hmm.CategoricalHMM(2, random_state=0), (SENTENCES,)),
+    Exhibit(hmm.GaussianHMM(2, random_state=0), (X,)),
+    Exhibit(crf.CRF(), ([[[w] for w in x] for x in SENTENCES], TAGS), "predict_marginals"),
+    Exhibit(
+        pipeline.make_union("passthrough", "drop", preprocessing.StandardScaler()),
+        (X,),
+        "transform",
+    ),
+    Exhibit(
+        pipeline.make_pipeline(
+            pipeline.make_pipeline(preprocessing.StandardScaler(), "passthrough"),
+            linear_model.Ridge(),
+        ),
+        (X, NUMBERS),
+        "predict",
+    ),
+]
+ZOO = {type(exhibit.model).__name__: exhibit for exhibit in _ALL}
+
+if __name__ == "__main__":
+    (folder := FIXTURES / str(VERSION)).mkdir(parents=True, exist_ok=True)
+    for name, exhibit in ZOO.items():
+        if not (path := folder / f"{name}.chalk").exists():
+            chalklearn.save(model := exhibit.fitted(), path)
+            path.with_suffix(".json").write_text(json.dumps(exhibit.outputs(model)) + "\n")
