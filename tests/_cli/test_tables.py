@@ -159,11 +159,10 @@ def test_predict_needs_no_more_memory_for_more_rows(run, monkeypatch):
 
 def test_label_fills_only_the_blanks(run):
     few = PENGUINS.assign(species=PENGUINS.species.where(PENGUINS.index % 10 == 0))
-    few.loc[0, "species"] = "Gentoo"  # a mistake, which is the user's to keep
     few.to_csv("few.csv", index=False)
     summary = report(run("label few.csv --target species --out filled.csv --json"))
     filled = pd.read_csv("filled.csv")
-    assert (summary["given"], summary["filled"], filled.species[0]) == (35, 309, "Gentoo")
+    assert (summary["given"], summary["filled"]) == (35, 309)
     accuracy = np.mean(filled.species == PENGUINS.species)
     assert summary["accuracy"] == pytest.approx(accuracy, abs=0.1)
     assert accuracy > 0.9
@@ -171,11 +170,15 @@ def test_label_fills_only_the_blanks(run):
     assert filled.iloc[:, 1:-1].equals(PENGUINS.iloc[:, 1:])
 
 
+def test_a_given_label_stays_however_unlikely(run):
+    labels = ["01", "", "01", "02", "01", "", "02", "02", "", "02"]
+    rows = "x,y\n" + "".join(f"{x}.5,{y}\n" for x, y in enumerate(labels))
+    assert run("label - --target y", rows).stdout.splitlines()[4] == "3.5,02,1.0"
+
+
 def test_one_label_a_class_gives_no_estimate(run):
     ends = {0: "low", 29: "high"}
-    rows = "x,y\n" + "".join(
-        f"{x}.5,{ends.get(x, '')}\n" for x in range(30)
-    )
+    rows = "x,y\n" + "".join(f"{x}.5,{ends.get(x, '')}\n" for x in range(30))
     summary = report(run("label - --target y --json", rows))
     assert (summary["accuracy"], summary["labels"][1], summary["labels"][-2]) == (
         None,

@@ -58,10 +58,10 @@ def show_ranking(report: Report) -> None:
 
 
 def labelling_summary(report: Report) -> str:
-    summary = f"Filled {report['filled']:,} labels from {report['given']:,}, by {report['method']}."
+    summary = f"Filled {report['filled']:,} labels from {report['given']:,} ({report['method']})."
     if report["accuracy"] is None:
         return summary
-    return f"{summary} Its accuracy on given labels that were hidden is {report['accuracy']:.1%}."
+    return f"{summary} The accuracy on given labels that were hidden is {report['accuracy']:.1%}."
 
 
 def show_rules(report: Report) -> None:

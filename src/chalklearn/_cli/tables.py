@@ -118,7 +118,7 @@ def label(
     check_destination(out, file)
     steering = Steering(drop or (), text or (), category or ())
     table = load_table(file, reading, steering, target, has_labels=True)
-    rows, report = fill_labels(table, seed, lambda name: note(f"Trying {name}..."))
+    rows, report = fill_labels(table, seed, lambda fold: note(f"Trial {fold}..."))
     if out is not None or not as_json:
         write_csv([rows], out)
     if as_json:

@@ -1,10 +1,11 @@
-"""Filling in blank labels, by whichever semi-supervised method best recovers hidden ones."""
+"""Filling in blank labels, by semi-supervised methods that are judged on hidden ones."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.preprocessing import normalize
 
 from chalklearn._core.alerts import quietly, warn
 from chalklearn._core.types import Checked, Indices, Matrix
@@ -15,6 +16,7 @@ from chalklearn.linear_model import LogisticRegression
 from chalklearn.semi_supervised import LabelSpreading, PoissonLearning, SelfTrainingClassifier
 
 _N_NEIGHBOURS, _MOST_GRAPH_WORK = 10, 3e11
+_AVERAGE = "average"
 
 
 def fill_labels(
@@ -26,16 +28,13 @@ def fill_labels(
     _check(str(target.name), y, len(classes))
     warn_of_identifiers(table)
     X = table.encoder().fit_transform(table.frame)
-    methods, accuracies = _methods(X), {}
+    methods, is_right = _methods(X), pd.DataFrame()
     if np.bincount(y[y >= 0]).max() > 1:
-        for name, method in methods.items():
-            announce(name)
-            accuracies[name] = _accuracy_on_hidden(method, X, y, seed)
+        is_right = _trials(methods, X, y, seed, announce)
     else:
         warn("With one label in each class, none can be hidden to estimate the accuracy.")
-    best = max(methods, key=lambda name: accuracies.get(name, 0))
-    with quietly():
-        P = _distributions(methods[best], X, y)
+    best, accuracies = _best(is_right), is_right.mean().to_dict()
+    P = _opinions(methods if best == _AVERAGE else {best: methods[best]}, X, y)[best]
     is_filled = (y < 0) & P.any(axis=1)
     if n_lost := int(np.count_nonzero((y < 0) & ~is_filled)):
         warn(f"{n_lost:,} rows stay blank, as they are like no labelled row. Label one of them.")
@@ -58,13 +57,12 @@ def _check(name: str, y: Indices, n_classes: int) -> None:
 
 
 def _methods(X: Checked) -> dict[str, Any]:
-    """The first is the best with very few labels."""
     k = min(_N_NEIGHBOURS, X.shape[0])
     graphs = {
         "poisson": PoissonLearning(n_neighbors=k),
         "spreading": LabelSpreading("knn", n_neighbors=k, weights="gaussian", alpha=0.9),
     }
-    learner = SelfTrainingClassifier(LogisticRegression(C=10), threshold=0.9, max_iter=3)
+    learner = SelfTrainingClassifier(LogisticRegression(C=10, tol=0.05), threshold=0.9, max_iter=2)
     return (graphs if X.shape[0] * X.size <= _MOST_GRAPH_WORK else {}) | {"self-training": learner}
 
 
@@ -80,12 +78,32 @@ def _distributions(method: Any, X: Checked, y: Indices) -> Matrix:
     return P
 
 
-def _accuracy_on_hidden(method: Any, X: Checked, y: Indices, seed: int) -> float:
-    known, is_right = np.flatnonzero(y >= 0), []
+def _opinions(methods: dict[str, Any], X: Checked, y: Indices) -> dict[str, Matrix]:
     with quietly():
-        for _, test in folds_for(y[known], True, seed):
-            hidden, fewer = known[test], y.copy()
-            fewer[hidden] = -1
-            P = _distributions(method, X, fewer)[hidden]
-            is_right.append((P.argmax(axis=1) == y[hidden]) & P.any(axis=1))
-    return float(np.concatenate(is_right).mean())
+        opinions = {name: _distributions(method, X, y) for name, method in methods.items()}
+    return {_AVERAGE: normalize(np.sum(list(opinions.values()), axis=0), "l1"), **opinions}
+
+
+def _trials(
+    methods: dict[str, Any], X: Checked, y: Indices, seed: int, announce: Callable[[str], object]
+) -> pd.DataFrame:
+    """Return whether each method recovers each given label, when a fifth of them are hidden."""
+    known, results = np.flatnonzero(y >= 0), []
+    for number, (_, test) in enumerate(folds := folds_for(y[known], True, seed), 1):
+        announce(f"{number} of {len(folds)}")
+        hidden, fewer = known[test], y.copy()
+        fewer[hidden] = -1
+        guesses = {
+            name: np.where(P.any(axis=1), P.argmax(axis=1), -1)[hidden]
+            for name, P in _opinions(methods, X, fewer).items()
+        }
+        results.append(pd.DataFrame(guesses).eq(y[hidden], axis="index"))
+    return pd.concat(results)
+
+
+def _best(is_right: pd.DataFrame) -> str:
+    """Few labels make a noisy judge, so one method must beat the average by a standard error."""
+    if is_right.empty:
+        return _AVERAGE
+    leads = is_right.astype(int).sub(is_right[_AVERAGE], axis="index")
+    return str((leads.mean() - leads.sem()).round(9).idxmax())

@@ -22,6 +22,7 @@ from chalklearn.linear_model._objective import Objective, Point, inner
 _MOST_DENSE_COLUMNS, _MOST_SPARSE_COLUMNS = 1024, 256
 _MOST_JOINT_PARAMETERS = 256
 _MOST_CONJUGATE_STEPS = 1000
+_COLUMNS_PER_PRODUCT, _FEW_PRODUCTS = 2, 16
 
 
 class Steps:
@@ -32,6 +33,8 @@ class Steps:
         self.has_blocks = width <= min(most, max(2 * len(likelihood.labels), _MOST_SPARSE_COLUMNS))
         most_joint = _MOST_JOINT_PARAMETERS * (4 if objective.l1.any() else 1)
         self.has_hessian = self.has_blocks and (K == 1 or width * K <= most_joint)
+        self._blocks: Callable[[Matrix], Matrix] | None = None
+        self._n_products = 0
 
     def step(self, point: Point, stride: int, precision: float) -> Matrix:
         """Return the step, to within a share `precision` where it is found by iterating."""
@@ -44,15 +47,20 @@ class Steps:
             return -inverse_of(H)(point.gradient.ravel()).reshape(shape)
         if objective.l1.any():
             return step_by_columns(objective, point, self._columns, precision)
-        guess = (
-            self._block_inverse(point, stride) if self.has_blocks else self._diagonal_inverse(point)
-        )
-        return conjugate_gradients(
-            lambda V: objective.likelihood.hessian_times(point.P, V) + objective.l2 * V,
-            guess,
-            -point.gradient,
-            precision,
-        )
+
+        def times(V: Matrix) -> Matrix:
+            self._n_products += 1
+            return np.asarray(objective.likelihood.hessian_times(point.P, V) + objective.l2 * V)
+
+        return conjugate_gradients(times, self._guess(point, stride), -point.gradient, precision)
+
+    def _guess(self, point: Point, stride: int) -> Callable[[Matrix], Matrix]:
+        """Blocks save products, and are made anew once as much has been spent on products."""
+        (width, _), n_rows = point.Theta.shape, len(point.P)
+        price = width / _COLUMNS_PER_PRODUCT * (1 / stride + width / n_rows)
+        if self.has_blocks and (self._n_products >= price or price < _FEW_PRODUCTS):
+            self._blocks, self._n_products = self._block_inverse(point, stride), 0
+        return self._blocks or self._diagonal_inverse(point)
 
     @cached_property
     def _columns(self) -> Columns:
