@@ -201,6 +201,12 @@ def test_rules_from_lines_and_from_a_long_table_agree(run):
     assert len(run("rules made_up_baskets.csv --top 2").stdout.splitlines()) == 5
 
 
+def test_two_spellings_of_an_item_are_reported_or_merged(run):
+    lines = "tea,milk\ntea,milk\nTea,milk\n"
+    assert "'Tea' and 'tea' count as two items" in run("rules -", lines).stderr
+    assert report(run("rules - --case merge --json", lines))["items"] == 2
+
+
 def test_users_text_stays_text(run):
     nasty = ["=1+1", "@SUM(A1)", "-2+3", "\x1b[31m[bold]red", "-5"]
     frame = pd.DataFrame({"=x": np.arange(25) % 5 + 0.5, "[/y]\x07": nasty * 5})
@@ -240,6 +246,7 @@ def test_users_text_stays_text(run):
         ("predict model stray.csv --out old", "Line 345, column 'year': 'soon'"),
         ("label one.csv --target y --out old", "1 class"),
         ("rules empty", "no baskets"),
+        ("rules penguins.csv --min-support 0", "neither a share"),
         ("rules penguins.csv --basket year", "go together"),
         ("tag score model penguins.csv", "not made by"),
     ],

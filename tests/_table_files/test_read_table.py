@@ -61,6 +61,7 @@ SAVED_FORMS = {
     "empty columns": written([["", *row[:2], "", *row[2:], ""] for row in ROWS]),
     "separator at each row's end": written([ROWS[0], *([*row, ""] for row in ROWS[1:])]),
     **{gap: written(with_column(1, "1.5", gap, "-0.25")) for gap in ("NA", "?", "#N/A", "-")},
+    "wide digits": written(with_column(1, "\uff11\uff0e5", "", "-0.25")),
     "dressed": written(with_column(1, "150%", "", "(0.25)")),
     "exponents": written(with_column(1, "+1.5E+00", "", "\u2212.25")),
     "thousands": written(with_column(2, "46,000", "267,000", "$4,500")),
@@ -188,6 +189,9 @@ def test_another_encoding_must_be_named(encoding):
         ("ham\ta\nham\tb\nham\tc\n", "--no-header", (2, 2)),
         ("a,b\n1,2\n3\n4,5\n", "Line 3 has fewer", (3, 2)),
         ("a,b\n1,2\na,b\n3,4\n", "Line 3 repeats the header", (2, 2)),
+        ("a\n1\n\x112\n3\n", "Line 3.*control character", (3, 1)),
+        ("a,b\nx,2\ny,3\nTotal,5\n", "Line 4.*totals", (2, 2)),
+        ("a\n1.5 kg\n2 kg\n", "numbers, without their 'kg'", (2, 1)),
         ("a,a\n1,2\n", "Two columns are named 'a'", (1, 2)),
         ("doors\n" + "2\n3\n5more\n" * 2, "'5more' is among numbers", (6, 1)),
     ],
@@ -195,6 +199,12 @@ def test_another_encoding_must_be_named(encoding):
 def test_nothing_is_dropped_or_retyped_in_silence(text, message, shape):
     with pytest.warns(UserWarning, match=message):
         assert read(text).shape == shape
+
+
+def test_spellings_of_one_label_are_not_two_in_silence():
+    assert read("x\ncaf\u00e9\ncafe\u0301\n").x.nunique() == 1
+    with pytest.raises(ValueError, match="--case merge"):
+        read("x\nyes\nyes\nyes.\n")
 
 
 def test_codes_and_words_stay_text():

@@ -25,6 +25,7 @@ from chalklearn._table_files._records import (
 __all__ = ["Grid", "Layout", "Source", "find_column", "open_grid"]
 
 MOST_COLUMNS = 50_000
+_TOTALS = {"total", "totals", "grand total", "sum"}
 _SAMPLE_ROWS, _SAMPLE_CELLS = 1000, 500_000
 
 
@@ -72,7 +73,7 @@ class Grid:
         kinds: dict[str, str],
     ) -> None:
         self.name, self.sep, self.kinds, self._has_header = name, sep, kinds, layout.header
-        rows = _filled(records)
+        rows = _without_total(_filled(records)) if layout.header else _filled(records)
         sample = _sample(rows)
         if layout.header and layout.skip_lines is None:
             sample = _below_title(sample)
@@ -176,6 +177,21 @@ def _filled(records: Iterator[Record]) -> Iterator[Record]:
                 limit = f"{MOST_CELL_CHARACTERS:,} characters"
                 raise ValueError(f"Line {line} has a cell over the limit of {limit}.")
             yield line, cells
+
+
+def _without_total(rows: Iterator[Record]) -> Iterator[Record]:
+    """Leave out a last row of sums, unless other rows have such a name too."""
+    last, n_totals, is_total = None, 0, False
+    for row in rows:
+        if last:
+            yield last
+            n_totals += is_total
+        is_total = bool(last) and next(filter(None, row[1])).rstrip(":").lower() in _TOTALS
+        last = row
+    if last and is_total and not n_totals:
+        warn(f"Line {last[0]} is taken for a row of totals, and is left out.")
+    elif last:
+        yield last
 
 
 def _sample(rows: Iterator[Record]) -> list[Record]:

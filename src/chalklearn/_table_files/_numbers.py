@@ -20,7 +20,9 @@ _TO_PLAIN = {
     ".": str.maketrans("", "", "," + _SPACES),
     ",": str.maketrans(",", ".", "." + _SPACES),
 }
-_MOST_CHARACTERS = 100
+_TO_ASCII = {0x2212: "-", **{wide: chr(wide - 0xFEE0) for wide in range(0xFF01, 0xFF3A)}}
+_WITH_UNIT = re.compile(r"(.{0,40}\d)( ?[^\d\s.,%)]{1,8})")
+_MOST_CHARACTERS, _MANY_VALUES = 100, 10
 
 
 def number_in(text: str, mark: str) -> float:
@@ -32,7 +34,7 @@ def number_in(text: str, mark: str) -> float:
     if len(text) > _MOST_CHARACTERS:
         return math.nan
     if not _GRAMMARS[mark].fullmatch(text):
-        if not (parts := _DRESSED.fullmatch(text.replace("\u2212", "-"))):
+        if not (parts := _DRESSED.fullmatch(text.translate(_TO_ASCII))):
             return math.nan
         text, factor = parts[2] + parts[3], (-1 if parts[1] else 1) * (100 if parts[4] else 1)
         if not _GRAMMARS[mark].fullmatch(text):
@@ -43,6 +45,15 @@ def number_in(text: str, mark: str) -> float:
 
 def is_number(text: str) -> bool:
     return not all(math.isnan(number_in(text, mark)) for mark in ".,")
+
+
+def common_unit(texts: list[str]) -> str:
+    """Return what follows every number, such as " kg". A few values like 1A and 2A are codes."""
+    if not (parts := _WITH_UNIT.fullmatch(texts[0] if texts else "")) or is_number(texts[0]):
+        return ""
+    unit = parts[2]
+    is_common = all(text.endswith(unit) and is_number(text.removesuffix(unit)) for text in texts)
+    return unit if is_common and (unit[0] == " " or len(texts) >= _MANY_VALUES) else ""
 
 
 def is_code(text: str) -> bool:

@@ -6,6 +6,7 @@ import io
 import os
 import re
 import sys
+import unicodedata
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -32,7 +33,7 @@ def name_of(source: Source) -> str:
 
 @contextmanager
 def open_lines(source: Source, encoding: str) -> Iterator[Iterator[str]]:
-    """Yield the lines of a text, each with its own ending."""
+    """Yield the lines of a text, each with its own ending, and with accents composed."""
     with ExitStack() as stack:
         if isinstance(source, str | os.PathLike) and source != "-":
             is_packed = os.fspath(source).lower().endswith(".gz")
@@ -56,8 +57,10 @@ def _lines(file: Any, name: str, encoding: str) -> Iterator[str]:
                 limit = f"{_MOST_LINE_CHARACTERS:,} characters"
                 raise ValueError(f"Line {number + 1} of {name} is over the limit of {limit}.")
             if "\0" in line:
-                raise UnicodeError
-            yield line if number else line.lstrip("\ufeff")
+                raise ValueError(
+                    f"Line {number + 1} of {name} holds a NUL, as text does not. {remedy}"
+                )
+            yield unicodedata.normalize("NFC", line if number else line.lstrip("\ufeff"))
             number += 1
     except UnicodeError:
         raise ValueError(f"{name[0].upper()}{name[1:]} is not {encoding} text. {remedy}") from None

@@ -1,8 +1,11 @@
 """Columns of text into numbers, dates and labels. What has two readings is never guessed."""
 
+import re
+import unicodedata
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +15,7 @@ from chalklearn._core.alerts import warn
 from chalklearn._core.types import Array
 from chalklearn._table_files._dates import dates_in, looks_like_date
 from chalklearn._table_files._grid import Grid, find_column
-from chalklearn._table_files._numbers import is_code, is_number, number_in
+from chalklearn._table_files._numbers import common_unit, is_code, is_number, number_in
 
 NUMBER, DATE, CATEGORY, TEXT = KINDS = "number", "date", "category", "text"
 _MISSING = {"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?"}
@@ -30,6 +33,7 @@ _NO_QUANTITY = {
     "n.a.",
     "nat",
 }
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f]")
 _FEW_WORDS, _MOST_LABELS = 3, 100
 _CHOICES: dict[str, tuple[Any, Any]] = {NUMBER: (".", ","), DATE: (False, True)}
 _OPTIONS = {NUMBER: "--decimal . or , (decimal=)", DATE: "--day-first or --month-first (dayfirst=)"}
@@ -122,20 +126,28 @@ class Typist:
         """A dash or a "none" is a label among labels, and a gap among quantities."""
         kind = self._kinds.get(column.name)
         if kind not in (CATEGORY, TEXT):
-            lenient = self.conventions.keep_default_na
-            quantities = column.without(
-                [lenient and x.lower() in _NO_QUANTITY for x in column.texts]
-            )
-            kind = kind or (
-                _apparent_kind(quantities) if quantities.texts or not column.texts else TEXT
-            )
+            quantities = self._as_quantities(column)
+            is_wordless = quantities.texts or not column.texts
+            kind = kind or (_apparent_kind(quantities) if is_wordless else TEXT)
             column = column if kind == TEXT else quantities
         column.kind = kind or TEXT
         return column
 
+    def _as_quantities(self, column: _Column) -> _Column:
+        is_lenient = self.conventions.keep_default_na
+        column = column.without([is_lenient and x.lower() in _NO_QUANTITY for x in column.texts])
+        if unit := common_unit(column.texts):
+            warn(f"Column {column.name!r} is read as numbers, without their {unit.strip()!r}.")
+            column.texts = [text.removesuffix(unit) for text in column.texts]
+        return column
+
     def _quantities(self, column: _Column, shown: set[Any]) -> Array:
         values = column.reading(self._convention(column, shown))
-        if (is_stray := pd.isna(values)).any():
+        is_stray = pd.isna(values)
+        if is_stray.any() and all(map(_CONTROL.search, compress(column.texts, is_stray))):
+            # That is damage and not a word: it has no second reading, and no option could name it.
+            warn(f"{column.place(is_stray)} holds a control character, and counts as missing.")
+        elif is_stray.any():
             is_known = (is_number if column.kind == NUMBER else looks_like_date)(
                 column.texts[is_stray.argmax()]
             )
@@ -176,13 +188,13 @@ class Typist:
     def _labels(self, column: _Column) -> Any:
         texts = column.texts
         if self.conventions.case == "merge" or (not self.conventions.case and _are_labels(column)):
-            commonest = {texts[i].casefold(): texts[i] for i in np.argsort(column.counts)}
-            texts = [commonest[text.casefold()] for text in texts]
+            commonest = {label_key(texts[i]): texts[i] for i in np.argsort(column.counts)}
+            texts = [commonest[label_key(text)] for text in texts]
             if texts != column.texts and not self.conventions.case:
                 differs = np.not_equal(np.array(texts, object), np.array(column.texts, object))
                 raise ValueError(
                     f"{column.place(differs)} differs from {texts[differs.argmax()]!r:.60} only in "
-                    "case. Pass --case merge or --case keep (case=)."
+                    "case or form. Pass --case merge or --case keep (case=)."
                 )
         values = np.array([*texts, np.nan], object)[column.positions]
         return pd.Categorical(values) if column.kind == CATEGORY else values
@@ -205,6 +217,11 @@ def _apparent_kind(column: _Column) -> str:
             warn(f"{column.place(is_odd)} is among numbers, so the column is read as labels.")
             break
     return TEXT
+
+
+def label_key(label: str) -> str:
+    """Return what two spellings of a label share: all but case, width, spacing and a full stop."""
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
 
 
 def _are_labels(column: _Column) -> bool:

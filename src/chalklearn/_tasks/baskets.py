@@ -1,11 +1,13 @@
 """Association rules from a file of baskets."""
 
+from collections import Counter
+from itertools import chain
 from typing import Any
 
 from chalklearn._core.alerts import warn
 from chalklearn._table_files._grid import find_column, open_grid
 from chalklearn._table_files._records import name_of, open_lines, read_records
-from chalklearn._table_files._typing import TEXT, Typist
+from chalklearn._table_files._typing import TEXT, Typist, label_key
 from chalklearn._tasks.tables import Reading
 from chalklearn.frequent_patterns import association_rules, frequent_itemsets
 
@@ -32,7 +34,7 @@ def basket_lines(source: str, reading: Reading) -> list[list[str]]:
         x for b in baskets[1:] for x in b
     ):
         warn("Line 1 looks like a header. For a row per purchase, pass --basket and --item.")
-    return baskets
+    return _respelt(baskets, reading.conventions.case)
 
 
 def long_table(source: str, reading: Reading, basket: str, item: str) -> list[list[str]]:
@@ -41,7 +43,7 @@ def long_table(source: str, reading: Reading, basket: str, item: str) -> list[li
         basket, item = names = [find_column(name, grid.names) for name in (basket, item)]
         if basket == item:
             raise ValueError("--basket and --item must name two different columns.")
-        typist = Typist(grid, reading.conventions, dict.fromkeys(names, TEXT))
+        typist = Typist(grid, reading.conventions._replace(case="keep"), dict.fromkeys(names, TEXT))
         table = typist.frame(grid.cells()[names])
     if (is_blank := table.isna().any(axis="columns")).any():
         warn(
@@ -51,17 +53,34 @@ def long_table(source: str, reading: Reading, basket: str, item: str) -> list[li
     baskets: dict[str, list[str]] = {}
     for key, value in table[~is_blank].to_numpy().tolist():
         baskets.setdefault(key, []).append(value)
-    return list(baskets.values())
+    return _respelt(list(baskets.values()), reading.conventions.case)
+
+
+def _respelt(baskets: list[list[str]], case: str | None) -> list[list[str]]:
+    """Merge the items that differ only in case or form, or else say that there are some."""
+    items = [item for item, _ in Counter(chain(*baskets)).most_common()]
+    commonest = {label_key(item): item for item in reversed(items)}
+    usual = {x: commonest[label_key(x)] for x in items if commonest[label_key(x)] != x}
+    if usual and case is None:
+        rare, common = next(iter(usual.items()))
+        warn(f"{rare!r} and {common!r} count as two items. If they are one, pass --case merge.")
+    return [[usual.get(x, x) for x in basket] for basket in baskets] if case == "merge" else baskets
 
 
 def best_rules(
     baskets: list[list[str]], support: float, confidence: float, top: int, max_len: int | None
 ) -> dict[str, Any]:
     """Return the `top` rules by lift. A support of over 1 is a count."""
-    if support > 1 and not support.is_integer():
+    if not (0 < support <= 1 or (support > 1 and support.is_integer())):
         raise ValueError(f"--min-support {support} is neither a share up to 1 nor a whole count.")
-    found = frequent_itemsets(baskets, int(support) if support > 1 else support, max_len=max_len)
-    rules = association_rules(found, min_threshold=confidence, return_metrics=_MEASURES)
+    try:
+        found = frequent_itemsets(
+            baskets, int(support) if support > 1 else support, max_len=max_len
+        )
+        rules = association_rules(found, min_threshold=confidence, return_metrics=_MEASURES)
+    except ValueError as error:  # all else is checked, so a limit was reached
+        cause = str(error).partition(". ")[0]
+        raise ValueError(f"{cause}. Raise --min-support, or set --max-len.") from error
     if rules.empty:
         warn("No rule was found. Lower --min-support or --min-confidence.")
     best = rules.sort_values(["lift", "support"], ascending=False, kind="stable").head(top)

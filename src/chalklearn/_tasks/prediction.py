@@ -8,7 +8,7 @@ import pandas as pd
 
 from chalklearn._core.alerts import warn
 from chalklearn._table_files._grid import Grid, find_column, open_grid
-from chalklearn._table_files._typing import CATEGORY, DATE, NUMBER, TEXT, Typist
+from chalklearn._table_files._typing import CATEGORY, DATE, NUMBER, TEXT, Typist, label_key
 from chalklearn._tasks.tables import Reading, unused_name
 from chalklearn.crf import CRF
 from chalklearn.hmm import CategoricalHMM, GaussianHMM
@@ -88,11 +88,11 @@ class _Inputs:
             warn(f"In {count}, {name!r} has a value that training lacked, such as {example!r:.60}.")
 
     def _known(self, name: str, column: pd.Series) -> pd.Series:
-        """Spell a label as training did, if only its case differs."""
+        """Spell a label as training did, if only its case or form differs."""
         known = self.labels[name]
-        spellings = {label.casefold(): label for label in known} | {label: label for label in known}
+        spellings = {label_key(label): label for label in known} | {label: label for label in known}
         distinct = column.dropna().unique()
-        spelt = column.map({x: spellings.get(x, spellings.get(x.casefold(), x)) for x in distinct})
+        spelt = column.map({x: spellings.get(x, spellings.get(label_key(x), x)) for x in distinct})
         if len(unseen := spelt[spelt.notna() & ~spelt.isin(known)]):
             self._n_unseen[name] += len(unseen)
             self._examples.setdefault(name, unseen.iloc[0])
