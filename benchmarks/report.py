@@ -60,7 +60,7 @@ def _machine(peers: list[str]) -> str:
         if model := re.search(r"model name\s*: (.*)", description):
             processor = model[1] + (" with AVX-512" if "avx512f" in description else "")
     versions = [f"Python {platform.python_version()}"]
-    for library in ["NumPy", "SciPy", "Numba", *peers]:
+    for library in dict.fromkeys(["NumPy", "SciPy", "Numba", *peers]):
         with suppress(PackageNotFoundError):
             versions.append(f"{library} {version(_DISTRIBUTIONS.get(library, library))}")
     return f"{processor}, {os.cpu_count()} cores; {', '.join(versions)}."
