@@ -178,3 +178,10 @@ def test_assigned_covariances_are_used():
 def test_matrices_that_cannot_fit_are_refused():
     with pytest.raises(MemoryError, match="diag"):
         GaussianMixture(2).fit(np.eye(2, 10**6))
+
+
+def test_float32_rows_give_a_float64_model():
+    X = blobs()[0].astype(np.float32)
+    single, double = (GaussianMixture(3, random_state=0).fit(T) for T in (X, X.astype(float)))
+    assert {getattr(single, name).dtype for name in FITTED} == {np.dtype(float)}
+    assert_same(single, double)

@@ -48,3 +48,10 @@ def test_the_callers_data_is_never_changed():
 def test_a_sparse_matrix_is_not_centred():
     with pytest.raises(ValueError, match="with_mean=False"):
         StandardScaler().fit(sparse.eye_array(3))
+
+
+def test_weights_are_summed_even_with_nothing_to_scale():
+    X, w = table()
+    idle, busy = (StandardScaler(with_mean=on, with_std=on).fit(X, None, w) for on in (False, True))
+    assert_allclose(idle.n_samples_seen_, busy.n_samples_seen_)
+    assert idle.n_samples_seen_[0] == pytest.approx(w.sum())
