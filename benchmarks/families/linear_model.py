@@ -134,7 +134,7 @@ WORKLOADS = {
         _two_classes(500_000), "lbfgs", "newton-cholesky", intelex=True
     ),
     "`LogisticRegression`, TF-IDF of the hotel reviews": _logistic(
-        _hotel_tfidf, "lbfgs", "newton-cg"
+        _hotel_tfidf, "lbfgs", "newton-cg", intelex=True
     ),
     "The same with L1": _logistic(_hotel_tfidf, "liblinear", l1_ratio=1),
     "`LogisticRegression`, unscaled digits, 10 classes": _logistic(
