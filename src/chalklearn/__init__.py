@@ -8,13 +8,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from chalklearn._explanations import Explanation, explain
     from chalklearn._model_files import load, save
     from chalklearn._table_files import read_table
 
 __version__ = "0.1.0"
-__all__ = ["load", "read_table", "save"]
+__all__ = ["Explanation", "explain", "load", "read_table", "save"]
 
-_HOMES = {"load": "_model_files", "save": "_model_files", "read_table": "_table_files"}
+_HOMES = {
+    "Explanation": "_explanations",
+    "explain": "_explanations",
+    "load": "_model_files",
+    "read_table": "_table_files",
+    "save": "_model_files",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,8 +1,11 @@
 """Users' text, on its way to a terminal or a spreadsheet."""
 
+import io
 import unicodedata
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+NO_FOLDING = 10_000  # a width that no table reaches
 _UNSAFE_CATEGORIES = {"Cc", "Cs", "Zl", "Zp"}
 _REORDERING = set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 
@@ -17,3 +20,26 @@ def printable(value: Any) -> str:
 
 def _is_unsafe(character: str) -> bool:
     return unicodedata.category(character) in _UNSAFE_CATEGORIES or character in _REORDERING
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 3] + "..."
+
+
+def aligned(
+    headings: Sequence[str], is_right: Sequence[bool], rows: Iterable[Sequence[Any]], width: int
+) -> str:
+    """Return a table as lines of plain text. Cells fold if the columns pass `width`."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False)
+    for heading, flag in zip(headings, is_right, strict=True):
+        side: Any = "right" if flag else "left"
+        table.add_column(Text(printable(heading)), justify=side, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    page = io.StringIO()
+    Console(file=page, width=width, color_system=None, force_jupyter=False).print(table)
+    return "\n".join(line.rstrip() for line in page.getvalue().splitlines())

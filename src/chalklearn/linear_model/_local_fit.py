@@ -46,6 +46,22 @@ def local_residuals(
     return np.concatenate(parallel_map(of_block, row_blocks(len(Q), 32 * width**2, most), n_jobs))
 
 
+def influences(rows: Neighbourhood, q: Vector, u: Vector, k: float) -> tuple[Vector, Vector]:
+    """Return each row's share w_i of the weight at one query, and its factor l_i in Σ l_i r_i.
+
+    The fit is linear in the residuals, so l_i is the fit to a 1 in row i and 0 in the others.
+    """
+    w = np.empty(len(rows.log_weights))
+    heaviest = _weigh(rows, q, 0.5 / k / k, -1, w)
+    w /= w.sum()
+    origin = rows.values[: len(u), heaviest]
+    D = rows.values[: len(u)].T - origin
+    mean = w @ D
+    weighted = w * (D - mean).T
+    covariances = np.hstack([weighted @ (D - mean), weighted])
+    return w, _extrapolate((u - origin - mean)[None], w[None], covariances[None])[0]
+
+
 def _extrapolate(offsets: Matrix, mean: Matrix, covariances: Matrix) -> Matrix:
     """mean(r) + (u - mean(u)) cov(u, u)⁻¹ cov(u, r), with no slope along a flat direction"""
     rank = offsets.shape[1]

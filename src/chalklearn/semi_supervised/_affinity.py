@@ -37,12 +37,16 @@ class Gaussian:
     def graph(self, n_jobs: int | None) -> Graph:
         return DenseGraph.gaussian(self.kernel, n_jobs)
 
+    def weights(self, Q: Checked) -> Checked:
+        """Return w(q, x_j) for each query and training row, up to a factor of the query's own."""
+        return self.kernel.weights(Q, relative=True)
+
     def weighted_sums(self, Q: Checked, V: Matrix, n_jobs: int | None) -> Matrix:
-        """Return Σ_j w(q, x_j) V_j for each query, up to a factor of the query's own."""
-        kernel, sums = self.kernel, np.empty((Q.shape[0], V.shape[1]))
+        """Return Σ_j w(q, x_j) V_j for each query, up to the same factor."""
+        sums = np.empty((Q.shape[0], V.shape[1]))
 
         def add_up(block: slice) -> None:
-            multiply(kernel.weights(Q[block], relative=True), V, sums[block])
+            multiply(self.weights(Q[block]), V, sums[block])
 
         most_rows = max(_BLOCK_ENTRIES // len(V), 24)
         parallel_map(add_up, row_blocks(len(sums), 8 * (len(V) + Q.shape[1]), most_rows), n_jobs)
@@ -72,8 +76,11 @@ class Neighbours:
 
     def weighted_sums(self, Q: Checked, V: Matrix, n_jobs: int | None) -> Matrix:
         self.search.n_jobs = n_jobs
-        sums: Matrix = self._weights(Q, self.k) @ V
+        sums: Matrix = self.weights(Q) @ V
         return sums
+
+    def weights(self, Q: Checked) -> Checked:
+        return self._weights(Q, self.k)
 
     def _weights(self, Q: Checked | None, k: int) -> Any:
         A = self.search.kneighbors_graph(
@@ -97,9 +104,12 @@ class Precomputed:
         return _undirected(self.X, n_jobs)
 
     def weighted_sums(self, Q: Checked, V: Matrix, n_jobs: int | None) -> Matrix:
-        check_not_negative(Q, "a graph's weights")
-        sums: Matrix = Q @ V
+        sums: Matrix = self.weights(Q) @ V
         return sums
+
+    def weights(self, Q: Checked) -> Checked:
+        check_not_negative(Q, "a graph's weights")
+        return Q
 
 
 class Function:
@@ -113,7 +123,10 @@ class Function:
 
     def weighted_sums(self, Q: Checked, V: Matrix, n_jobs: int | None) -> Matrix:
         blocks = row_blocks(Q.shape[0], 8 * len(V), Q.shape[0])
-        return np.concatenate([self._weights(Q[block]).T @ V for block in blocks])
+        return np.concatenate([self.weights(Q[block]) @ V for block in blocks])
+
+    def weights(self, Q: Checked) -> Checked:
+        return self._weights(Q).T
 
     def _weights(self, Q: Checked) -> Checked:
         A = check_matrix(self.kernel(self.X, Q), "the kernel's result")

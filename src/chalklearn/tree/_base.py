@@ -15,9 +15,12 @@ from chalklearn._core.checks import check_weights, flatten_column, refuse_no_wei
 from chalklearn._core.fitting import fitting
 from chalklearn._core.memory import row_blocks
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Table, Vector
-from chalklearn.tree._grower import Problem
+from chalklearn.tree._grower import Problem, grow
+from chalklearn.tree._impurity import ENTROPY
+from chalklearn.tree._layout import in_preorder
 from chalklearn.tree._nodes import Structure
 from chalklearn.tree._pruning import prune_early, prune_reduced_error
+from chalklearn.tree._recipe import Recipe
 from chalklearn.tree._rules import rule_table
 from chalklearn.tree._schema import encode, learn_schema, warn_of_identifiers
 from chalklearn.tree._sorting import sort_table
@@ -202,6 +205,12 @@ class BaseTree(BaseEstimator):  # type: ignore[misc]
     def _finish(self, tree: Tree, problem: Problem) -> Tree:
         return tree
 
+    def _criterion(self) -> int:
+        return ENTROPY
+
+    def _recipe(self, weights: Vector) -> Recipe:
+        raise NotImplementedError
+
     def _targets(self, y: Array) -> Matrix:
         raise NotImplementedError
 
@@ -210,4 +219,4 @@ class BaseTree(BaseEstimator):  # type: ignore[misc]
         raise NotImplementedError
 
     def _grow(self, problem: Problem) -> Structure:
-        raise NotImplementedError
+        return in_preorder(grow(problem, self._recipe(problem.weights), self._criterion()))

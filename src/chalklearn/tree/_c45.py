@@ -8,11 +8,10 @@ from chalklearn._core.alerts import warn
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import Interval
+from chalklearn._core.types import Vector
 from chalklearn.tree._base import CATEGORICAL_FEATURES
 from chalklearn.tree._classifier import ATTRIBUTES, CLASS_WEIGHT, TreeClassifier
-from chalklearn.tree._grower import Problem, grow
-from chalklearn.tree._impurity import ENTROPY
-from chalklearn.tree._layout import in_preorder
+from chalklearn.tree._grower import Problem
 from chalklearn.tree._nodes import Structure
 from chalklearn.tree._pessimism import prune_by_errors
 from chalklearn.tree._pruning import prune_reduced_error
@@ -81,8 +80,11 @@ class C45Classifier(TreeClassifier):
                 f"The weights sum to {total:.3g}, and C4.5 counts weight as rows, so no split can "
                 f"have min_samples_leaf={least:g}. Scale the weights to average 1."
             )
-        recipe = Recipe(C45, max_depth=limit(self.max_depth), min_weight_leaf=least)
-        return in_preorder(grow(problem, recipe, ENTROPY))
+        return super()._grow(problem)
+
+    def _recipe(self, weights: Vector) -> Recipe:
+        least = float(self.min_samples_leaf)
+        return Recipe(C45, max_depth=limit(self.max_depth), min_weight_leaf=least)
 
     def _finish(self, tree: Tree, problem: Problem) -> Tree:
         errors = tree.weighted_n_node_samples * (1 - tree.structure.values.max(axis=1))

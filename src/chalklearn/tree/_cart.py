@@ -12,7 +12,7 @@ from sklearn.utils import Bunch, check_random_state
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.sklearn_private import Interval, RealNotInt, StrOptions
-from chalklearn._core.types import Table
+from chalklearn._core.types import Table, Vector
 from chalklearn.tree._base import CATEGORICAL_FEATURES, BaseTree
 from chalklearn.tree._grower import Problem, grow
 from chalklearn.tree._impurity import ABSOLUTE_ERROR
@@ -78,8 +78,8 @@ class BaseCart(MultiOutputMixin, BaseTree):  # type: ignore[misc]
         self.max_features_ = _feature_count(self.max_features, self.n_features_in_)
         is_drawn = self.splitter == "random" or self.max_features_ < self.n_features_in_
         seed = check_random_state(self.random_state).randint(2**31 - 1) if is_drawn else 0
-        criterion, directions = self._criteria[self.criterion], self._directions(problem)
-        tree = grow(problem, self._recipe(problem), criterion, directions, seed)
+        recipe, directions = self._recipe(problem.weights), self._directions(problem)
+        tree = grow(problem, recipe, self._criterion(), directions, seed)
         if not np.isfinite(tree.nodes["impurity"]).all():
             raise ValueError("The impurity overflows. Divide y, or the weights, by a constant.")
         if self.max_leaf_nodes is None:
@@ -89,8 +89,11 @@ class BaseCart(MultiOutputMixin, BaseTree):  # type: ignore[misc]
     def _finish(self, tree: Tree, problem: Problem) -> Tree:
         return prune_cost_complexity(tree, self.ccp_alpha) if self.ccp_alpha else tree
 
-    def _recipe(self, problem: Problem) -> Recipe:
-        n_rows, weight = len(problem.weights), problem.weights.sum()
+    def _criterion(self) -> int:
+        return self._criteria[self.criterion]
+
+    def _recipe(self, weights: Vector) -> Recipe:
+        n_rows, weight = len(weights), weights.sum()
         least = _row_count(self.min_samples_leaf, n_rows)
         return Recipe(
             CART,
@@ -112,7 +115,7 @@ class BaseCart(MultiOutputMixin, BaseTree):  # type: ignore[misc]
             raise ValueError("monotonic_cst needs an entry for each column of X: 1, 0 or -1.")
         if self.n_outputs_ > 1 or problem.n_classes > 2:
             raise ValueError("monotonic_cst needs one output, with at most two classes.")
-        if self._criteria[self.criterion] == ABSOLUTE_ERROR:
+        if self._criterion() == ABSOLUTE_ERROR:
             raise ValueError("monotonic_cst is not offered with criterion='absolute_error'.")
         if directions[problem.n_categories > 0].any():
             raise ValueError("monotonic_cst must be 0 for categories, which have no order.")

@@ -80,6 +80,14 @@ class Wording:
             return brackets.format(f"{words} or missing")
         return words
 
+    def value(self, feature: int, x: float) -> str:
+        """Return an encoded value as the user wrote it."""
+        if math.isnan(x):
+            return "missing or unseen" if feature in self.schema.categories else "missing"
+        if feature in self.schema.categories:
+            return printable(self.schema.categories[feature][int(x)])
+        return _date(x) if feature in self.schema.dates else self.number(x)
+
     def _interval(self, name: str, condition: Condition) -> str | None:
         lower, upper = condition.lower, condition.upper
         number = _date if condition.feature in self.schema.dates else self.number
@@ -101,6 +109,15 @@ class Wording:
         if len(codes) == 1:
             return f"{name} {'!=' if among is None else '='} {listed}"
         return f"{name} {'not in' if among is None else 'in'} {{{listed}}}" if codes else None
+
+
+def question_at(tree: Tree, node: int, words: Wording) -> tuple[str, list[str]]:
+    """Return what a node asks, and the answer that each branch stands for."""
+    conditions = [words(condition) for condition in conditions_at(tree, node)]
+    if tree.structure.nodes[node]["test"] != EACH_VALUE:
+        return conditions[0], ["True", "False"]
+    name = words.names[tree.feature[node]]
+    return name, [condition.removeprefix(f"{name} = ") for condition in conditions]
 
 
 def _date(seconds: float) -> str:

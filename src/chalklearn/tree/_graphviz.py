@@ -16,8 +16,7 @@ from chalklearn._core.parameters import check_argument
 from chalklearn._core.sklearn_private import HasMethods, StrOptions
 from chalklearn._core.types import Vector
 from chalklearn.tree._base import BaseTree
-from chalklearn.tree._conditions import Wording, class_labels, conditions_at
-from chalklearn.tree._nodes import EACH_VALUE
+from chalklearn.tree._conditions import Wording, class_labels, question_at
 from chalklearn.tree._text import fitted_tree
 from chalklearn.tree._tree import Tree
 
@@ -126,11 +125,11 @@ class _Boxes:
 def _statements(
     tree: Tree, boxes: _Boxes, max_depth: int | None, filled: bool, symbols: bool, in_line: bool
 ) -> Iterator[str]:
-    depths, colours = tree.compute_node_depths() - 1, _colours(tree) if filled else None
+    depths, colours = tree.compute_node_depths() - 1, node_colours(tree) if filled else None
     deepest, ends = depths.max() if max_depth is None else max_depth, []
     for node in np.flatnonzero(depths <= deepest + 1).tolist():
         children = tree.children_of(node) if depths[node] <= deepest else np.empty(0)
-        question, answers = _question(tree, node, boxes.words) if len(children) else (None, [])
+        question, answers = question_at(tree, node, boxes.words) if len(children) else (None, [])
         question = question.replace(" <= ", " ≤ ") if question and symbols else question
         lines = boxes.lines(node, question) if depths[node] <= deepest else ["(...)"]
         fill = f', fillcolor="{colours[node]}"' if colours else ""
@@ -142,16 +141,7 @@ def _statements(
         yield f"{{rank=same; {'; '.join(ends)}}};"
 
 
-def _question(tree: Tree, node: int, words: Wording) -> tuple[str, list[str]]:
-    """Return what a node asks, and the answer that each branch stands for."""
-    conditions = [words(condition) for condition in conditions_at(tree, node)]
-    if tree.structure.nodes[node]["test"] != EACH_VALUE:
-        return conditions[0], ["True", "False"]
-    name = words.names[tree.feature[node]]
-    return name, [condition.removeprefix(f"{name} = ") for condition in conditions]
-
-
-def _colours(tree: Tree) -> list[str]:
+def node_colours(tree: Tree) -> list[str]:
     """A hue for each class, as strong as its lead; in regression, as the value is high."""
     values = tree.value[:, 0]
     if values.shape[1] == 1:

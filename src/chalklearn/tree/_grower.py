@@ -13,7 +13,7 @@ from chalklearn.tree._dealing import HAND, Dealer, Members
 from chalklearn.tree._growth import PROGRESS, Growth, Workshop, grow_some
 from chalklearn.tree._heap import ITEM
 from chalklearn.tree._impurity import ABSOLUTE_ERROR, BLOCKS, ENTROPY, Criterion, Terms
-from chalklearn.tree._nodes import NODE, Structure
+from chalklearn.tree._nodes import NODE, Record, Structure
 from chalklearn.tree._recipe import C45, CART, Recipe
 from chalklearn.tree._search import COLUMN, GROUPS, SITE, Scratch
 from chalklearn.tree._selection import FEATURE, Features
@@ -39,7 +39,19 @@ def grow(
 ) -> Structure:
     """Return a tree whose nodes are in order of birth. `directions` are monotonic constraints."""
     workshop = _workshop(problem, recipe, criterion, directions, seed)
-    growth, dealer = _seedling(problem, recipe), new_dealer(problem)
+    return _grown(problem, workshop, directions)
+
+
+def grow_stump(
+    problem: Problem, recipe: Recipe, criterion: int, direction: int
+) -> tuple[Structure, Record]:
+    """Return the best split of a table of one column, and the search's record of that column."""
+    workshop = _workshop(problem, recipe._replace(max_depth=1), criterion, direction, 0)
+    return _grown(problem, workshop, direction), workshop.scratch.columns[0]
+
+
+def _grown(problem: Problem, workshop: Workshop, directions: Any) -> Structure:
+    growth, dealer = _seedling(problem, workshop.recipe), new_dealer(problem)
     while not grow_some(growth, workshop, dealer):
         growth = _with_room(growth, len(workshop.scratch.groups))
     n_nodes = growth.progress["n_nodes"][0]
@@ -100,10 +112,14 @@ def _features(problem: Problem, recipe: Recipe, directions: Any) -> Features:
     facts["n_categories"], facts["direction"] = problem.n_categories, directions
     if recipe.algorithm != CART:
         facts["has_zero"] = np.diff(levels.starts) < len(problem.weights)
-        # The large gain of a column of names would shut every other column out.
-        is_modest = problem.n_categories < 0.3 * problem.weights.sum()
-        facts["is_averaged"] = is_modest | ~is_modest.any()
+        facts["is_averaged"] = is_averaged(problem.n_categories, problem.weights.sum())
     return Features(facts, levels)
+
+
+def is_averaged(n_categories: Indices, weight: float) -> Array:
+    """In C4.5's average, the large gain of a column of names would shut every other column out."""
+    is_modest = n_categories < 0.3 * weight
+    return np.asarray(is_modest | ~is_modest.any())
 
 
 def _seedling(problem: Problem, recipe: Recipe) -> Growth:

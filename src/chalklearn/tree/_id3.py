@@ -5,12 +5,9 @@ from typing import Any, ClassVar
 from chalklearn._core import parameters as allowed
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.parameters import keep_parameters
+from chalklearn._core.types import Vector
 from chalklearn.tree._base import CATEGORICAL_FEATURES
 from chalklearn.tree._classifier import ATTRIBUTES, CLASS_WEIGHT, TreeClassifier
-from chalklearn.tree._grower import Problem, grow
-from chalklearn.tree._impurity import ENTROPY
-from chalklearn.tree._layout import in_preorder
-from chalklearn.tree._nodes import Structure
 from chalklearn.tree._recipe import ID3, Recipe, limit
 
 
@@ -62,11 +59,10 @@ class ID3Classifier(TreeClassifier):
     ) -> None:
         keep_parameters(self, locals())
 
-    def _grow(self, problem: Problem) -> Structure:
-        recipe = Recipe(
+    def _recipe(self, weights: Vector) -> Recipe:
+        return Recipe(
             ID3,
             max_depth=limit(self.max_depth),
             min_rows_leaf=limit(self.min_samples_leaf),
             min_gain=float(self.min_gain),
         )
-        return in_preorder(grow(problem, recipe, ENTROPY))

@@ -1,0 +1,80 @@
+"""Cutting a large table to what matters, and saying so."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from chalklearn._core.types import Indices, Matrix, Vector
+from chalklearn._explanations._explanation import Section
+
+MOST_COLUMNS = 8
+
+
+def largest(sizes: ArrayLike, top: int | None) -> Indices:
+    """Return the places of the `top` largest, the largest first."""
+    return np.argsort(-np.asarray(sizes, float), kind="stable")[:top]
+
+
+def cut_note(n_shown: int, n: int, which: str, unit: str) -> str:
+    return f"Cut to the {n_shown:,} {which} of {n:,} {unit}." if n_shown < n else ""
+
+
+def listing(
+    name: str, formula: str, table: pd.DataFrame, sizes: ArrayLike, top: int | None, *words: str
+) -> Section:
+    """List the largest rows first. `words` say which those are, and what a row is."""
+    kept = largest(sizes, top)
+    return Section(name, formula, table.iloc[kept]).noting(cut_note(len(kept), len(table), *words))
+
+
+def rounds(name: str, formula: str, table: pd.DataFrame, top: int | None) -> Section:
+    """List the first rounds and the last, numbered from 1."""
+    n, table = len(table), table.set_axis(pd.RangeIndex(1, len(table) + 1, name="round"))
+    if top is None or n <= top:
+        return Section(name, formula, table)
+    n_last = -(-top // 4)
+    kept = table.iloc[[*range(top - n_last), *range(n - n_last, n)]]
+    return Section(name, formula, kept).noting(cut_note(top, n, "first and last", "rounds"))
+
+
+def likeliest(scores: Vector, top: int | None, unit: str = "classes") -> tuple[Indices, str]:
+    """Return the columns that are worth showing, in their own order, and a note if not all."""
+    kept = np.sort(largest(scores, top and MOST_COLUMNS))
+    return kept, cut_note(len(kept), len(scores), "likeliest", unit)
+
+
+def ledger(
+    name: str,
+    formula: str,
+    facts: pd.DataFrame,
+    terms: Matrix,
+    headings: ArrayLike,
+    top: int | None,
+    *,
+    before: Mapping[str, Any] | None = None,
+    after: Mapping[str, Any],
+    sizes: Vector | None = None,
+) -> Section:
+    """Lay out a sum: constants `before` the terms, which stand beside their `facts`, and results.
+
+    The terms that are cut are summed in one row. The results come from the model, not this sum.
+    """
+    order = largest(np.abs(terms).max(axis=1, initial=0) if sizes is None else sizes, None)
+    kept, rest = order[:top], order[len(order[:top]) :]
+    before, others = before or {}, {f"({len(rest):,} more)": terms[rest].sum(axis=0)}
+    after = {**(others if len(rest) else {}), **after}
+    index = pd.Index([*before, *facts.index[kept], *after], object, name=facts.index.name)
+    places = range(-len(before), len(kept) + len(after))
+    beside = _with_room_for_gaps(facts.iloc[kept]).reset_index(drop=True).reindex(places)
+    numbers = np.vstack([*before.values(), terms[kept], *after.values()]).astype(float)
+    table = pd.concat([beside, pd.DataFrame(numbers, places, headings)], axis="columns")
+    note = cut_note(len(kept), len(terms), "weightiest", "terms")
+    return Section(name, formula, table.set_axis(index)).noting(note)
+
+
+def _with_room_for_gaps(facts: pd.DataFrame) -> pd.DataFrame:
+    """Whole numbers may be labels, which would not survive as floats."""
+    return facts.astype({name: object for name, x in facts.items() if x.dtype.kind != "f"})
