@@ -41,4 +41,4 @@ def test_the_demo_runs_from_a_wheel_and_compiles_only_the_first_time(tmp_path, r
     assert ours == theirs > 95
     assert "送得太慢了: bad" in second
     suggestions = re.findall(r"^  chalklearn (.*)", second, re.MULTILINE)
-    assert [run(line).exit_code for line in suggestions] == [0] * 4
+    assert [run(line).exit_code for line in suggestions] == [0] * 5

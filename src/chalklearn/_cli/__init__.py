@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from chalklearn import __version__
-from chalklearn._cli import tables, tagging
+from chalklearn._cli import tables, tagging, working
 from chalklearn._cli.output import command
 
 app = typer.Typer(
@@ -39,6 +39,9 @@ def demo() -> None:
     run_tour()
 
 
-for function in demo, tables.describe, tables.fit, tables.predict, tables.label, tables.rules:
+for function in (
+    *(demo, tables.describe, tables.fit, tables.predict, working.explain),
+    *(tables.label, tables.rules, working.verify),
+):
     app.command()(command(function))
 app.add_typer(tagging.app, name="tag")

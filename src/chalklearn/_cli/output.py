@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import shutil
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,7 +15,7 @@ from typing import Any
 import typer
 
 from chalklearn._core.atomic import replacing
-from chalklearn._core.text import printable
+from chalklearn._core.text import NO_FOLDING, aligned, printable
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _BAD_INPUT = (ValueError, TypeError, OSError, MemoryError, ImportError, OverflowError)
@@ -63,6 +64,20 @@ def _warnings_as_notes() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def recorded_warnings() -> Iterator[list[str]]:
+    """Yield a list that collects the warnings of the block, as they are shown."""
+    texts, show = list[str](), warnings.showwarning
+
+    def record(message: Any, *details: Any, **options: Any) -> None:
+        texts.append(str(message))
+        show(message, *details, **options)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = record
+        yield texts
+
+
 def note(message: str) -> None:
     typer.echo(printable(message), err=True)
 
@@ -77,30 +92,22 @@ def show_json(report: Any) -> None:
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """A heading that begins with > is aligned to the right."""
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    table = Table(box=None, pad_edge=False)
-    for heading in headings:
-        side: Any = "right" if heading.startswith(">") else "left"
-        table.add_column(heading.lstrip(">"), justify=side, overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    console = Console(highlight=False, width=None if sys.stdout.isatty() else 10_000)
-    with console.capture() as capture:
-        console.print(table)
-    typer.echo("\n".join(line.rstrip() for line in capture.get().splitlines()))
+    is_right = [heading.startswith(">") for heading in headings]
+    typer.echo(aligned([heading.lstrip(">") for heading in headings], is_right, rows, page_width()))
 
 
-def check_destination(out: str | None, *inputs: str | None) -> None:
+def page_width() -> int:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else NO_FOLDING
+
+
+def check_destination(out: str | None, *inputs: str | None, option: str = "--out") -> None:
     """Refuse now what would otherwise fail, or lose an input, after the work."""
     if out is None:
         return
     if (path := Path(out)).is_dir() or not path.resolve().parent.is_dir():
-        raise ValueError(f"--out {out!r} must be a file in a folder that exists.")
+        raise ValueError(f"{option} {out!r} must be a file in a folder that exists.")
     if path.is_file() and any(x and Path(x).exists() and path.samefile(x) for x in inputs):
-        raise ValueError(f"--out {out!r} is also an input, and would be lost. Name a new file.")
+        raise ValueError(f"{option} {out!r} is also an input, and would be lost. Name a new file.")
 
 
 @contextmanager

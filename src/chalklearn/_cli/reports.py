@@ -1,8 +1,10 @@
 """Each command's report, for a person to read."""
 
+from collections import Counter
 from typing import Any
 
 from chalklearn._cli.output import say, show_table
+from chalklearn._core.text import shortened
 
 Report = dict[str, Any]
 _MOST_CHARACTERS = 24  # of a value, in a summary
@@ -30,18 +32,18 @@ def _summary(column: Report) -> str:
 
 
 def _short(value: str) -> str:
-    return value if len(value) <= _MOST_CHARACTERS else value[: _MOST_CHARACTERS - 3] + "..."
+    return shortened(value, _MOST_CHARACTERS)
 
 
-def show_ranking(report: Report) -> None:
+def ranking_of(report: Report) -> tuple[str, list[str], list[tuple[str, ...]], str]:
+    """Return a sentence, the table's headings and rows, and a closing sentence."""
     is_accuracy = report["metric"] == "accuracy"
     form = ".1%" if is_accuracy else ".3f"
-    say(
+    opening = (
         f"{report['task'].capitalize()} of {report['target']!r} on {report['rows']:,} rows, "
         f"judged on {report['folds']} held-out folds"
     )
-    say()
-    rows = (
+    rows: list[tuple[str, ...]] = [
         (
             row["model"],
             f"{row['score']:{form}}",
@@ -49,12 +51,20 @@ def show_ranking(report: Report) -> None:
             f"{row['balanced_accuracy']:.1%}" if is_accuracy else f"{row['rmse']:.4g}",
         )
         for row in report["ranking"]
-    )
+    ]
     first, second = (">accuracy", ">mean over classes") if is_accuracy else (">R²", ">RMSE")
-    show_table(["model", first, ">±", second], rows)
-    say()
     guess = "the commonest class" if is_accuracy else "the mean"
-    say(f"Chosen: {report['model']}. The baseline always answers {guess}.")
+    closing = f"Chosen: {report['model']}. The baseline always answers {guess}."
+    return opening, ["model", first, ">±", second], rows, closing
+
+
+def show_ranking(report: Report) -> None:
+    opening, headings, rows, closing = ranking_of(report)
+    say(opening)
+    say()
+    show_table(headings, rows)
+    say()
+    say(closing)
 
 
 def labelling_summary(report: Report) -> str:
@@ -85,3 +95,21 @@ def show_tagging(report: Report) -> None:
     chunks = f", and an F1 of {report['f1']:.1%} on chunks" if "f1" in report else ""
     size = f"{report['tokens']:,} tokens in {report['sentences']:,} sentences"
     say(f"Accuracy {report['accuracy']:.1%} on {size}{chunks}")
+
+
+def show_verification(report: Report) -> None:
+    checks = report["checks"]
+    rows = (
+        (
+            x["algorithm"],
+            x["against"],
+            "" if x["difference"] is None else f"{x['difference']:.1e}",
+            "" if x["tolerance"] is None else f"{x['tolerance']:.0e}",
+            x["verdict"] + f": {x['remark']}" * bool(x["remark"]),
+        )
+        for x in checks
+    )
+    show_table(["algorithm", "against", ">difference", ">tolerance", "verdict"], rows)
+    counts = Counter(x["verdict"] for x in checks)
+    say()
+    say(f"{counts['ok']} agree, {counts['MISS']} miss, {counts['skipped']} skipped")

@@ -2,13 +2,14 @@
 
 import ast
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
 from chalklearn._cli import options, reports
 from chalklearn._cli.options import reads_a_table
-from chalklearn._cli.output import check_destination, note, show_json, write_csv
+from chalklearn._cli.output import check_destination, note, recorded_warnings, show_json, write_csv
 
 _MODELS = """Try only this. For classes: logistic, naive-bayes, c45, cart, knn, adaboost, mlp, id3,
 svm, perceptron, multinomial-nb, bernoulli-nb, gaussian-nb, categorical-nb. For numbers: ridge,
@@ -44,6 +45,9 @@ def fit(
     file: options.File,
     target: options.Target,
     out: options.ModelOut = None,
+    report: Annotated[
+        str | None, Option(metavar="FILE.html", help="Write a page of results, plots and working.")
+    ] = None,
     task: Annotated[Task | None, Option(help="By default, the target decides.")] = None,
     model: Annotated[str | None, Option(metavar="NAME", help=_MODELS)] = None,
     settings: Annotated[
@@ -63,14 +67,23 @@ def fit(
     if settings and not model:
         raise ValueError("--set needs --model, to say whose parameter it is.")
     check_destination(out, file)
+    check_destination(report, file, option="--report")
+    if out and report and Path(out).resolve() == Path(report).resolve():
+        raise ValueError("--out and --report name one file. Give each its own.")
     request = Request(task and task.value, model, dict(map(_setting, settings or ())), seed)
     steering = Steering(drop or (), text or (), category or ())
-    table = load_table(file, reading, steering, target)
-    best, report = select(table, request, lambda name: note(f"Fitting {name}..."))
+    with recorded_warnings() as cautions:
+        table = load_table(file, reading, steering, target)
+        selection = select(table, request, lambda name: note(f"Fitting {name}..."))
     if out is not None:
-        save(best, out)
-    (show_json if as_json else reports.show_ranking)(report)
-    note(f"Saved to {out}." if out else "Nothing was saved. Pass --out FILE to keep the model.")
+        save(selection.model, out)
+    (show_json if as_json else reports.show_ranking)(selection.report)
+    note(f"Saved to {out}." if out else "The model was not saved. Pass --out FILE to keep it.")
+    if report is not None:
+        from chalklearn._cli.page import write_page
+
+        write_page(report, selection, cautions)
+        note(f"Wrote {report}.")
 
 
 def _setting(text: str) -> tuple[str, Any]:

@@ -31,6 +31,7 @@ def run_tour() -> None:
     say(f"  {program} describe {penguins}")
     say(f"  {program} fit {penguins} --target species --out penguins.chalk")
     say(f"  {program} predict penguins.chalk {penguins} --proba")
+    say(f"  {program} explain penguins.chalk {penguins} --row 1")
     say(f"  {program} rules {baskets} --min-support 0.1")
 
 

@@ -14,18 +14,16 @@ from chalklearn.crf import CRF
 from chalklearn.hmm import CategoricalHMM, GaussianHMM
 from chalklearn.preprocessing import TextVectorizer
 
-_CHUNK_CELLS = 100_000
+CHUNK_CELLS = 100_000
 
 
 def predictions(model: Any, source: str, reading: Reading, proba: bool) -> Iterator[pd.DataFrame]:
     """Yield the file's rows as they were written, with the model's answers after them."""
     _check_abilities(model, proba)
     with open_grid(source, reading.layout) as grid:
-        notes = getattr(model, "_table_notes", None) or _notes_from(model, grid)
-        inputs = _Inputs(grid, notes, reading)
-        for cells in grid.chunks(_CHUNK_CELLS):
+        inputs = Inputs(grid, model, reading)
+        for cells in grid.chunks(CHUNK_CELLS):
             X = inputs.of(cells)
-            X = X if hasattr(_first_step(model), "feature_names_in_") else X.to_numpy()
             answers = _columns("prediction", model.predict(X))
             if proba:
                 names = (f"probability_{label}" for label in model.classes_)
@@ -52,11 +50,11 @@ def _columns(name: str, values: Any) -> dict[str, Any]:
     )
 
 
-class _Inputs:
+class Inputs:
     """Finds the training columns in a new file, and reads them as they were read then."""
 
-    def __init__(self, grid: Grid, notes: dict[str, Any], reading: Reading) -> None:
-        names = grid.names
+    def __init__(self, grid: Grid, model: Any, reading: Reading) -> None:
+        notes, names = getattr(model, "_table_notes", None) or _notes_from(model, grid), grid.names
         others = [name for name in notes["columns"] if name != notes["target"]]
         if not reading.layout.header:  # then they stand in the same order, but for the target
             names = next((x for x in (notes["columns"], others) if len(x) == len(names)), [])
@@ -64,6 +62,8 @@ class _Inputs:
                 raise ValueError(f"The model needs {len(others)} columns, not {len(grid.names)}.")
         found = {name: names.index(find_column(name, names)) for name in notes["kinds"]}
         self.sources = {name: grid.names[place] for name, place in found.items()}
+        self.target = _source_of(notes["target"], names, grid.names)
+        self.has_names = hasattr(_first_step(model), "feature_names_in_")
         conventions = reading.conventions._replace(
             na_values=[*reading.conventions.na_values, *notes["na_values"]],
             keep_default_na=reading.conventions.keep_default_na and notes["keep_default_na"],
@@ -75,12 +75,11 @@ class _Inputs:
         self.labels = {name: x for name, x in notes["labels"].items() if name in self.sources}
         self._n_unseen, self._examples = Counter[str](), dict[str, str]()
 
-    def of(self, cells: pd.DataFrame) -> pd.DataFrame:
+    def of(self, cells: pd.DataFrame) -> Any:
         frame = self.typist.frame(cells[list(dict.fromkeys(self.sources.values()))])
         columns = {name: frame[source] for name, source in self.sources.items()}
-        return pd.DataFrame(
-            columns | {name: self._known(name, columns[name]) for name in self.labels}
-        )
+        X = pd.DataFrame(columns | {name: self._known(name, columns[name]) for name in self.labels})
+        return X if self.has_names else X.to_numpy()
 
     def report_unseen(self) -> None:
         for name, example in self._examples.items():
@@ -97,6 +96,14 @@ class _Inputs:
             self._n_unseen[name] += len(unseen)
             self._examples.setdefault(name, unseen.iloc[0])
         return spelt
+
+
+def _source_of(target: str | None, names: list[str], sources: list[str]) -> str | None:
+    """Return the file's column for the target, if it has one."""
+    try:
+        return None if target is None else sources[names.index(find_column(target, names))]
+    except ValueError:
+        return None
 
 
 def _first_step(model: Any) -> Any:

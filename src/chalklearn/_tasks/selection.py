@@ -23,6 +23,7 @@ from chalklearn.neural_network import MLPRegressor
 
 BASELINE, N_FOLDS = "baseline", 5
 _MOST_CLASS_NUMBERS, _MOST_CLASSES, _MOST_VALIDATED_ROWS = 10, 1000, 100_000
+_MOST_CONFUSED = 20
 Folds = list[tuple[Indices, Indices]]
 
 
@@ -33,8 +34,23 @@ class Request(NamedTuple):
     seed: int
 
 
-def select(table: Table, request: Request, announce: Callable[[str], object]) -> tuple[Any, Any]:
-    """Return the best model, fitted on every row, and a report."""
+class Selection(NamedTuple):
+    model: Any  # the best, fitted on X and y
+    report: dict[str, Any]
+    X: pd.DataFrame
+    y: Array
+    truth: Array  # the targets of the held-out folds
+    guesses: Array  # and what that kind of model said of them
+
+    def confusion(self) -> tuple[pd.DataFrame, pd.Series]:
+        """Return the counts of true by predicted class, among the commonest, and all the sizes."""
+        counts = pd.crosstab(self.truth, self.guesses, rownames=["true \\ predicted"])
+        totals = counts.sum(axis="columns")
+        shown = totals.nlargest(_MOST_CONFUSED).sort_index().index
+        return counts.reindex(index=shown, columns=shown, fill_value=0), totals
+
+
+def select(table: Table, request: Request, announce: Callable[[str], object]) -> Selection:
     table, target = _with_targets(table)
     task = request.task or _task_for(target)
     y = _class_labels(target) if task == CLASSIFICATION else _quantities(target)
@@ -45,7 +61,11 @@ def select(table: Table, request: Request, announce: Callable[[str], object]) ->
     warn_of_identifiers(table)
     warn_of_giveaways(table, y, task == CLASSIFICATION, request.seed)
     folds = folds_for(y, task == CLASSIFICATION, request.seed)
-    ranking = _rank(candidates, table.frame, y, task, folds, announce)
+    truth = np.concatenate([y[test] for _, test in folds])
+    guesses = _guesses(candidates, table.frame, y, task, folds, announce)
+    measure = _accuracies if task == CLASSIFICATION else _residuals
+    ranking: list[Any] = [{"model": name, **measure(truth, said)} for name, said in guesses.items()]
+    ranking.sort(key=lambda row: -row["score"])
     best, baseline = (
         next(x for x in ranking if (x["model"] == BASELINE) == is_it) for is_it in (0, 1)
     )
@@ -57,13 +77,8 @@ def select(table: Table, request: Request, announce: Callable[[str], object]) ->
     model._table_notes = table.notes(winner.columns)
     facts = {"rows": len(y), "target": target.name, "task": task, "folds": len(folds)}
     metric = "accuracy" if task == CLASSIFICATION else "r2"
-    return model, {
-        **facts,
-        "metric": metric,
-        **best,
-        "baseline": baseline["score"],
-        "ranking": ranking,
-    }
+    report = {**facts, "metric": metric, **best, "baseline": baseline["score"], "ranking": ranking}
+    return Selection(model, report, table.frame[winner.columns], y, truth, guesses[winner.name])
 
 
 def _with_targets(table: Table) -> tuple[Table, pd.Series]:
@@ -130,15 +145,16 @@ def folds_for(y: Array, is_classification: bool, seed: int) -> Folds:
         return [(rows[train], rows[test]) for train, test in splits]
 
 
-def _rank(
+def _guesses(
     candidates: list[Candidate],
     X: pd.DataFrame,
     y: Array,
     task: str,
     folds: Folds,
     announce: Callable[[str], object],
-) -> list[dict[str, Any]]:
-    truth, guesses, failures = np.concatenate([y[test] for _, test in folds]), {}, {}
+) -> dict[str, Array]:
+    """Return each model's predictions of the held-out folds, and the baseline's."""
+    guesses, failures = {}, {}
     for candidate in candidates:
         announce(candidate.name)
         try:
@@ -151,12 +167,7 @@ def _rank(
             raise ValueError(f"{name} cannot be fitted: {failure}") from failure
         warn(f"{name} is left out: {failure}")
     trivial = [np.full(len(test), _trivial_guess(y[train], task), y.dtype) for train, test in folds]
-    measure = _accuracies if task == CLASSIFICATION else _residuals
-    ranking = [
-        {"model": name, **measure(truth, np.concatenate(parts))}
-        for name, parts in (guesses | {BASELINE: trivial}).items()
-    ]
-    return sorted(ranking, key=lambda row: -row["score"])
+    return {name: np.concatenate(parts) for name, parts in (guesses | {BASELINE: trivial}).items()}
 
 
 def _held_out(candidate: Candidate, X: pd.DataFrame, y: Array, train: Any, test: Any) -> Any:

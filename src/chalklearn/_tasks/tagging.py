@@ -78,16 +78,19 @@ def _own_place(model: Any, sentence: Sentence) -> int | None:
     return notes["column"] if notes.get("is_conllu") == sentence.is_conllu else None
 
 
-def _tags(model: Any, sentences: list[Sentence]) -> list[list[str]]:
-    if not (hasattr(model, "_tagger_notes") or isinstance(model, CategoricalHMM)):
+def tagger_inputs(model: Any, sentences: list[Sentence]) -> Iterator[list[Any]]:
+    if isinstance(model, CategoricalHMM):
+        return (sentence.words for sentence in sentences)
+    if not hasattr(model, "_tagger_notes"):
         raise ValueError("This model was not made by `chalklearn tag train`.")
+    return (_features(sentence, model._tagger_notes["use"]) for sentence in sentences)
+
+
+def _tags(model: Any, sentences: list[Sentence]) -> list[list[str]]:
+    inputs = tagger_inputs(model, sentences)
     if not any(sentence.tokens for sentence in sentences):
         return [[] for _ in sentences]
-    if isinstance(model, CategoricalHMM):
-        tags = model.predict([sentence.words for sentence in sentences])
-    else:
-        tags = model.predict(_features(x, model._tagger_notes["use"]) for x in sentences)
-    return [list(map(str, sequence)) for sequence in tags]
+    return [list(map(str, sequence)) for sequence in model.predict(inputs)]
 
 
 def _features(sentence: Sentence, extras: list[int]) -> list[list[str]]:

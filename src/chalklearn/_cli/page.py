@@ -1,0 +1,123 @@
+"""`fit --report`: one page that needs no other file, runs no script and fetches nothing."""
+
+import html
+from collections.abc import Iterator
+from importlib.util import find_spec
+
+import numpy as np
+import pandas as pd
+
+from chalklearn import __version__, explain
+from chalklearn._cli.reports import ranking_of
+from chalklearn._core.alerts import warn
+from chalklearn._core.atomic import replacing
+from chalklearn._core.text import printable
+from chalklearn._explanations._rendering import as_html, html_table, in_words
+from chalklearn._tasks.explaining import Request, explain_row
+from chalklearn._tasks.selection import Selection
+
+_MOST_ROWS = 12
+_NO_PLOTS = 'The report has no plots, since matplotlib is not installed: add the extra "plot".'
+_PAGE = """<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>{title}</title>
+<style>
+body {{ font: 16px/1.5 system-ui, sans-serif; color: #1c2326; background: #fff;
+       max-width: 56rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }}
+h1 {{ font-size: 1.6rem; line-height: 1.25 }}
+h2 {{ font-size: 1.25rem; margin-top: 2.5rem; border-bottom: 2px solid #2f5d50 }}
+table {{ display: block; overflow-x: auto; border-collapse: collapse; font-size: .9rem;
+        font-variant-numeric: tabular-nums }}
+th, td {{ padding: .2rem .7rem; border-bottom: 1px solid #dde3e1 }}
+img {{ display: block; max-width: 100%; margin: 1.5rem 0 }}
+em, footer {{ color: #566164; font-size: .9rem }}
+.warning {{ background: #fff4dc; border-left: 4px solid #d98e04; padding: .4rem .8rem }}
+footer {{ margin-top: 3rem }}
+</style>
+</head>
+<body>
+<h1>{title}</h1>
+{body}
+<footer>Made by chalklearn {version}. It quotes rows of the data: share it with care.</footer>
+</body>
+</html>
+"""
+
+
+def write_page(path: str, selection: Selection, cautions: list[str]) -> None:
+    title = _text(ranking_of(selection.report)[0])
+    page = _PAGE.format(
+        title=title, body="\n".join(_body(selection, cautions)), version=__version__
+    )
+    with replacing(path, "w", encoding="utf-8") as file:
+        file.write(page)
+
+
+def _text(value: str) -> str:
+    return html.escape(printable(value))
+
+
+def _body(selection: Selection, cautions: list[str]) -> Iterator[str]:
+    pictures = _pictures(selection)
+    for caution in dict.fromkeys([*cautions, *[_NO_PLOTS] * (not pictures)]):
+        yield f'<p class="warning">{_text(caution)}</p>'
+    _, headings, rows, closing = ranking_of(selection.report)
+    is_right = [heading.startswith(">") for heading in headings]
+    yield "<h2>Ranking</h2>"
+    yield html_table([heading.lstrip(">") for heading in headings], is_right, rows)
+    yield f"<p>{_text(closing)} Scores within twice ± of each other are a tie.</p>"
+    yield from (_confusion if selection.report["metric"] == "accuracy" else _residuals)(selection)
+    yield pictures.get("errors", "")
+    yield "<h2>The model</h2>"
+    yield pictures.get("model", "")
+    yield explain(selection.model, top=_MOST_ROWS).to_html()
+    yield "<h2>Its working, on one row</h2>"
+    subject = f"the row on line {selection.X.index[0]}, whose target is {in_words(selection.y[0])}"
+    request = Request(1, None, _MOST_ROWS)
+    yield explain_row(selection.model, selection.X, selection.y, 0, subject, request).to_html()
+    if "data" in pictures:
+        yield f"<h2>The data</h2>\n{pictures['data']}"
+
+
+def _pictures(selection: Selection) -> dict[str, str]:
+    if find_spec("matplotlib") is None:
+        warn(_NO_PLOTS)
+        return {}
+    from chalklearn._tasks.pictures import pictures_of
+
+    return {
+        place: f'<img alt="{_text(picture.description)}" src="{picture.address}">'
+        for place, picture in pictures_of(selection).items()
+    }
+
+
+def _confusion(selection: Selection) -> Iterator[str]:
+    counts, totals = selection.confusion()
+    shown = counts.index
+    recall = pd.Series(np.diag(counts) / totals[shown], name="share right")
+    yield "<h2>Confusion matrix</h2>"
+    yield "<p>What the chosen model said of rows that it had not seen.</p>"
+    yield as_html(pd.concat([counts, recall], axis="columns"))
+    if len(shown) < len(totals):
+        yield f"<p><em>Cut to the {len(shown)} commonest of {len(totals):,} classes.</em></p>"
+
+
+def _residuals(selection: Selection) -> Iterator[str]:
+    levels = {
+        "least": 0,
+        "5%": 0.05,
+        "25%": 0.25,
+        "median": 0.5,
+        "75%": 0.75,
+        "95%": 0.95,
+        "most": 1,
+    }
+    quantiles = np.quantile(selection.truth - selection.guesses, list(levels.values()))
+    yield "<h2>Residuals</h2>"
+    yield "<p>The truth less the prediction, for rows that the chosen model had not seen.</p>"
+    yield as_html(pd.DataFrame([quantiles], ["residual"], list(levels)))

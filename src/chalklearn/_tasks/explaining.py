@@ -1,0 +1,115 @@
+"""A saved model's working, on one row or sentence of a user's file."""
+
+from dataclasses import replace
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from chalklearn._core.sklearn_private import take_rows
+from chalklearn._explanations import Explanation
+from chalklearn._explanations._question import innermost, new_question, working
+from chalklearn._table_files._grid import Grid, open_grid
+from chalklearn._table_files._numbers import number_in
+from chalklearn._table_files._typing import TEXT, Typist, label_key
+from chalklearn._tasks.conll import read_sentences
+from chalklearn._tasks.prediction import CHUNK_CELLS, Inputs
+from chalklearn._tasks.tables import Reading
+from chalklearn._tasks.tagging import tagger_inputs
+from chalklearn.ensemble import AdaBoostClassifier
+from chalklearn.mixture._base import BaseMixture
+from chalklearn.neural_network._mlp import BaseMLP
+from chalklearn.tree._base import BaseTree
+
+
+class Request(NamedTuple):
+    row: int  # counted from 1
+    node: int | None
+    top: int | None
+    is_plain: bool = False
+
+
+def explain_file(model: Any, source: str, reading: Reading, request: Request) -> Explanation:
+    if request.node is not None and not isinstance(innermost(model), BaseTree):
+        raise ValueError("--node is for a decision tree, and this model is not one.")
+    if hasattr(model, "n_best") and not hasattr(model, "means_"):
+        return _on_sentence(model, source, reading, request)
+    with open_grid(source, reading.layout) as grid:
+        return _on_table(model, grid, reading, request)
+
+
+def explain_row(
+    model: Any, X: Any, y: Any, row: int, subject: str, request: Request
+) -> Explanation:
+    question = new_question(model, X, y, row, request.node, request.top)
+    return working(model, replace(question, subject=subject, first_row=1))
+
+
+def _on_sentence(model: Any, source: str, reading: Reading, request: Request) -> Explanation:
+    sentences = read_sentences(source, reading.layout.encoding, request.is_plain)
+    chosen = list(islice((x for x in sentences if x.tokens), request.row - 1, request.row))
+    if not chosen:
+        raise ValueError(f"There is no sentence {request.row}: the file has fewer.")
+    question = new_question(model, list(tagger_inputs(model, chosen)), None, 0, None, request.top)
+    subject = f"sentence {request.row}, from line {chosen[0].tokens[0].number}"
+    return working(model, replace(question, subject=subject, names=chosen[0].words))
+
+
+def _on_table(model: Any, grid: Grid, reading: Reading, request: Request) -> Explanation:
+    inputs, learner = Inputs(grid, model, reading), innermost(model)
+    if hasattr(model, "n_best"):  # the whole table is one sequence
+        return explain_row(model, inputs.of(grid.cells()), None, 0, "this file", request)
+    reads_targets = inputs.target and isinstance(learner, BaseTree | AdaBoostClassifier | BaseMLP)
+    if request.node is not None and not reads_targets:
+        raise ValueError("--node needs the file that the tree was fitted on, with its target.")
+    reads_all = isinstance(learner, BaseMixture) or (
+        reads_targets and not isinstance(learner, BaseMLP)
+    )
+    cells, row = _cells_around(grid, request.row, bool(reads_all))
+    X, subject = inputs.of(cells), f"row {request.row}, on line {cells.index[row]}"
+    y = _targets(learner, grid, inputs, cells) if reads_targets else None
+    if y is None or pd.isna(y[row]):
+        if request.node is not None:
+            raise ValueError(f"With --node, row {request.row} needs a target that the tree knows.")
+        return explain_row(model, X, None, row, subject, request)
+    known = np.flatnonzero(pd.notna(y))
+    y = np.array(y[known].tolist(), getattr(learner, "classes_", np.empty(0)).dtype)
+    return explain_row(model, take_rows(X, known), y, known.tolist().index(row), subject, request)
+
+
+def _cells_around(grid: Grid, number: int, keeps_all: bool) -> tuple[pd.DataFrame, int]:
+    """Return the whole file, or else the one row alone, and the row's place in that."""
+    n_before = 0
+    for cells in [grid.cells()] if keeps_all else grid.chunks(CHUNK_CELLS):
+        if number <= n_before + len(cells):
+            place = number - 1 - n_before
+            return (cells, place) if keeps_all else (cells.iloc[[place]], 0)
+        n_before += len(cells)
+    raise ValueError(f"There is no row {number}: the file has {n_before:,}.")
+
+
+def _targets(learner: Any, grid: Grid, inputs: Inputs, cells: pd.DataFrame) -> Any:
+    """Return each row's target as the model knows it, or None or NaN if it does not."""
+    name, conventions = str(inputs.target), inputs.typist.conventions
+    classes = getattr(learner, "classes_", np.empty(0)).tolist()
+    kind = TEXT if classes else "number"
+    column = Typist(grid, conventions, {name: kind}).frame(cells[[name]])[name]
+    if not classes:
+        return column.to_numpy(float)
+    known = {key: label for label in classes for key in (label_key(str(label)), _number(label))}
+    known |= {label: label for label in classes}
+
+    def label_of(text: str) -> Any:
+        return next(
+            (known[key] for key in (text, label_key(text), _number(text)) if key in known), None
+        )
+
+    spelt = {text: label_of(text) for text in column.dropna().unique()}
+    return np.array([spelt.get(text) for text in column], object)
+
+
+def _number(label: Any) -> Any:
+    """1, "1.0" and "1,0" are one class. Any other label stands for itself."""
+    number = number_in(str(label).replace(",", "."), ".")
+    return label if number != number else number

@@ -1,0 +1,93 @@
+"""Checks of the hidden Markov models."""
+
+from itertools import product
+from typing import Any
+
+import numpy as np
+from scipy.stats import norm
+
+from chalklearn._verification._check import SIX_DECIMALS, Pair, check, classes, counts
+from chalklearn.hmm import CategoricalHMM, GaussianHMM
+
+_START = np.array([0.2, 0.4, 0.4])
+_MOVES = np.array([[0.5, 0.2, 0.3], [0.3, 0.5, 0.2], [0.2, 0.3, 0.5]])
+_BOXES = np.array([[0.5, 0.5], [0.4, 0.6], [0.7, 0.3]])
+_BALLS = [0, 1, 0]
+
+
+def _with_chain(model: Any, **emissions: Any) -> Any:
+    for name, value in {"startprob_": _START, "transmat_": _MOVES, **emissions}.items():
+        setattr(model, name, value.copy())
+    return model
+
+
+@check("CategoricalHMM forward, backward", "Li Hang 10.2", SIX_DECIMALS)
+def likelihood() -> Pair:
+    model = CategoricalHMM.from_probabilities(_START, _MOVES, _BOXES)
+    first = model.predict_proba(_BALLS)[0], model.filter(_BALLS)[0]
+    ours = [np.exp(model.score(_BALLS)), *first, model.forecast(_BALLS).symbols[0, 0]]
+    return ours, [
+        0.130218,
+        [0.188223, 0.322167, 0.489610],
+        [0.185185, 0.296296, 0.518519],
+        0.538537,
+    ]
+
+
+@check("CategoricalHMM Viterbi", "Li Hang 10.3")
+def best_paths() -> Pair:
+    model = CategoricalHMM.from_probabilities(_START, _MOVES, _BOXES)
+    ours = [(np.exp(score), path) for score, path in model.n_best(_BALLS, 3)]
+    return ours, [(0.0147, [2, 2, 2]), (0.01008, [2, 1, 1]), (0.0096, [1, 1, 1])]
+
+
+@check("GaussianHMM Baum-Welch", "a sum over every path")
+def one_round() -> Pair:
+    x, means = np.array([0.3, -1.0, 2.0, 1.2]), np.array([-1.0, 0.5, 2.0])
+    paths = np.array(list(product(range(3), repeat=len(x))))
+    p = _START[paths[:, 0]] * _MOVES[paths[:, :-1], paths[:, 1:]].prod(axis=1)
+    p *= norm.pdf(x, means[paths]).prod(axis=1)
+    visits = np.eye(3)[paths]
+    gamma = np.einsum("p,ptj->tj", p / p.sum(), visits)
+    moves = np.einsum("p,pti,ptj->ij", p, visits[:, :-1], visits[:, 1:])
+    model = GaussianHMM(3, n_iter=1, init_params="")
+    model = _with_chain(model, means_=means[:, None], covars_=np.ones((3, 1))).fit(x)
+    ours = [model.monitor_.history, model.startprob_, model.transmat_, model.means_[:, 0]]
+    refitted = moves / moves.sum(axis=1, keepdims=True), x @ gamma / gamma.sum(axis=0)
+    return ours, [[np.log(p.sum())], gamma[0], *refitted]
+
+
+def _after_five_rounds(model: Any, X: Any, names: str) -> list[Any]:
+    model.fit(X, [100, 60])
+    attributes = [getattr(model, name) for name in f"startprob_ transmat_ {names}".split()]
+    return [*attributes, model.score(X), model.predict_proba(X), model.decode(X)[0]]
+
+
+@check("CategoricalHMM", "hmmlearn", library="hmmlearn")
+def symbols() -> Pair:
+    from hmmlearn import hmm
+
+    X = np.minimum(counts()[0][:, :1], 1).astype(int)
+    models = (
+        cls(3, n_iter=5, tol=-1, init_params="") for cls in (CategoricalHMM, hmm.CategoricalHMM)
+    )
+    ours, theirs = (
+        _after_five_rounds(_with_chain(model, emissionprob_=_BOXES), X, "emissionprob_")
+        for model in models
+    )
+    return ours, theirs
+
+
+@check("GaussianHMM", "hmmlearn", library="hmmlearn")
+def measurements() -> Pair:
+    from hmmlearn import hmm
+
+    settings: Any = {"covars_prior": 0, "n_iter": 5, "tol": -1, "init_params": ""}
+    start = {"means_": np.eye(3, 4), "covars_": np.tile(np.eye(4), (3, 1, 1))}
+    ours, theirs = (
+        _after_five_rounds(
+            _with_chain(cls(3, "full", **settings), **start), classes()[0], "covars_"
+        )
+        for cls in (GaussianHMM, hmm.GaussianHMM)
+    )
+    return ours, theirs

@@ -1,0 +1,115 @@
+"""Checks of least squares, logistic regression and the perceptron."""
+
+import numpy as np
+
+from chalklearn._verification._check import (
+    SIX_DECIMALS,
+    Pair,
+    beside_sklearn,
+    check,
+    classes,
+    numbers,
+    two_classes,
+)
+from chalklearn.linear_model import (
+    LinearRegression,
+    LocallyWeightedRegression,
+    LogisticRegression,
+    Perceptron,
+    Ridge,
+    RidgeCV,
+    ridge_trace,
+)
+
+
+@check("LinearRegression", "NIST's Wampler1", 1e-7)
+def polynomial() -> Pair:
+    X = np.arange(21.0)[:, None] ** np.arange(1, 6)
+    model = LinearRegression().fit(X, 1 + X.sum(axis=1))
+    return [model.intercept_, *model.coef_], [1] * 6
+
+
+@check("LinearRegression summary", "NIST's Longley", library="statsmodels")
+def longley() -> Pair:
+    from statsmodels.datasets.longley import load_pandas
+
+    data = load_pandas()
+    model = LinearRegression().fit(data.exog, data.endog)
+    ours = [*model.summary().iloc[0, :2], model.score(data.exog, data.endog)]
+    return ours, [-3482258.63459582, 890420.383607373, 0.995479004577296]
+
+
+least_squares = beside_sklearn(LinearRegression(), numbers, "predict coef_")
+
+
+@check("Ridge, ridge_trace", "the normal equations")
+def normal_equations() -> Pair:
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(3000, 4)), rng.normal(size=3000)  # enough rows for Cholesky's method
+    A = X - X.mean(axis=0)
+    w = np.linalg.solve(A.T @ A + 700 * np.eye(4), A.T @ y)
+    return [Ridge(700).fit(X, y).coef_, ridge_trace(X, y, [700], standardize=False).coefs[0]], [
+        w,
+        w,
+    ]
+
+
+ridge = beside_sklearn(Ridge(7), numbers, "predict coef_")
+
+
+@check("RidgeCV", "refitting without each row")
+def left_out() -> Pair:
+    X, y = (part[:20] for part in numbers())
+    fits = (Ridge(3).fit(np.delete(X, i, axis=0), np.delete(y, i)) for i in range(len(y)))
+    errors = y - [model.predict(X[[i]])[0] for i, model in enumerate(fits)]
+    return RidgeCV([3]).fit(X, y).best_score_, -np.mean(errors**2)
+
+
+ridge_cv = beside_sklearn(RidgeCV([0.1, 3, 100]), numbers, "predict alpha_ best_score_")
+
+
+@check("LocallyWeightedRegression", "weighted least squares at each query", 1e-8)
+def local() -> Pair:
+    X, y = numbers()
+
+    def fit_at(q: np.ndarray) -> float:
+        root = np.exp(-np.square(X - q).sum(axis=1) / (2 * 1.5**2)) ** 0.5
+        A = np.column_stack([np.ones(len(X)), X - q])
+        return float(np.linalg.lstsq(A * root[:, None], y * root)[0][0])
+
+    model = LocallyWeightedRegression(1.5, standardize=False).fit(X, y)
+    return model.predict(X[:5] + 0.1), [fit_at(q) for q in X[:5] + 0.1]
+
+
+@check("LogisticRegression", "the log odds of a 2 x 2 table", SIX_DECIMALS)
+def log_odds() -> Pair:
+    X, y = [[0]] * 4 + [[1]] * 6, [1, 0, 0, 0, 1, 1, 1, 1, 0, 0]
+    table = LogisticRegression(C=np.inf, tol=1e-8).fit(X, y).summary()
+    errors = np.sqrt([1 + 1 / 3, 1 + 1 / 3 + 1 / 4 + 1 / 2])
+    return [table["coef"], table["std_err"]], [np.log([1 / 3, 6]), errors]
+
+
+@check("LogisticRegression gd, sgd", "Newton's optimum", 1e-2)
+def by_gradient() -> Pair:
+    X, y = two_classes()
+    settings = {"max_iter": 2000, "tol": 1e-7, "random_state": 0}
+    fits = [LogisticRegression(solver=x, **settings).fit(X, y) for x in ("gd", "sgd", "lbfgs")]  # type: ignore[arg-type]
+    return [model.predict_proba(X) for model in fits[:2]], [fits[2].predict_proba(X)] * 2
+
+
+_NEWTON = LogisticRegression(solver="newton-cholesky", tol=1e-10)
+_L1 = LogisticRegression(
+    C=0.1, l1_ratio=1, solver="saga", tol=1e-10, max_iter=10_000, random_state=0
+)
+binary = beside_sklearn(_NEWTON, two_classes, None, 1e-7)
+multinomial = beside_sklearn(_NEWTON, classes, "predict_proba coef_", 1e-7, "softmax")
+lasso = beside_sklearn(_L1, two_classes, "predict_proba coef_", 1e-6, "L1")
+
+
+@check("Perceptron", "Li Hang 2.1")
+def three_points() -> Pair:
+    model = Perceptron(shuffle=False, tol=None).fit([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
+    return [model.coef_, model.intercept_, model.n_updates_], [[[1, 1]], [-3], [7]]
+
+
+perceptron = beside_sklearn(Perceptron(max_iter=5, tol=None), classes)

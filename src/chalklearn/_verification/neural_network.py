@@ -1,0 +1,91 @@
+"""Checks of the networks."""
+
+from itertools import product
+from typing import Any
+
+import numpy as np
+from scipy.special import logsumexp, xlogy
+
+from chalklearn._core.types import Array
+from chalklearn._verification._check import Pair, beside_sklearn, check, classes, numbers
+from chalklearn.neural_network import BernoulliRBM, MLPClassifier, MLPRegressor
+from chalklearn.testing._gradient import numerical_gradient
+
+_EVERY_ACTIVATION: Any = {
+    "hidden_layer_sizes": (6,) * 6,
+    "activation": ["relu", "leaky_relu", "gelu", "tanh", "logistic", "identity"],
+    **{"solver": "sgd", "momentum": 0, "learning_rate_init": 1, "alpha": 0.5},
+    **{"max_iter": 1, "warm_start": True, "random_state": 0},
+}
+
+
+def _step_and_slope(model: Any, X: Array, y: Array, loss: Any) -> Pair:
+    """One plain step of length 1 moves the first weights by minus their gradient."""
+    first = model.fit(X, y).coefs_[0].copy()
+
+    def objective(W: Array) -> float:
+        model.coefs_[0] = W
+        return float((loss(model) + 0.25 * np.sum(W**2)) / len(X))
+
+    slopes = numerical_gradient(objective, first)
+    model.coefs_[0] = first
+    return first - model.fit(X, y).coefs_[0], slopes
+
+
+@check("MLPClassifier backpropagation", "finite differences", 1e-8)
+def cross_entropy() -> Pair:
+    X, y = (part[:12] for part in classes())
+
+    def one(labels: Array) -> Pair:
+        def loss(model: Any) -> Any:
+            return -model.predict_log_proba(X)[np.arange(len(X)), labels].sum()
+
+        return _step_and_slope(MLPClassifier(**_EVERY_ACTIVATION), X, labels, loss)
+
+    ours, slopes = zip(one(y), one(np.minimum(y, 1)), strict=True)
+    return ours, slopes
+
+
+@check("MLPRegressor backpropagation", "finite differences", 1e-8)
+def squares_and_counts() -> Pair:
+    X, y = (part[:12] for part in classes())
+    losses = {
+        "squared_error": lambda model: np.sum((model.predict(X) - y) ** 2) / 2,
+        "poisson": lambda model: np.sum(model.predict(X) - xlogy(y, model.predict(X))),
+    }
+    settings = _EVERY_ACTIVATION
+    pairs = (_step_and_slope(MLPRegressor(x, **settings), X, y, losses[x]) for x in losses)
+    ours, slopes = zip(*pairs, strict=True)
+    return ours, slopes
+
+
+_BRIEF: Any = {"hidden_layer_sizes": (8,), "max_iter": 10, "random_state": 0, "alpha": 0.1}
+adam = beside_sklearn(
+    MLPClassifier(batch_size=40, **_BRIEF), classes, "predict_proba loss_curve_", variant="adam"
+)
+sgd = beside_sklearn(
+    MLPRegressor(solver="sgd", batch_size=40, **_BRIEF),
+    numbers,
+    "predict loss_curve_",
+    variant="sgd",
+)
+lbfgs = beside_sklearn(
+    MLPClassifier(activation="tanh", solver="lbfgs", **_BRIEF), classes, None, 1e-7, "lbfgs"
+)
+
+
+def _bits() -> Pair:
+    return 1.0 * (classes()[0] > 0.5), None
+
+
+@check("BernoulliRBM", "a sum over every hidden state")
+def free_energy() -> Pair:
+    V, H = _bits()[0], np.array(list(product([0, 1], repeat=3)))
+    model = BernoulliRBM(3, random_state=0).fit(V)
+    scores = V @ model.components_.T @ H.T + H @ model.intercept_hidden_
+    totals = logsumexp(scores, axis=1)
+    expected = -totals - V @ model.intercept_visible_, np.exp(scores - totals[:, None]) @ H
+    return (model.free_energy(V), model.transform(V)), expected
+
+
+rbm = beside_sklearn(BernoulliRBM(5, random_state=0), _bits, "transform intercept_visible_")

@@ -1,0 +1,26 @@
+"""Pictures of models and their data. Each draws on `ax`, or on new axes, and returns it."""
+
+from importlib.util import find_spec
+
+if find_spec("matplotlib") is None:
+    raise ImportError('chalklearn.plot needs matplotlib. Install it, or the extra "plot".')
+
+from chalklearn.plot._curves import local_fits, loss_curve, ridge_trace
+from chalklearn.plot._grids import correlation_map, rbm_filters
+from chalklearn.plot._planes import decision_regions, propagated_labels
+from chalklearn.plot._rules import rules
+from chalklearn.plot._tree import tree
+from chalklearn.plot._trellis import trellis
+
+__all__ = [
+    "correlation_map",
+    "decision_regions",
+    "local_fits",
+    "loss_curve",
+    "propagated_labels",
+    "rbm_filters",
+    "ridge_trace",
+    "rules",
+    "tree",
+    "trellis",
+]
