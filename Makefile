@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint docs figures bench
 
 demo: .venv/has-base
 	$(BIN)/chalklearn demo
@@ -18,6 +18,13 @@ lint: .venv/has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/has-docs
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
+	@echo "Open build/book/index.html"
+
+figures: .venv/has-docs
+	$(BIN)/python docs/figures/draw.py
 
 # DATA=folder adds the workloads on real data, and ONLY=family runs one table.
 bench: .venv/has-bench

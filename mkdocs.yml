@@ -1,0 +1,61 @@
+site_name: chalklearn
+site_description: Classical machine learning that reads like a textbook and outruns the compiled libraries.
+site_dir: build/book
+strict: true
+use_directory_urls: false # so that the book opens from a folder, with no server
+
+nav:
+  - index.md
+  - Begin: [which-model.md, command-line.md, explanations.md]
+  - Foundations: [statistics.md, mathematics.md, preprocessing.md]
+  - Lines and planes: [least-squares.md, perceptron.md, logistic-regression.md, svm.md]
+  - Counting and comparing: [neighbors.md, naive-bayes.md, trees.md, boosting.md, association-rules.md]
+  - Hidden structure: [mixtures.md, hidden-markov-models.md, crf.md, neural-networks.md, semi-supervised.md]
+  - In production: [pipelines.md, table-files.md, model-files.md, migrating.md]
+  - The library: [verification.md, performance.md, architecture.md]
+
+exclude_docs: |
+  *.py
+  __pycache__/
+not_in_nav: /source/
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+hooks: [docs/_hooks/source.py, docs/_hooks/reference.py, docs/_hooks/maths.py]
+
+theme:
+  name: material
+  font: false
+  palette: { primary: teal, accent: teal }
+  features: [navigation.sections, navigation.footer, content.code.copy]
+
+markdown_extensions:
+  - attr_list
+  - tables
+  - toc: { permalink: true }
+  - pymdownx.arithmatex: { generic: true }
+  - pymdownx.highlight
+  - pymdownx.superfences
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            force_inspection: true # docstrings share sections, which are filled in on import
+            docstring_style: numpy
+            docstring_section_style: list
+            docstring_options: { warnings: false }
+            merge_init_into_class: true
+            separate_signature: true
+            show_root_heading: true
+            show_root_full_path: false
+            show_bases: false
+            show_source: false
+            inherited_members: true
+            members_order: source
