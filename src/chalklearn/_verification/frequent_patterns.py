@@ -25,7 +25,7 @@ def nine_baskets() -> Pair:
 
 
 def _table() -> pd.DataFrame:
-    return pd.DataFrame(np.random.default_rng(0).random((101, 6)) < 0.55, columns=list("abcdef"))
+    return pd.DataFrame(np.random.default_rng(0).random((100, 6)) < 0.55, columns=list("abcdef"))
 
 
 @check("frequent_itemsets", "a count of every subset")
@@ -33,8 +33,9 @@ def every_subset() -> Pair:
     table = _table()
     subsets = [subset for size in range(1, 7) for subset in combinations(table, size)]
     counts = {frozenset(subset): table[list(subset)].all(axis=1).sum() for subset in subsets}
-    expected = {subset: count for subset, count in counts.items() if count >= 9}
-    return [dict(frequent_itemsets(table, 9, method=x)) for x in _METHODS], [expected] * 2
+    least = counts[frozenset("abcd")]  # so that one itemset is just frequent enough
+    expected = {subset: count for subset, count in counts.items() if count >= least}
+    return [dict(frequent_itemsets(table, least / 100, method=x)) for x in _METHODS], [expected] * 2
 
 
 @check("apriori, association_rules", "mlxtend", library="mlxtend")
@@ -42,7 +43,7 @@ def metrics() -> Pair:
     from mlxtend import frequent_patterns as peer
 
     def rules_by(mine: Any, make_rules: Any) -> dict[Any, Any]:
-        rules = make_rules(mine(_table(), 0.1, use_colnames=True), min_threshold=0.55)
+        rules = make_rules(mine(_table(), 0.095, use_colnames=True), min_threshold=0.551)
         return {(row[0], row[1]): row[2:] for row in rules.itertuples(index=False)}
 
     return rules_by(apriori, association_rules), rules_by(peer.apriori, peer.association_rules)

@@ -39,6 +39,14 @@ def longley() -> Pair:
     return ours, [-3482258.63459582, 890420.383607373, 0.995479004577296]
 
 
+@check("LinearRegression partial_fit", "one fit to all the rows")
+def in_batches() -> Pair:
+    (X, y), model = numbers(), LinearRegression()
+    for rows in np.split(np.argsort(y), [20, 90]):
+        model.partial_fit(X[rows], y[rows])
+    return model.summary(), LinearRegression().fit(X, y).summary()
+
+
 least_squares = beside_sklearn(LinearRegression(), numbers, "predict coef_")
 
 

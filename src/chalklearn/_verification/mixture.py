@@ -15,7 +15,7 @@ def three_coins() -> Pair:
 
 @check("GaussianMixture", "one Gaussian's closed form")
 def one_gaussian() -> Pair:
-    X = classes()[0]
+    X = np.repeat(classes()[0], 500, axis=0)  # several blocks, whose statistics are merged
     model, C = GaussianMixture(reg_covar=0).fit(X), np.cov(X.T, ddof=0)
     mean_log_density = -np.linalg.slogdet(2 * np.pi * np.exp(1) * C)[1] / 2
     ours = [model.means_[0], model.covariances_[0], model.score(X)]

@@ -66,6 +66,16 @@ def poisson() -> Pair:
     return _on_both_graphs(PoissonLearning), [F, F]
 
 
+@check("LabelSpreading knn", "the same graph, made from its definition", 1e-8)
+def neighbours() -> Pair:
+    X, y = _few_labels()
+    d = cdist(X, X)
+    r = np.sort(d, axis=1)[:, [6]]
+    model = LabelSpreading("knn", n_neighbors=7, weights="gaussian", tol=1e-9).fit(X, y)
+    by_hand = LabelSpreading("precomputed", tol=1e-9).fit(np.exp(-4 * (d / r) ** 2) * (d <= r), y)
+    return model.label_distributions_, by_hand.label_distributions_
+
+
 _RESULTS = "label_distributions_ predict_proba"
 propagation = beside_sklearn(LabelPropagation(**_EXACT), _few_labels, _RESULTS, 1e-6)
 spreading = beside_sklearn(LabelSpreading(**_EXACT), _few_labels, _RESULTS, 1e-6)

@@ -45,6 +45,15 @@ def loans_by_ratio() -> Pair:
     return _at_the_root(C45Classifier(), datasets.load_loans(), "ratio"), expected
 
 
+@check("C45Classifier thresholds", "a worked example")
+def charged() -> Pair:
+    """Five cuts leave two rows on each side, so a perfect one gains 1 - log₂ 5 / 8 bits a row."""
+    X, y = np.arange(8)[:, None], [0] * 4 + [1] * 4
+    model = C45Classifier().fit(X, y)
+    ours = [explain(model, X, y)["gains"]["gain"].item(), model.tree_.threshold[0]]
+    return ours, [1 - np.log2(5) / 8, 3]
+
+
 @check("C45Classifier pruning", "a worked example")
 def pruning() -> Pair:
     """A branch for one odd row is cut, and a branch for four is kept."""
