@@ -51,6 +51,11 @@ def _options(dtype: Any, lazily: bool) -> dict[str, Any]:
     return {"accept_sparse": "csr", "dtype": dtype, "order": order, "ensure_all_finite": not lazily}
 
 
+def column_names(estimator: Any) -> list[str]:
+    numbered = (f"x{j}" for j in range(estimator.n_features_in_))
+    return list(getattr(estimator, "feature_names_in_", numbered))
+
+
 def check_finite_table(X: Checked, *, allow_nan: bool = False) -> None:
     """Raise if X holds infinity or NaN. If it returns, a result that is not finite overflowed."""
     values = X.data if sparse.issparse(X) else X

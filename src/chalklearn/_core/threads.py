@@ -6,11 +6,12 @@ depending on its back end. Kernels release the GIL instead, and run here.
 
 import math
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
 
@@ -22,6 +23,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MOST_THREADS = 256  # the pool starts threads only as they are needed
+_is_confined = ContextVar("is_confined", default=False)
 
 
 class _Shared:
@@ -49,13 +51,36 @@ def thread_count(n_jobs: int | None) -> int:
     """Return how many threads to use.
 
     None and -1 mean all that this process may use: the limit that joblib gives its workers
-    (`OMP_NUM_THREADS`), else the usable cores. -2 means one fewer, and so on.
+    (`OMP_NUM_THREADS`), else the usable cores. -2 means one fewer, and so on. A task on a Dask
+    worker has one, since the worker runs a task on each of its threads.
     """
+    if _is_confined.get():
+        return 1
     if n_jobs is not None and n_jobs > 0:
         return min(int(n_jobs), _MOST_THREADS)
+    if _is_in_dask_task():
+        return 1
     limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     allowed = int(limit) if limit.isdecimal() and int(limit) else _usable_cores()
     return max(min(allowed, _MOST_THREADS) + 1 + int(n_jobs or -1), 1)
+
+
+def _is_in_dask_task() -> bool:
+    if get_worker := getattr(sys.modules.get("distributed"), "get_worker", None):
+        with suppress(ValueError):
+            return get_worker() is not None
+    return False
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Keep our kernels and BLAS on the calling thread, whatever `n_jobs` says."""
+    token = _is_confined.set(True)
+    try:
+        with single_threaded_blas():
+            yield
+    finally:
+        _is_confined.reset(token)
 
 
 def run_together(work: Callable[[int], object], n_threads: int, stop: Callable[[], object]) -> None:

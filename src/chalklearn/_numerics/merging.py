@@ -16,8 +16,8 @@ def merge(a: Any, b: Any) -> Any:
     """Return the statistics of two pieces of data together. Most simply add."""
     if hasattr(a, "merge"):
         return a.merge(b)
-    if isinstance(a, tuple):
-        return getattr(a, "_make", tuple)(map(merge, a, b))
+    if isinstance(a, tuple | list):
+        return getattr(a, "_make", type(a))(map(merge, a, b))
     return a + b
 
 

@@ -4,7 +4,7 @@ Every subset of a frequent itemset is frequent, so the candidates of a length co
 frequent itemsets that are one item shorter.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,8 +24,6 @@ from chalklearn.frequent_patterns._projection import (
     project,
 )
 
-_CANDIDATES_PER_BLOCK = 2**16
-
 
 class Pass(NamedTuple):
     """How many itemsets of one length were joined, were left to count, and proved frequent."""
@@ -36,12 +34,21 @@ class Pass(NamedTuple):
     frequent: int
 
 
-def level_wise(data: Database, goal: Goal, n_distinct: int) -> tuple[list[Level], list[Pass]]:
-    """Return the itemsets by length, and the work of each pass. `n_distinct` counts all items."""
-    counts = np.diff(data.item_starts)
-    lattice = Lattice(len(data.basket_starts) - 1)
+class Source(NamedTuple):
+    """All that the search asks of the baskets."""
+
+    n_baskets: int
+    item_counts: Indices  # of the frequent items
+    n_distinct: int  # items, frequent or not
+    counts_of: Callable[[Indices], Indices]  # candidates, exactly where they are frequent
+    most_candidates: int = 2**16  # to count at once
+
+
+def level_wise(data: Source, goal: Goal) -> tuple[list[Level], list[Pass]]:
+    """Return the itemsets by length, and the work of each pass."""
+    counts, lattice = data.item_counts, Lattice(data.n_baskets)
     lattice.add(Level(np.arange(len(counts), dtype=np.int32)[:, None], counts))
-    passes = [Pass(1, n_distinct, n_distinct, len(counts))]
+    passes = [Pass(1, data.n_distinct, data.n_distinct, len(counts))]
     check_room(len(counts), goal)
     longest = goal.max_len + (goal.kind != ALL)  # whether one is closed shows at the next length
     while passes[-1].frequent > 1 and len(passes) < longest:
@@ -50,12 +57,12 @@ def level_wise(data: Database, goal: Goal, n_distinct: int) -> tuple[list[Level]
     return [_of_kind(lattice, length, goal.kind) for length in lengths], passes
 
 
-def _add_level(lattice: Lattice, data: Database, goal: Goal, n_before: int) -> Pass:
+def _add_level(lattice: Lattice, data: Source, goal: Goal, n_before: int) -> Pass:
     n_joined = n_counted = n_frequent = 0
     found = []
-    for joined in join(lattice.levels[-1].members):
+    for joined in join(lattice.levels[-1].members, data.most_candidates):
         candidates = prune(joined, lattice)
-        counts = count(candidates, data, goal.min_count)
+        counts = data.counts_of(candidates)
         found.append(Level(candidates, counts).select(counts >= goal.min_count))
         n_joined, n_counted = n_joined + len(joined), n_counted + len(candidates)
         n_frequent += len(found[-1].counts)
@@ -64,12 +71,12 @@ def _add_level(lattice: Lattice, data: Database, goal: Goal, n_before: int) -> P
     return Pass(len(lattice.levels) - 1, n_joined, n_counted, n_frequent)
 
 
-def join(frequent: Indices) -> Iterator[Indices]:
+def join(frequent: Indices, block_size: int) -> Iterator[Indices]:
     """Yield, in blocks, P + a + b for all frequent P + a and P + b with a < b."""
     rows = np.arange(len(frequent))
     prefixes = np.cumsum(np.diff(frequent[:, :-1], axis=0, prepend=-1).any(axis=1))
     n_partners = np.searchsorted(prefixes, prefixes, side="right") - rows - 1
-    blocks = np.cumsum(n_partners) // _CANDIDATES_PER_BLOCK
+    blocks = np.cumsum(n_partners) // block_size
     for block in np.split(rows, np.flatnonzero(np.diff(blocks)) + 1):
         a = np.repeat(block, n_partners[block])
         b = a + 1 + np.arange(len(a)) - np.searchsorted(a, a)
@@ -86,8 +93,9 @@ def prune(candidates: Indices, lattice: Lattice) -> Indices:
 def count(candidates: Indices, data: Database, min_count: int) -> Indices:
     """Return each candidate's count, or zero where one of its pairs is too rare."""
     n_items = len(data.item_starts) - 1
-    # Companions are commoner than the first item, so their bits number fewer than the entries.
-    room = aligned_zeros(len(data.items) // 32 + (n_items + 1) * WORDS_PER_LINE, np.int64)
+    # An item's table has a row for itself, for each later item, and one to spare.
+    row_lengths = np.diff(data.item_starts).astype(np.int64) // 64 + WORDS_PER_LINE
+    room = aligned_zeros(int((np.arange(n_items + 1, 1, -1) * row_lengths).max()), np.int64)
     counts = np.zeros(len(candidates), np.int32)
     _count(candidates, data, min_count, np.empty(n_items, np.int32), room, counts)
     return counts
@@ -105,10 +113,11 @@ def _count(
             n_slots = find_companions(data, item, item, min_count, slots)
             T = matrix_at(room, 0, n_slots + 1, n_words(n_baskets_with(data, item)))
             project(data, item, item, slots, T)
-        if slots[candidates[c, -1]] >= 0:
-            copy(T[0], T[-1])
-            for j in candidates[c, 1:]:
-                out[c] = intersect(T[-1], T[slots[j]], T[-1])
+        copy(T[0], T[-1])
+        for j in candidates[c, 1:]:
+            out[c] = intersect(T[-1], T[slots[j]], T[-1]) if slots[j] >= 0 else 0
+            if out[c] == 0:
+                break
 
 
 def _of_kind(lattice: Lattice, length: int, kind: int) -> Level:

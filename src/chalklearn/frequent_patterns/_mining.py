@@ -10,16 +10,17 @@ import pandas as pd
 from chalklearn._core import parameters as allowed
 from chalklearn._core.sklearn_private import Interval, StrOptions, validate_parameter_constraints
 from chalklearn._core.types import Table
-from chalklearn.frequent_patterns._apriori import level_wise
+from chalklearn.frequent_patterns._apriori import count, level_wise
 from chalklearn.frequent_patterns._baskets import Baskets, from_collections, from_long_table
 from chalklearn.frequent_patterns._eclat import eclat
-from chalklearn.frequent_patterns._goal import KINDS, Goal, least_count
+from chalklearn.frequent_patterns._goal import KINDS
 from chalklearn.frequent_patterns._itemsets import FrequentItemsets
 from chalklearn.frequent_patterns._one_hot import from_one_hot, is_one_hot
 from chalklearn.frequent_patterns._projection import as_database
+from chalklearn.frequent_patterns._search import Request, Search
 
 _FRACTION = Interval(Real, 0, 1, closed="right")
-_CONSTRAINTS = {
+CONSTRAINTS = {
     "min_support": [_FRACTION, allowed.COUNT],
     "max_len": [allowed.COUNT, None],
     "kind": [StrOptions(set(KINDS))],
@@ -74,14 +75,9 @@ def frequent_itemsets(
     >>> [(sorted(itemset), count) for itemset, count in found]
     [(['milk'], 2), (['tea'], 3), (['milk', 'tea'], 2)]
     """
-    validate_parameter_constraints(_CONSTRAINTS, locals(), "frequent_itemsets")
-    if basket is not None or item is not None:
-        baskets = from_long_table(transactions, basket, item)
-    elif is_one_hot(transactions):
-        baskets = from_one_hot(transactions, use_names=True)
-    else:
-        baskets = from_collections(transactions)
-    return _mine(baskets, min_support, max_len, kind, method, max_itemsets, n_jobs)
+    validate_parameter_constraints(CONSTRAINTS, locals(), "frequent_itemsets")
+    request = Request(min_support, max_len, kind, max_itemsets)
+    return _mine(read_baskets(transactions, basket, item), request, method, n_jobs)
 
 
 def apriori(
@@ -126,41 +122,31 @@ def apriori(
     >>> apriori(baskets, 0.5, use_colnames=True).support.tolist()
     [0.75, 0.75, 0.5]
     """
-    constraints = {**_CONSTRAINTS, "min_support": [_FRACTION]}
+    constraints = {**CONSTRAINTS, "min_support": [_FRACTION]}
     validate_parameter_constraints(constraints, locals(), "apriori")
     if not is_one_hot(df):
         raise TypeError("df must be a one-hot table. For lists of items, use frequent_itemsets.")
     baskets = from_one_hot(df, use_names=use_colnames)
     share = 1.0 if min_support == 1 else min_support
-    frame = _mine(baskets, share, max_len, "all", "auto", max_itemsets, n_jobs).to_frame()
+    frame = _mine(baskets, Request(share, max_len, "all", max_itemsets), "auto", n_jobs).to_frame()
     if verbose:
         for length, n_itemsets in frame.itemsets.map(len).value_counts(sort=False).items():
             print(f"Itemsets of length {length}: {n_itemsets:,}")
     return frame
 
 
-def _mine(
-    baskets: Baskets,
-    min_support: float,
-    max_len: int | None,
-    kind: str,
-    method: str,
-    max_itemsets: int,
-    n_jobs: int | None,
-) -> FrequentItemsets:
-    n_baskets, n_items = baskets.table.shape
-    min_count = least_count(min_support, max(n_baskets, 1))
-    longest = int(min(max_len or n_items, n_items))
-    goal = Goal(min_count, longest, KINDS[kind], int(min(max_itemsets, 2**62)))
-    counts = np.diff(baskets.table.indptr)
-    frequent = np.flatnonzero(counts >= min_count)
-    rarest_first = np.argsort(counts[frequent], kind="stable").astype(np.int32)
-    data = as_database(baskets.table[:, frequent[rarest_first]])
-    if method == "apriori":
-        levels, passes = level_wise(data, goal, n_items)
-        result = FrequentItemsets(levels, rarest_first, passes)
-    else:
-        result = FrequentItemsets(eclat(data, goal, n_jobs), rarest_first, None)
-    result.items = [baskets.items[j] for j in frequent.tolist()]
-    result.n_baskets, result.min_count, result.kind = n_baskets, min_count, kind
-    return result
+def read_baskets(transactions: Any, basket: Hashable, item: Hashable) -> Baskets:
+    if basket is not None or item is not None:
+        return from_long_table(transactions, basket, item)
+    if is_one_hot(transactions):
+        return from_one_hot(transactions, use_names=True)
+    return from_collections(transactions)
+
+
+def _mine(baskets: Baskets, request: Request, method: str, n_jobs: int | None) -> FrequentItemsets:
+    search = Search(baskets.items, np.diff(baskets.table.indptr), baskets.table.shape[0], request)
+    data = as_database(baskets.table[:, search.order])
+    if method != "apriori":
+        return search.result(eclat(data, search.goal, n_jobs), None)
+    source = search.source(lambda candidates: count(candidates, data, search.goal.min_count))
+    return search.result(*level_wise(source, search.goal))

@@ -23,11 +23,11 @@ from chalklearn._core.sklearn_private import Interval, StrOptions
 from chalklearn._core.types import Array, Matrix, Seed, Vector
 from chalklearn._numerics.distributions import check_distributions
 from chalklearn._numerics.inference import Problem
-from chalklearn.hmm._baum_welch import Emissions, Learner, Model
+from chalklearn.hmm._baum_welch import Emissions, Learner, Model, count_labelled
 from chalklearn.hmm._layout import Layout
 from chalklearn.hmm._markov import Markov, stationary_distribution
 from chalklearn.hmm._symbols import named
-from chalklearn.hmm._training import number_states, train
+from chalklearn.hmm._training import baum_welch, number_states, train
 
 PRIOR = [Real, "array-like"]
 _ALGORITHMS = StrOptions({"viterbi", "map"})
@@ -83,14 +83,12 @@ class BaseHMM(BaseEstimator, ABC):  # type: ignore[misc]
         with fitting(self):
             self._check_letters()
             observations, layout = self._read(X, lengths, reset=True)
-            if not self._count_observed(observations):
-                raise ValueError("Every observation in X is missing, so there is nothing to fit.")
+            self._require_observations(observations)
             given = None if states is None else layout.flatten(states, "states")
             self.states_, labels = number_states(given, self.n_components, self._kept_states())
             learner = self._learner(observations, labels is not None)
-            model, self.monitor_ = train(self, learner, layout.bounds, labels)
-            self.startprob_, self.transmat_ = map(np.array, model.markov)
-            self._store(model.emissions)
+            steps = baum_welch(self, learner, layout.bounds, labels)
+            train(self, steps, learner, count_labelled(steps, len(self.states_)))
         return self
 
     def score(self, X: Any, lengths: Any = None) -> float:
@@ -218,6 +216,10 @@ class BaseHMM(BaseEstimator, ABC):  # type: ignore[misc]
     def _keeps(self, letter: str) -> bool:
         """Return whether `fit` starts from the value that this parameter already has."""
         return letter not in self.init_params and self._has(letter)
+
+    def _require_observations(self, X: Array) -> None:
+        if not self._count_observed(X):
+            raise ValueError("Every observation in X is missing, so there is nothing to fit.")
 
     def _check_letters(self) -> None:
         for name in "params", "init_params":

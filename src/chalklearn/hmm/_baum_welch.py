@@ -47,8 +47,11 @@ class Learner(Protocol):
     def least_cells(self) -> int:
         """The size of batch that is worth a set of statistics."""
 
-    def guess(self, labels: Indices | None, is_first: bool, rng: np.random.RandomState) -> Any:
-        """Return emissions to start from."""
+    def count_labelled(self, labels: Indices) -> Any:
+        """Return statistics of what each state emits at the steps that are labelled."""
+
+    def guess(self, labelled: Any, is_first: bool, rng: np.random.RandomState) -> Any:
+        """Return emissions to start from, given those statistics or None."""
 
     def statistics(self, emissions: Any, rows: slice, gamma: Matrix) -> Any: ...
 
@@ -120,12 +123,23 @@ def guess_from_labels(counts: Array, background: Array, fallback: Array) -> Arra
     return normalised(counts + _DOUBT * counts.sum(axis=-1, keepdims=True) * background, fallback)
 
 
-def labelled_markov(labels: Indices, bounds: Indices, k: int) -> Markov:
-    """Return a chain to start from, by counting the labelled starts and moves."""
-    begins = Batch(0, bounds).beginnings()[:-1]
-    before = np.where(begins, k, np.roll(labels, 1))
+class Labelled(NamedTuple):
+    """What the labels show, to start from."""
+
+    moves: Indices  # from each state and, in the last row, from the beginning
+    emitted: Any
+    n_unlabelled: int
+
+    def markov(self) -> Markov:
+        even = np.full(self.moves.shape[1], 1 / self.moves.shape[1])
+        rows = guess_from_labels(self.moves, even, even)
+        return Markov(rows[-1], rows[:-1])
+
+
+def count_labelled(steps: BaumWelch, k: int) -> Labelled | None:
+    if (labels := steps.labels) is None:
+        return None
+    before = np.where(Batch(0, steps.bounds).beginnings()[:-1], k, np.roll(labels, 1))
     is_known = (before >= 0) & (labels >= 0)
-    counts = np.bincount((before * k + labels)[is_known], minlength=(k + 1) * k).reshape(k + 1, k)
-    even = np.full(k, 1 / k)
-    rows = guess_from_labels(counts, even, even)
-    return Markov(rows[k], rows[:k])
+    moves = np.bincount((before * k + labels)[is_known], minlength=(k + 1) * k).reshape(k + 1, k)
+    return Labelled(moves, steps.learner.count_labelled(labels), int(np.sum(labels < 0)))

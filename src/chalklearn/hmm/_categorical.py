@@ -13,7 +13,7 @@ from chalklearn._numerics.distributions import check_distributions
 from chalklearn.hmm._base import PRIOR, BaseHMM
 from chalklearn.hmm._docs import ATTRIBUTES, PARAMETERS
 from chalklearn.hmm._layout import Layout, split_symbols
-from chalklearn.hmm._symbol_emissions import SymbolEmissions, SymbolLearner
+from chalklearn.hmm._symbol_emissions import SymbolEmissions, SymbolLearner, symbol_totals
 from chalklearn.hmm._symbols import MISSING, UNSEEN, are_codes, as_codes, is_code, look_up, names_in
 from chalklearn.hmm._tables import read_tables
 from chalklearn.hmm._training import extra_counts
@@ -145,7 +145,7 @@ class CategoricalHMM(BaseHMM):
         what = f"A table of {k:,} states by {n:,} symbols"
         require_memory(8 * 8 * k * n, what, "Number the symbols from 0, or give them as strings.")
         extra = extra_counts(self, "e", "emissionprob_prior", (k, n), has_labels)
-        return SymbolLearner(X, (k, n), names, kept, extra)
+        return SymbolLearner(X, symbol_totals(X, n), (k, n), names, kept, extra)
 
     def _store(self, emissions: SymbolEmissions) -> None:
         self.emissionprob_ = np.array(emissions.B, order="C")

@@ -12,7 +12,7 @@ from chalklearn._numerics.merging import merged
 from chalklearn._numerics.scatter import UNVISITED, Scatter, no_scatter, scatter_of
 from chalklearn.hmm._gaps import Piece, completed, pieces
 from chalklearn.hmm._gaussian_emissions import GaussianEmissions
-from chalklearn.hmm._gaussian_start import Sketch
+from chalklearn.hmm._gaussian_start import Offsets, Sketch
 
 _CELLS_WITH_GAPS = 2**21  # each pattern of gaps costs a factorisation in each batch
 
@@ -46,12 +46,15 @@ class GaussianLearner:
     def least_cells(self) -> int:
         return _CELLS_WITH_GAPS if self.has_gaps else 0
 
+    def count_labelled(self, labels: Indices) -> Offsets:
+        return self.sketch.offsets(self.X, labels, self.form.k)
+
     def guess(
-        self, labels: Indices | None, is_first: bool, rng: np.random.RandomState
+        self, labelled: Offsets | None, is_first: bool, rng: np.random.RandomState
     ) -> GaussianEmissions:
         form, means, covariances = self.form, self.kept_means, self.kept_covariances
-        if means is None and labels is not None:
-            means = self.sketch.labelled_means(self.X, labels, form.k, rng)
+        if means is None and labelled is not None:
+            means = self.sketch.labelled_means(labelled, rng)
         elif means is None:
             means = self.sketch.centres(form.k, rng) if is_first else self.sketch.seeds(form.k, rng)
         if covariances is None:

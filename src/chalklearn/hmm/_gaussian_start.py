@@ -13,6 +13,13 @@ _N_QUANTILES = 64
 _GAPS_IN_A_DEVIATION = 20  # of a Gaussian, the median gap between those quantiles is σ / 20
 
 
+class Offsets(NamedTuple):
+    """For each state and feature: its labelled values, less the sketch's first row."""
+
+    sums: Matrix
+    counts: Indices
+
+
 class Sketch(NamedTuple):
     """A sample of the rows, with any gaps filled."""
 
@@ -29,11 +36,15 @@ class Sketch(NamedTuple):
         """Return k rows at random, since k-means would lead every restart to the same place."""
         return self.rows[rng.choice(len(self.rows), k, replace=k > len(self.rows))]
 
-    def labelled_means(
-        self, X: Matrix, labels: Indices, k: int, rng: np.random.RandomState
-    ) -> Matrix:
+    def offsets(self, X: Matrix, labels: Indices, k: int) -> Offsets:
+        groups = [X[labels == j] - self.rows[0] for j in range(k)]
+        sums = np.array([np.nansum(group, axis=0) for group in groups])
+        return Offsets(sums, np.array([(~np.isnan(group)).sum(axis=0) for group in groups]))
+
+    def labelled_means(self, labelled: Offsets, rng: np.random.RandomState) -> Matrix:
         """Start a state at its labelled rows' mean, or else at a centre far from the others."""
-        known = {j: _filled(X[labels == j], self.rows[0]).mean(axis=0) for j in set(labels) - {-1}}
+        k, means = len(labelled.sums), self.rows[0] + labelled.sums / np.maximum(labelled.counts, 1)
+        known = {j: means[j] for j in range(k) if labelled.counts[j].any()}
         spare = self.centres(k, rng) if len(known) < k else np.empty(0)
         for j in sorted(set(range(k)) - set(known)):
             gaps = [self._distances(spare, mean) for mean in known.values()] or [np.zeros(k)]
@@ -53,13 +64,19 @@ class Sketch(NamedTuple):
         return Points(self.rows, np.ones(len(self.rows)), self.variances**-0.5, self.variances, 1)
 
 
+def sketched_rows(n_rows: int) -> Indices:
+    """Choose at random, since even intervals could keep time with a cycle."""
+    if n_rows <= _MOST_ROWS:
+        return np.arange(n_rows)
+    return np.random.default_rng(0).choice(n_rows, _MOST_ROWS, replace=False)
+
+
 def sketch_of(X: Matrix) -> Sketch:
     is_seen = ~np.isnan(X)
     if not (is_measured := is_seen.any(axis=0)).all():
         raise ValueError(f"Column {is_measured.argmin()} of X is always missing. Drop it.")
     chosen = np.flatnonzero(is_seen.any(axis=1)) if not is_seen.all() else np.arange(len(X))
-    if len(chosen) > _MOST_ROWS:  # not at even intervals, which could keep time with a cycle
-        chosen = np.random.default_rng(0).choice(chosen, _MOST_ROWS, replace=False)
+    chosen = chosen[sketched_rows(len(chosen))]
     rows = _filled(X[chosen], X[is_seen.argmax(axis=0), np.arange(X.shape[1])])
     with np.errstate(over="ignore"):
         variances = (rows - rows[0]).var(axis=0)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,9 +55,14 @@ class SymbolEmissions(NamedTuple):
         return SymbolForecast(states, states @ self.B)
 
 
+def symbol_totals(codes: Indices, n_symbols: int) -> Vector:
+    return np.bincount(codes[codes >= 0], minlength=n_symbols)
+
+
 @dataclass
 class SymbolLearner:
     X: Indices
+    totals: Vector  # of each symbol
     shape: tuple[int, int]  # B's
     names: list[Any] | None
     kept: SymbolEmissions | None  # to start from
@@ -68,22 +72,21 @@ class SymbolLearner:
     def least_cells(self) -> int:
         return self.shape[0] * self.shape[1]
 
-    @cached_property
-    def totals(self) -> Vector:
-        return np.bincount(self.X[self.X >= 0], minlength=self.shape[1])
+    def count_labelled(self, labels: Indices) -> Matrix:
+        counts, is_known = np.zeros(self.shape), (labels >= 0) & (self.X >= 0)
+        np.add.at(counts, (labels[is_known], self.X[is_known]), 1)
+        return counts
 
     def guess(
-        self, labels: Indices | None, is_first: bool, rng: np.random.RandomState
+        self, labelled: Matrix | None, is_first: bool, rng: np.random.RandomState
     ) -> SymbolEmissions:
         """Start each state from its labelled symbols, or else from a distortion of them all."""
         if self.kept:
             return self.kept
         shares = (self.totals + 1) / (self.totals + 1).sum()
         B = normalised(shares * rng.exponential(size=self.shape), shares)
-        if labels is not None:
-            counts, is_known = np.zeros(self.shape), (labels >= 0) & (self.X >= 0)
-            np.add.at(counts, (labels[is_known], self.X[is_known]), 1)
-            B = guess_from_labels(counts, shares, B)
+        if labelled is not None:
+            B = guess_from_labels(labelled, shares, B)
         return SymbolEmissions(B, np.ones(len(B)), self.names)
 
     def statistics(self, emissions: SymbolEmissions, rows: slice, gamma: Matrix) -> Matrix:

@@ -12,8 +12,8 @@ from chalklearn._core.memory import require_memory
 from chalklearn._core.progress import progress
 from chalklearn._core.types import Array, Indices
 from chalklearn._numerics.distributions import check_distributions
-from chalklearn._numerics.em import best_run
-from chalklearn.hmm._baum_welch import BaumWelch, Learner, Model, labelled_markov
+from chalklearn._numerics.em import Steps, best_run
+from chalklearn.hmm._baum_welch import BaumWelch, Labelled, Learner, Model
 from chalklearn.hmm._markov import Markov
 from chalklearn.hmm._symbols import UNSEEN, are_codes, as_codes, look_up, names_in
 
@@ -93,34 +93,42 @@ def extra_counts(
     return extra if letter in hmm.params else None
 
 
-def train(
+def baum_welch(
     hmm: "BaseHMM", learner: Learner, bounds: Indices, labels: Indices | None
-) -> tuple[Model, Monitor]:
+) -> BaumWelch:
     k, has_labels = len(hmm.states_), labels is not None
     _require_room(k)
     extra_starts = extra_counts(hmm, "s", "startprob_prior", (k,), has_labels)
     extra_moves = extra_counts(hmm, "t", "transmat_prior", (k, k), has_labels)
-    steps = BaumWelch(learner, bounds, labels, extra_starts, extra_moves, hmm.n_jobs)
+    return BaumWelch(learner, bounds, labels, extra_starts, extra_moves, hmm.n_jobs)
+
+
+def train(hmm: "BaseHMM", steps: Steps, learner: Learner, labelled: Labelled | None) -> None:
     n_init, n_iter, tol = hmm.n_init, hmm.n_iter, hmm.tol
-    if labels is not None and labels.min() >= 0:
+    if labelled is not None and not labelled.n_unlabelled:
         n_init, n_iter, tol = 1, 2, math.inf  # nothing is hidden: count once, and score the result
     with progress(hmm, n_init * n_iter) as report:
-        run = best_run(steps, _starts(hmm, steps, n_init), ("n_iter", n_iter), tol, report)
+        starts = _starts(hmm, learner, labelled, n_init)
+        run = best_run(steps, starts, ("n_iter", n_iter), tol, report)
     settings = hmm.n_iter, hmm.tol, hmm.verbose
-    return run.parameters, Monitor(run.history, run.converged, len(run.history), *settings)
+    hmm.monitor_ = Monitor(run.history, run.converged, len(run.history), *settings)
+    hmm.startprob_, hmm.transmat_ = map(np.array, run.parameters.markov)
+    hmm._store(run.parameters.emissions)
 
 
-def _starts(hmm: "BaseHMM", steps: BaumWelch, n_init: int) -> Iterator[Model]:
+def _starts(
+    hmm: "BaseHMM", learner: Learner, labelled: Labelled | None, n_init: int
+) -> Iterator[Model]:
     """EM cannot leave zero and is slow to leave its neighbourhood, so no guess comes near it."""
     k, rng = len(hmm.states_), check_random_state(hmm.random_state)
     for attempt in range(n_init):
-        if steps.labels is not None:
-            start, transitions = labelled_markov(steps.labels, steps.bounds, k)
+        if labelled is not None:
+            start, transitions = labelled.markov()
         else:
             start, transitions = np.full(k, 1 / k), hmm._guess_transitions(k, attempt == 0, rng)
         if hmm._keeps("s"):
             start = check_distributions(hmm.startprob_, (k,), "startprob_")
         if hmm._keeps("t"):
             transitions = check_distributions(hmm.transmat_, (k, k), "transmat_", hmm.states_)
-        emissions = steps.learner.guess(steps.labels, attempt == 0, rng)
+        emissions = learner.guess(labelled and labelled.emitted, attempt == 0, rng)
         yield Model(Markov(start, transitions), emissions)

@@ -60,7 +60,7 @@ def batch_step(objective: Objective, point: Point, rate: float) -> Matrix:
 def batch_rate(likelihood: Likelihood) -> float:
     """Return 1 / L, where L bounds the loss's curvature: then every step is an improvement."""
     K = likelihood.shape[1]
-    P = np.full((len(likelihood.labels), K), 1 / max(K, 2))
+    P = likelihood.loss_and_gradient(np.zeros(likelihood.shape))[2]  # all classes alike
     V, largest = np.random.default_rng(0).normal(size=likelihood.shape), 1.0
     for _ in range(20):  # the power method
         V = likelihood.hessian_times(P, V / np.sqrt(inner(V, V)))

@@ -52,22 +52,26 @@ def read_sample(
 
 
 def centre_full_columns(X: Checked) -> tuple[Checked, Vector]:
-    """Return a sparse X in float64, less an origin that is zero wherever X has an empty entry.
+    """Return a sparse X in float64, less the origin of its full columns, and that origin."""
+    origin = origin_of_full_columns(X)
+    return sparse_minus(X, origin), origin
+
+
+def origin_of_full_columns(X: Checked) -> Vector:
+    """Return a sparse X's first row, with zero in every column that has an empty entry.
 
     Only a column with no zeros can be far from zero for its spread, and so lose digits.
     """
-    origin, values = np.zeros(X.shape[1]), X.data.astype(np.float64, copy=False)
-    first = X.indices[: X.indptr[1]]
+    origin, first = np.zeros(X.shape[1]), X.indices[: X.indptr[1]]
     if np.diff(X.indptr).min() > 0:
         is_full = np.bincount(X.indices, minlength=len(origin))[first] == X.shape[0]
-        origin[first[is_full]] = values[: len(first)][is_full]
-    values = values - origin[X.indices] if origin.any() else values
-    return sparse.csr_array((values, X.indices, X.indptr), X.shape), origin
+        origin[first[is_full]] = X.data[: len(first)][is_full]
+    return origin
 
 
-def column_names(estimator: Any) -> list[str]:
-    numbered = (f"x{j}" for j in range(estimator.n_features_in_))
-    return list(getattr(estimator, "feature_names_in_", numbered))
+def sparse_minus(X: Checked, origin: Vector) -> Checked:
+    values = X.data - origin[X.indices] if origin.any() else X.data.astype(np.float64, copy=False)
+    return sparse.csr_array((values, X.indices, X.indptr), X.shape)
 
 
 class LinearModel(BaseEstimator):  # type: ignore[misc]

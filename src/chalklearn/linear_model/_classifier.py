@@ -51,18 +51,22 @@ class LinearClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
         w = check_weights(weights, len(y), "sample_weight")
         self.classes_ = classes_of(self, y, classes, is_partial=is_partial)
         labels = class_numbers(y, self.classes_, "y").astype(np.int64, copy=False)
-        w = own = np.ones(len(y)) if w is None else w.copy()
-        totals = np.bincount(labels, w, len(self.classes_))
+        own = np.ones(len(y)) if w is None else w.copy()
+        factors = self._class_factors(np.bincount(labels, own, len(self.classes_)), is_partial)
+        return Examples(X, labels, own if self.class_weight is None else own * factors[labels], own)
+
+    def _class_factors(self, totals: Vector, is_partial: bool) -> Vector:
+        """Return each class's weight, given its rows' total, once two classes are left with any."""
+        factors = np.ones(len(totals))
         if self.class_weight is not None:
             if is_partial and self.class_weight == "balanced":
                 raise ValueError("class_weight='balanced' needs all the rows at once. Give a dict.")
             factors = class_weights(self.class_weight, self.classes_, totals)
-            w, totals = w * factors[labels], totals * factors
-        refuse_no_weight(totals)
+        refuse_no_weight(totals := totals * factors)
         if (len(totals) if is_partial else np.count_nonzero(totals)) < 2:
             only = self.classes_[totals > 0].tolist()
             raise ValueError(f"Only one class has rows with weight: {only}. Give at least two.")
-        return Examples(X, labels, w, own)
+        return factors
 
     def _parameters(self) -> Matrix:
         """Return coef_ᵀ on top of intercept_, checked, in float64."""

@@ -17,7 +17,7 @@ from chalklearn._numerics.products import multiply, multiply_add
 from chalklearn._numerics.rows import Rows, as_rows
 from chalklearn._numerics.scores import sparse_affine
 from chalklearn._numerics.vectors import add_multiple, dot, fill
-from chalklearn.linear_model._base import centre_full_columns
+from chalklearn.linear_model._base import origin_of_full_columns, sparse_minus
 
 _ORIGIN_ROWS = 256
 
@@ -37,21 +37,23 @@ class Design(NamedTuple):
         return self._replace(rows=rows, row_step=self.row_step * stride)
 
 
-def design_of(X: Checked, weights: Vector, has_intercept: bool, centre: bool) -> Design:
-    """With `centre`, measure from a typical row, so that an offset in X costs no digits."""
-    origin, steps = np.zeros(X.shape[1]), (0, 0)
+def typical_row(X: Checked, weights: Vector) -> Vector:
+    """Return an origin to measure from, so that an offset in X costs no digits."""
     if sparse.issparse(X):
-        X, origin = centre_full_columns(X) if centre else (X.astype(np.float64), origin)
-        return Design(as_rows(X), *steps, origin, float(has_intercept))
-    if centre:
-        counted = np.flatnonzero(weights) if not weights.all() else range(len(X))
-        sample = X[counted[:: len(counted) // _ORIGIN_ROWS + 1]].astype(np.float64)
-        origin = sample[0] + (sample - sample[0]).mean(axis=0)
+        return origin_of_full_columns(X)
+    counted = np.flatnonzero(weights) if weights.any() and not weights.all() else range(len(X))
+    sample = X[counted[:: len(counted) // _ORIGIN_ROWS + 1]].astype(np.float64)
+    return np.asarray(sample[0] + (sample - sample[0]).mean(axis=0))
+
+
+def design_of(X: Checked, origin: Vector, has_intercept: bool) -> Design:
+    if sparse.issparse(X):
+        return Design(as_rows(sparse_minus(X, origin)), 0, 0, origin, float(has_intercept))
     order: Literal["C", "F"] = "F" if X.flags.f_contiguous and not X.flags.c_contiguous else "C"
     values = read_only(np.require(X, None, [order, "A"]).ravel(order))
     rows = as_rows(np.empty((0, X.shape[1]), X.dtype))._replace(values=values)
-    steps = (1, len(X)) if order == "F" else (X.shape[1], 1)
-    return Design(rows, *steps, origin, float(has_intercept))
+    row_step, column_step = (1, len(X)) if order == "F" else (X.shape[1], 1)
+    return Design(rows, row_step, column_step, origin, float(has_intercept))
 
 
 @kernel(exact=True)

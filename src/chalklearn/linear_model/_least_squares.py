@@ -10,14 +10,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.alerts import warn
-from chalklearn._core.checks import check_numbers
+from chalklearn._core.checks import check_numbers, column_names
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import StrOptions
 from chalklearn._core.threads import blas_threads_for, single_threaded_blas
 from chalklearn._core.types import Matrix, Seed, Table, Vector
-from chalklearn.linear_model._base import N_JOBS, LinearRegressor, Sample, column_names, read_sample
+from chalklearn.linear_model._base import N_JOBS, LinearRegressor, Sample, read_sample
 from chalklearn.linear_model._factor import Factor, factor_of
 from chalklearn.linear_model._iterative import (
     MOST_FACTORED_COLUMNS,
@@ -54,19 +54,20 @@ _PARAMETERS = """
 class _LeastSquares(LinearRegressor):
     """Minimises Σ w (y - x·coef - b)² + α ‖coef‖², from a factor of all the rows so far."""
 
+    _factor: Factor
+
     def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to y, which is a vector or has a column for each target."""
         with fitting(self) as attempt:
             attempt.start_afresh("_factor", "_statistics")
             sample, is_vector = read_sample(self, X, y, sample_weight)
-            alphas = self._alphas(sample)
+            alphas = self._alphas(sample.Y.shape[1])
             if is_wide_and_sparse(sample.X):
                 solution = self._iterate(sample, alphas)
             else:
-                factor = factor_of(sample, self.n_jobs, alphas.min())
-                solution = self._solve(factor, alphas)
-                if factor.R.size <= _MOST_KEPT_ENTRIES:
-                    self._factor = factor
+                solution = self._solve_and_keep(
+                    factor_of(sample, self.n_jobs, alphas.min()), alphas
+                )
             self._keep(*solution, sample.X.dtype, is_vector)
         return self
 
@@ -80,7 +81,7 @@ class _LeastSquares(LinearRegressor):
                     f"partial_fit takes sparse X of up to {MOST_FACTORED_COLUMNS:,} columns, and "
                     "cannot carry on from a fit too wide to keep its factor. Call fit on all rows."
                 )
-            alphas = self._alphas(sample)
+            alphas = self._alphas(sample.Y.shape[1])
             factor = factor_of(sample, self.n_jobs, alphas.min())
             if not is_first and len(self._factor.rss) != len(alphas):
                 raise ValueError(f"y has {len(alphas)} targets, and had {len(self._factor.rss)}.")
@@ -88,8 +89,13 @@ class _LeastSquares(LinearRegressor):
             self._keep(*self._solve(self._factor, alphas), sample.X.dtype, is_vector)
         return self
 
-    def _alphas(self, sample: Sample) -> Vector:
-        return np.zeros(sample.Y.shape[1])
+    def _alphas(self, n_targets: int) -> Vector:
+        return np.zeros(n_targets)
+
+    def _solve_and_keep(self, factor: Factor, alphas: Vector) -> tuple[Matrix, Vector]:
+        if factor.R.size <= _MOST_KEPT_ENTRIES:
+            self._factor = factor
+        return self._solve(factor, alphas)
 
     def _keep(self, W: Matrix, b: Vector, dtype: Any, is_vector: bool) -> None:
         self._keep_solution(W, b, dtype, is_vector)
@@ -285,8 +291,8 @@ class Ridge(_LeastSquares):
     ) -> None:
         keep_parameters(self, locals())
 
-    def _alphas(self, sample: Sample) -> Vector:
-        n_targets, alphas = sample.Y.shape[1], np.ravel(self.alpha)
+    def _alphas(self, n_targets: int) -> Vector:
+        alphas = np.ravel(self.alpha)
         alphas = alphas.repeat(n_targets) if len(alphas) == 1 else alphas
         alphas = check_numbers(alphas, (n_targets,), np.float64, "alpha")
         if alphas.min() < 0:

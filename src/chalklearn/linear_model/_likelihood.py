@@ -7,6 +7,7 @@ each, and p = softmax(z). Row weights w sum to 1, so the loss is a mean.
 import math
 from collections.abc import Callable
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,14 +32,24 @@ _MOST_BLOCKS = 64
 _TILE_ROWS = 96
 
 
+class Range(NamedTuple):
+    least: float
+    most: float
+
+    def merge(self, other: "Range") -> "Range":
+        return Range(min(self.least, other.least), max(self.most, other.most))
+
+
 class Likelihood:
     """Rows with their class numbers and weights. P is what `loss_and_gradient` says of each."""
 
     def __init__(
-        self, X: Design, labels: Indices, weights: Vector, n_scores: int, n_jobs: int | None
+        self, X: Design, labels: Indices, weights: Vector, n_classes: int, n_jobs: int | None
     ) -> None:
         self.X, self.labels, self.weights, self.n_jobs = X, labels, weights, n_jobs
-        self.shape = len(X.origin) + 1, n_scores
+        self.origin, self.constant, self.is_sparse = X.origin, X.constant, X.rows.is_sparse
+        self.n_rows, self.n_classes = len(labels), n_classes
+        self.shape = len(X.origin) + 1, n_classes if n_classes > 2 else 1
         self._parts = np.empty(0)
 
     def every(self, stride: int) -> "Likelihood":
@@ -46,7 +57,10 @@ class Likelihood:
         if stride == 1:
             return self
         labels, weights = self.labels[::stride].copy(), self.weights[::stride] * stride
-        return Likelihood(self.X.every(stride), labels, weights, self.shape[1], self.n_jobs)
+        return Likelihood(self.X.every(stride), labels, weights, self.n_classes, self.n_jobs)
+
+    def class_shares(self) -> Vector:
+        return np.bincount(self.labels, self.weights, self.n_classes)
 
     def loss_and_gradient(self, Theta: Matrix) -> tuple[float, Matrix, Matrix]:
         """Return Σ w loss, Aᵀ w (p - y), and P."""
@@ -68,19 +82,28 @@ class Likelihood:
 
         return self._sum(add, self.shape)
 
-    def hessian_blocks(self, P: Matrix) -> list[Matrix]:
-        """Return H_kk = Aᵀ diag(w p_k (1 - p_k)) A for each score k."""
+    def hessian_blocks(self, P: Matrix, stride: int = 1) -> list[Matrix]:
+        """Return H_kk = Aᵀ diag(w p_k (1 - p_k)) A for each score k, from every stride-th row."""
+        if stride > 1:
+            return self.every(stride).hessian_blocks(P[::stride])
         roots = np.sqrt(self.weights[:, None] * P * (1 - P))
         return [self._gram(roots[:, [k]]) for k in range(self.shape[1])]
 
-    def hessian(self, P: Matrix) -> Matrix:
+    def hessian(self, P: Matrix, stride: int = 1) -> Matrix:
         """Return H, in the order of Θ.ravel(). Between two scores it is -Aᵀ diag(w p_k p_l) A."""
+        if stride > 1:
+            return self.every(stride).hessian(P[::stride])
         blocks, (width, K) = self.hessian_blocks(P), self.shape
         if K == 1:
             return blocks[0]
         H = -self._gram(np.sqrt(self.weights[:, None]) * P).reshape(K, width, K, width)
         H[range(K), :, range(K)] = blocks
         return H.transpose(1, 0, 3, 2).reshape(K * width, K * width)
+
+    def curvature_sums(self, P: Matrix) -> tuple[float, Matrix]:
+        """Return Σ c and the `column_sums`, for c = w times the mean of p_k (1 - p_k)."""
+        c = self.weights * (P * (1 - P)).mean(axis=1)
+        return float(c.sum()), self.column_sums(c)
 
     def column_sums(self, c: Vector) -> Matrix:
         """Return Σ c x and Σ c x² for each column."""
@@ -90,7 +113,11 @@ class Likelihood:
 
         return self._sum(add, (2, self.shape[0] - 1), work=1)
 
-    def margins(self, Theta: Matrix) -> Matrix:
+    def margin_range(self, Theta: Matrix) -> Range:
+        margins = self._margins(Theta)
+        return Range(margins.min(initial=np.inf), margins.max(initial=-np.inf))
+
+    def _margins(self, Theta: Matrix) -> Matrix:
         """Return z_y - z_k: by how much each weighted row's own class outscores each other one."""
         Z, tile = np.empty((len(self.labels), self.shape[1])), self._scratch()[0]
         _all_scores(self.X, Theta, tile, Z)

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.alerts import warn
-from chalklearn._core.checks import check_finite_table
+from chalklearn._core.checks import check_finite_table, column_names
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import keep_parameters
@@ -30,9 +30,9 @@ from chalklearn.linear_model._ascent import (
     stochastic_pass,
     stochastic_rate,
 )
-from chalklearn.linear_model._base import N_JOBS, column_names
+from chalklearn.linear_model._base import N_JOBS
 from chalklearn.linear_model._classifier import Examples, LinearClassifier
-from chalklearn.linear_model._design import design_of
+from chalklearn.linear_model._design import design_of, typical_row
 from chalklearn.linear_model._likelihood import Likelihood
 from chalklearn.linear_model._logistic_inference import standard_errors
 from chalklearn.linear_model._newton import (
@@ -122,6 +122,7 @@ class LogisticRegression(LinearClassifier):
         "n_jobs": allowed.N_JOBS,
         "learning_rate": [allowed.POSITIVE, StrOptions({"auto"})],
     }
+    _errors: Matrix | str  # the standard errors, or why there are none
 
     def __init__(
         self,
@@ -152,12 +153,7 @@ class LogisticRegression(LinearClassifier):
             rows = self._read(X, y, sample_weight, None, is_partial=False)
             total = float(rows.weights.sum())
             with np.errstate(all="ignore"), blas_threads_for(rows.X.shape):
-                objective = self._objective(rows, total)
-                result = self._solve(objective, rows.X, report)
-                self._errors = self._diagnose(objective, result, total)
-            self._keep(objective, result.point.Theta, rows.X.dtype)
-            self.loss_curve_, self.n_iter_ = result.curve, np.array([len(result.curve)], np.int32)
-            self._weight_seen = total
+                self._optimise(self._likelihood(rows), rows.X, total, report)
         return self
 
     @available_if(lambda self: self.solver == "sgd")  # type: ignore[untyped-decorator]
@@ -172,7 +168,7 @@ class LogisticRegression(LinearClassifier):
         with fitting(self), np.errstate(all="ignore"):
             rows = self._read(X, y, sample_weight, classes, is_partial=True)
             self._weight_seen = getattr(self, "_weight_seen", 0.0) + float(rows.weights.sum())
-            objective = self._objective(rows, self._weight_seen)
+            objective = self._objective(self._likelihood(rows), self._weight_seen)
             curve = getattr(self, "loss_curve_", [])
             start = self._checked(objective.at(self._start(objective)), rows.X)
             rate = self._rate(objective) / np.sqrt(len(curve) + 1)
@@ -213,22 +209,32 @@ class LogisticRegression(LinearClassifier):
         z = self.decision_function(X)
         return z if z.ndim == 2 else np.array([np.zeros_like(z), z]).T
 
-    def _objective(self, rows: Examples, total_weight: float) -> Objective:
-        n_classes, strength, share = len(self.classes_), *self._penalty()
-        is_penalised = np.append(np.ones(rows.X.shape[1]), 0)[:, None]
+    def _optimise(self, likelihood: Likelihood, X: Checked, total: float, report: Progress) -> None:
+        objective = self._objective(likelihood, total)
+        result = self._solve(objective, X, report)
+        self._errors = self._diagnose(objective, result, total)
+        self._keep(objective, result.point.Theta, X.dtype)
+        self.loss_curve_, self.n_iter_ = result.curve, np.array([len(result.curve)], np.int32)
+        self._weight_seen = total
+
+    def _likelihood(self, rows: Examples) -> Likelihood:
+        X, weights = rows.X, rows.weights / rows.weights.sum()
+        origin = typical_row(X, weights) if self._may_move_origin() else np.zeros(X.shape[1])
+        design = design_of(X, origin, self.fit_intercept)
+        return Likelihood(design, rows.labels, weights, len(self.classes_), self.n_jobs)
+
+    def _may_move_origin(self) -> bool:
+        """Only a free intercept makes up for that. The textbook's steps never move it."""
+        is_held = self.solver == "liblinear" and self.penalty is not None and np.inf > self.C
+        return bool(self.fit_intercept and not is_held and self.solver not in _BY_GRADIENT)
+
+    def _objective(self, likelihood: Likelihood, total_weight: float) -> Objective:
+        strength, share = self._penalty()
+        is_penalised = np.append(np.ones(self.n_features_in_), 0)[:, None]
         if self.solver == "liblinear":
-            if n_classes > 2:
+            if len(self.classes_) > 2:
                 raise ValueError("solver='liblinear' is for two classes. Use the default solver.")
             is_penalised[-1] = self.fit_intercept / self.intercept_scaling
-        # Only a free intercept makes up for moving the origin. The textbook's steps never move it.
-        centre = (
-            self.fit_intercept
-            and not (strength and is_penalised[-1])
-            and self.solver not in _BY_GRADIENT
-        )
-        design = design_of(rows.X, rows.weights, self.fit_intercept, centre)
-        weights, n_scores = rows.weights / rows.weights.sum(), n_classes if n_classes > 2 else 1
-        likelihood = Likelihood(design, rows.labels, weights, n_scores, self.n_jobs)
         strength /= total_weight
         return Objective(
             likelihood, strength * (1 - share) * is_penalised**2, strength * share * is_penalised
@@ -249,8 +255,8 @@ class LogisticRegression(LinearClassifier):
         """Return the fitted coefficients, measured from the design's origin, or else zeros."""
         if not hasattr(self, "coef_"):
             return np.zeros(objective.likelihood.shape)
-        Theta, X = self._parameters(), objective.likelihood.X
-        Theta[-1] = X.constant * (Theta[-1] + X.origin @ Theta[:-1])
+        Theta, likelihood = self._parameters(), objective.likelihood
+        Theta[-1] = likelihood.constant * (Theta[-1] + likelihood.origin @ Theta[:-1])
         return Theta
 
     def _solve(self, objective: Objective, X: Checked, report: Progress) -> Result:
@@ -265,9 +271,9 @@ class LogisticRegression(LinearClassifier):
             # Any higher, and it is worse than knowing nothing.
             if start.value <= np.log(len(self.classes_)):
                 return minimise(objective, start, self.tol, self.max_iter, report, stride)
-        shares = np.bincount(likelihood.labels, likelihood.weights, len(self.classes_))
+        shares = likelihood.class_shares()
         Theta, logs = np.zeros(Theta.shape), np.log(np.maximum(shares, 1e-300))
-        if likelihood.X.constant and not (objective.l2[-1] or objective.l1[-1]):
+        if likelihood.constant and not (objective.l2[-1] or objective.l1[-1]):
             Theta[-1] = logs - logs.mean() if len(logs) > 2 else logs[1] - logs[0]
         start = self._checked(head_start(objective, Theta, entr(shares).sum(), stride), X)
         return minimise(objective, start, self.tol, self.max_iter, report, stride)
@@ -331,7 +337,7 @@ class LogisticRegression(LinearClassifier):
         )
 
     def _keep(self, objective: Objective, Theta: Matrix, dtype: Any) -> None:
-        W, b = Theta[:-1], Theta[-1] - objective.likelihood.X.origin @ Theta[:-1]
+        W, b = Theta[:-1], Theta[-1] - objective.likelihood.origin @ Theta[:-1]
         if len(b) > 1:  # what all classes share changes no probability
             b = b - b.mean()
             W = W if objective.l1.any() else W - W.mean(axis=1, keepdims=True)

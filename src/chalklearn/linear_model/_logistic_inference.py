@@ -14,7 +14,7 @@ def standard_errors(likelihood: Likelihood, P: Matrix, total_weight: float) -> M
 
     The intercept's comes first. Several classes are each compared with the first.
     """
-    (width, K), has_intercept = likelihood.shape, bool(likelihood.X.constant)
+    (width, K), has_intercept = likelihood.shape, bool(likelihood.constant)
     if width * K > _MOST_PARAMETERS:
         return f"The model has over {_MOST_PARAMETERS:,} parameters"
     is_free = np.ones((width, K), bool)
@@ -28,6 +28,6 @@ def standard_errors(likelihood: Likelihood, P: Matrix, total_weight: float) -> M
     root = linalg.solve_triangular(U, np.eye(len(U)))[np.argsort(order)] / scale[:, None]
     root = root.reshape(width - 1 + has_intercept, max(K - 1, 1), len(H))
     if has_intercept:  # b = θ_last - origin·w
-        of_intercept = root[-1] - np.tensordot(likelihood.X.origin, root[:-1], 1)
+        of_intercept = root[-1] - np.tensordot(likelihood.origin, root[:-1], 1)
         root = np.concatenate([of_intercept[None], root[:-1]])
     return np.asarray(np.linalg.norm(root, axis=2).T)

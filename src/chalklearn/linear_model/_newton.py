@@ -64,7 +64,7 @@ def _search_line(
 def sample_stride(objective: Objective) -> int:
     """Return how many rows one can stand for, in estimating H."""
     likelihood = objective.likelihood
-    stride = len(likelihood.labels) // max(_SAMPLE_ROWS, _ROWS_PER_COLUMN * likelihood.shape[0])
+    stride = likelihood.n_rows // max(_SAMPLE_ROWS, _ROWS_PER_COLUMN * likelihood.shape[0])
     # An odd one is less likely to fall in step with a pattern in the rows.
     return stride | 1 if stride >= 3 and Steps(objective).has_blocks else 1
 
@@ -84,8 +84,8 @@ def is_separated(objective: Objective, result: Result) -> bool:
 
     If all rows can be separated, Θ itself is one. If only some can, Newton's steps settle on it.
     """
-    margins = objective.likelihood.margins
-    if margins(result.point.Theta).min() > 0:
+    margins = objective.likelihood.margin_range
+    if margins(result.point.Theta).least > 0:
         return True
-    changes = margins(result.last_step)
-    return bool(changes.max() > 0.1 and changes.min() > -1e-4 * changes.max())
+    change = margins(result.last_step)
+    return bool(change.most > 0.1 and change.least > -1e-4 * change.most)

@@ -28,9 +28,9 @@ _COLUMNS_PER_PRODUCT, _FEW_PRODUCTS = 2, 16
 class Steps:
     def __init__(self, objective: Objective) -> None:
         self.objective, likelihood = objective, objective.likelihood
-        (width, K), is_sparse = likelihood.shape, likelihood.X.rows.is_sparse
+        (width, K), is_sparse = likelihood.shape, likelihood.is_sparse
         most = _MOST_SPARSE_COLUMNS if is_sparse else _MOST_DENSE_COLUMNS
-        self.has_blocks = width <= min(most, max(2 * len(likelihood.labels), _MOST_SPARSE_COLUMNS))
+        self.has_blocks = width <= min(most, max(2 * likelihood.n_rows, _MOST_SPARSE_COLUMNS))
         most_joint = _MOST_JOINT_PARAMETERS * (4 if objective.l1.any() else 1)
         self.has_hessian = self.has_blocks and (K == 1 or width * K <= most_joint)
         self._blocks: Callable[[Matrix], Matrix] | None = None
@@ -40,7 +40,7 @@ class Steps:
         """Return the step, to within a share `precision` where it is found by iterating."""
         objective, shape = self.objective, point.Theta.shape
         if self.has_hessian:
-            H = objective.likelihood.every(stride).hessian(point.P[::stride])
+            H = objective.likelihood.hessian(point.P, stride)
             H[np.diag_indices_from(H)] += objective.l2.repeat(shape[1])
             if objective.l1.any():
                 return step_by_hessian(objective, point, H)
@@ -56,7 +56,7 @@ class Steps:
 
     def _guess(self, point: Point, stride: int) -> Callable[[Matrix], Matrix]:
         """Blocks save products, and are made anew once as much has been spent on products."""
-        (width, _), n_rows = point.Theta.shape, len(point.P)
+        (width, _), n_rows = point.Theta.shape, self.objective.likelihood.n_rows
         price = width / _COLUMNS_PER_PRODUCT * (1 / stride + width / n_rows)
         if self.has_blocks and (self._n_products >= price or price < _FEW_PRODUCTS):
             self._blocks, self._n_products = self._block_inverse(point, stride), 0
@@ -68,7 +68,7 @@ class Steps:
 
     def _block_inverse(self, point: Point, stride: int) -> Callable[[Matrix], Matrix]:
         """Guess H⁻¹ by leaving out the terms that join two classes."""
-        blocks = self.objective.likelihood.every(stride).hessian_blocks(point.P[::stride])
+        blocks = self.objective.likelihood.hessian_blocks(point.P, stride)
         inverses = [inverse_of(H + np.diag(self.objective.l2[:, 0])) for H in blocks]
         return lambda R: _balanced(
             np.column_stack([f(r) for f, r in zip(inverses, R.T, strict=True)])
@@ -77,9 +77,9 @@ class Steps:
     def _diagonal_inverse(self, point: Point) -> Callable[[Matrix], Matrix]:
         """Guess H⁻¹ as if the centred columns were uncorrelated. Units then do not matter."""
         likelihood, l2 = self.objective.likelihood, self.objective.l2
-        c = likelihood.weights * (point.P * (1 - point.P)).mean(axis=1)
-        linear, square = likelihood.column_sums(c)[:, :, None]
-        per_total = likelihood.X.constant / (c.sum() + l2[-1] + np.finfo(float).tiny)
+        total, sums = likelihood.curvature_sums(point.P)
+        linear, square = sums[:, :, None]
+        per_total = likelihood.constant / (total + l2[-1] + np.finfo(float).tiny)
         mean = linear * per_total
         diagonal = np.maximum(square - mean * linear, 1e-12 * square) + l2[:-1]
         per_diagonal = 1 / np.where(diagonal > 0, diagonal, np.inf)

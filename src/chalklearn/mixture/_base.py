@@ -18,8 +18,10 @@ from chalklearn._core.progress import progress
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Table, Vector
 from chalklearn._numerics.distributions import check_distributions
-from chalklearn._numerics.em import best_run
+from chalklearn._numerics.em import Steps, best_run
 from chalklearn.mixture._expectation import Components, Mixture, MixtureSteps, check_possible
+
+Guess = Callable[[np.random.RandomState], Mixture]
 
 PARAMETERS = """
     n_components : int, default=1
@@ -75,8 +77,12 @@ class BaseMixture(DensityMixin, BaseEstimator, ABC):  # type: ignore[misc]
         """Return the fitted or assigned components, checked."""
 
     @abstractmethod
-    def _plan(self, X: Checked, w: Vector) -> tuple[MixtureSteps, Callable[[Any], Mixture]]:
-        """Return EM's steps for this data, and the function from a generator to a start."""
+    def _survey(self, X: Checked, w: Vector) -> Any:
+        """Return the statistics of the rows that `_plan` needs."""
+
+    @abstractmethod
+    def _plan(self, X: Checked, w: Vector, survey: Any) -> tuple[MixtureSteps, Guess]:
+        """Return EM's steps for these rows, whose weights average 1, and a way to start."""
 
     @abstractmethod
     def _store(self, components: Any) -> None: ...
@@ -89,20 +95,10 @@ class BaseMixture(DensityMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def fit(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Estimate the parameters by EM. A row of weight 2 counts as two rows."""
         with fitting(self):
-            is_warm = self.warm_start and hasattr(self, "converged_")
-            X = self._table(X, reset=not is_warm)
-            steps, guess = self._plan(X, self._training_weights(sample_weight, X.shape[0]))
-            starts = [self._mixture()] if is_warm else self._starts(guess)
-            # Short warm fits converge as one long one would. After that, the settings may be new.
-            last = self.lower_bound_ if is_warm and not self.converged_ else -math.inf
-            with progress(self, self.max_iter * (1 if is_warm else self.n_init)) as report:
-                run = best_run(steps, starts, ("max_iter", self.max_iter), self.tol, report, last)
-            self.weights_ = np.array(run.parameters.weights)
-            self._store(run.parameters.components)
-            self.converged_: bool = run.converged
-            self.n_iter_ = len(run.history)
-            self.lower_bounds_ = run.history
-            self.lower_bound_: float = run.history[-1] if run.history else last
+            X = self._table(X, reset=not self._is_warm())
+            w = _row_weights(sample_weight, X.shape[0])
+            self._require_rows(int(np.count_nonzero(w)), len(w))
+            self._climb(*self._plan(X, w / w.mean(), self._survey(X, w)))
         return self
 
     def fit_predict(
@@ -162,16 +158,31 @@ class BaseMixture(DensityMixin, BaseEstimator, ABC):  # type: ignore[misc]
         weights = check_distributions(self.weights_, (self.n_components,), "weights_")
         return Mixture(weights, self._components())
 
-    def _training_weights(self, sample_weight: ArrayLike | None, n_rows: int) -> Vector:
-        w = _row_weights(sample_weight, n_rows)
-        if (n := np.count_nonzero(w)) < self.n_components or n_rows < 2:
-            raise ValueError(
-                f"X has {n} sample(s) with weight, and n_components={self.n_components} needs "
-                f"at least {max(self.n_components, 2)}."
-            )
-        return w
+    def _is_warm(self) -> bool:
+        return bool(self.warm_start and hasattr(self, "converged_"))
 
-    def _starts(self, guess: Callable[[Any], Mixture]) -> Iterator[Mixture]:
+    def _require_rows(self, n_weighted: int, n_rows: int) -> None:
+        if n_weighted < self.n_components or n_rows < 2:
+            raise ValueError(
+                f"X has {n_weighted} sample(s) with weight, and n_components={self.n_components} "
+                f"needs at least {max(self.n_components, 2)}."
+            )
+
+    def _climb(self, steps: Steps, guess: Guess) -> None:
+        is_warm = self._is_warm()
+        starts = [self._mixture()] if is_warm else self._starts(guess)
+        # Short warm fits converge as one long one would. After that, the settings may be new.
+        last = self.lower_bound_ if is_warm and not self.converged_ else -math.inf
+        with progress(self, self.max_iter * (1 if is_warm else self.n_init)) as report:
+            run = best_run(steps, starts, ("max_iter", self.max_iter), self.tol, report, last)
+        self.weights_ = np.array(run.parameters.weights)
+        self._store(run.parameters.components)
+        self.converged_: bool = run.converged
+        self.n_iter_ = len(run.history)
+        self.lower_bounds_ = run.history
+        self.lower_bound_: float = run.history[-1] if run.history else last
+
+    def _starts(self, guess: Guess) -> Iterator[Mixture]:
         rng, shape = check_random_state(self.random_state), (self.n_components,)
         for _ in range(self.n_init):
             weights, components = guess(rng)

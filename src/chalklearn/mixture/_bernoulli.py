@@ -1,6 +1,5 @@
 """BernoulliMixture."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar
 
@@ -12,7 +11,7 @@ from chalklearn._core.checks import check_numbers
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.parameters import NOT_NEGATIVE, keep_parameters
 from chalklearn._core.types import Checked, Matrix, Seed, Table, Vector
-from chalklearn.mixture._base import ATTRIBUTES, PARAMETERS, BaseMixture
+from chalklearn.mixture._base import ATTRIBUTES, PARAMETERS, BaseMixture, Guess
 from chalklearn.mixture._bernoulli_components import Coins, new_coins, refit
 from chalklearn.mixture._expectation import Mixture, MixtureSteps
 
@@ -77,17 +76,20 @@ class BernoulliMixture(BaseMixture):
             raise ValueError("X holds values other than 0 and 1. Set binarize to a threshold.")
         return sparse.csr_array((self.binarize or 0) < X).astype(np.float64)
 
-    def _plan(self, X: Checked, w: Vector) -> tuple[MixtureSteps, Callable[[Any], Mixture]]:
-        k = self.n_components
+    def _survey(self, X: Checked, w: Vector) -> tuple[float, int]:
+        return float(w.sum()), len(w)
+
+    def _plan(self, X: Checked, w: Vector, survey: Any) -> tuple[MixtureSteps, Guess]:
+        k, mean_weight = self.n_components, survey[0] / survey[1]
 
         def guess(rng: np.random.RandomState) -> Mixture:
             if self.means_init is None:
-                theta = _near_random_rows(X, w, k, rng)
+                theta = _near_random_rows(X, w * mean_weight, k, rng)
             else:
                 theta = _check_coins(self.means_init, (k, X.shape[1]), "means_init")
             return Mixture(np.full(k, 1 / k), new_coins(theta))
 
-        return MixtureSteps(X, w, partial(refit, self.alpha / w.mean()), self.n_jobs), guess
+        return MixtureSteps(X, w, partial(refit, self.alpha / mean_weight), self.n_jobs), guess
 
     def _store(self, components: Coins) -> None:
         self.means_ = np.array(components.theta, order="C")

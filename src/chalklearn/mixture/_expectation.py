@@ -58,9 +58,6 @@ class MixtureSteps:
     refit: Callable[[Any, Any], Components]  # old components, statistics -> new
     n_jobs: int | None
 
-    def __post_init__(self) -> None:
-        self.row_weights = self.row_weights / self.row_weights.mean()
-
     def expect(self, mixture: Mixture) -> tuple[float, Any]:
         components = mixture.components
 

@@ -1,6 +1,5 @@
 """GaussianMixture."""
 
-from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,10 +13,11 @@ from chalklearn._core.sklearn_private import StrOptions
 from chalklearn._core.types import Array, Checked, Seed, Vector
 from chalklearn._numerics.covariances import COVARIANCE_TYPES, Covariances
 from chalklearn._numerics.gaussians import whiteners_of
-from chalklearn.mixture._base import ATTRIBUTES, PARAMETERS, BaseMixture
+from chalklearn._numerics.scatter import Scatter
+from chalklearn.mixture._base import ATTRIBUTES, PARAMETERS, BaseMixture, Guess
 from chalklearn.mixture._expectation import Mixture, MixtureSteps
 from chalklearn.mixture._gaussian_components import GaussianComponents, Ridge, new_components
-from chalklearn.mixture._gaussian_start import Starter, column_moments
+from chalklearn.mixture._gaussian_start import Starter, column_scatter
 
 _REG_COVAR = 1e-6
 _LEAST_SHARE = 1e-11  # of a variance: any less would be lost in the rounding of a factorisation
@@ -92,10 +92,15 @@ class GaussianMixture(BaseMixture):
     ) -> None:
         keep_parameters(self, locals())
 
-    def _plan(self, X: Checked, w: Vector) -> tuple[MixtureSteps, Callable[[Any], Mixture]]:
+    def _survey(self, X: Checked, w: Vector) -> Scatter:
+        return column_scatter(X, w, self.n_jobs)
+
+    def _plan(self, X: Checked, w: Vector, survey: Scatter) -> tuple[MixtureSteps, Guess]:
         form = self._form(X.shape[1])
         form.require_room()
-        mean, variances = column_moments(X, w, self.n_jobs)
+        if not np.isfinite(survey.squares).all():
+            raise ValueError("X is so large that its variance overflows. Divide it by its scale.")
+        mean, variances = survey.means[0], survey.squares[0] / survey.weights
         units = np.where(variances > 0, variances, 1)
         if self.reg_covar == _REG_COVAR:
             ridge = Ridge(_REG_COVAR * np.minimum(units, 1), _LEAST_SHARE)

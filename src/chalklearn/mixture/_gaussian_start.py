@@ -19,12 +19,9 @@ _ALIKE = 10  # features whose deviations are within this factor may share their 
 Shares = Callable[[slice], Matrix]  # rows -> their weight in each component
 
 
-def column_moments(X: Checked, w: Vector, n_jobs: int | None) -> tuple[Vector, Vector]:
-    """Return each feature's mean and variance."""
-    weight, means, squares = _scatter(X, lambda rows: w[None, rows], 1, False, n_jobs)
-    if not np.isfinite(squares).all():
-        raise ValueError("X is so large that its variance overflows. Divide it by its scale.")
-    return means[0], squares[0] / weight
+def column_scatter(X: Checked, w: Vector, n_jobs: int | None) -> Scatter:
+    """Return each feature's mean and squares, as those of a single component."""
+    return _scatter(X, lambda rows: w[None, rows], 1, False, n_jobs)
 
 
 def _scatter(X: Checked, shares: Shares, k: int, is_full: bool, n_jobs: int | None) -> Scatter:

@@ -14,6 +14,7 @@ from chalklearn._core.fitting import fitting
 from chalklearn._core.labels import check_labels, class_numbers, classes_of
 from chalklearn._core.types import Array, Indices, Matrix, Table, Vector
 from chalklearn._numerics.distributions import log
+from chalklearn._numerics.merging import merge
 from chalklearn._numerics.scores import log_probabilities, probabilities
 
 SMOOTHING_CONSTRAINTS = {
@@ -48,14 +49,20 @@ class Labelled(NamedTuple):
 
 
 class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """A subclass supplies `_read`, `_learn`, `_log_prior` and `_log_likelihood`."""
+    """A subclass says how to read rows, summarise them, estimate from that, and score."""
+
+    _kept_as = "_statistics"
 
     def _read(self, X: Table, reset: bool) -> tuple[Any, int]:
         """Return X, checked, and its number of rows."""
         raise NotImplementedError
 
-    def _learn(self, X: Any, rows: Labelled) -> None:
-        """Merge these rows' statistics into those so far, and estimate the model from them."""
+    def _summarise(self, X: Any, rows: Labelled) -> Any:
+        """Return these rows' statistics, in which every array has a row for each class."""
+        raise NotImplementedError
+
+    def _estimate(self, statistics: Any) -> None:
+        """Keep the statistics as `_kept_as`, and estimate the model from them."""
         raise NotImplementedError
 
     def _log_likelihood(self, X: Any) -> Matrix:
@@ -93,7 +100,8 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         rows = Labelled(labels, np.ones(n_rows) if weights is None else weights, len(self.classes_))
         counts = np.bincount(labels, rows.weights, rows.n_classes)
         self.class_count_: Vector = counts if is_first else self.class_count_ + counts
-        self._learn(X, rows)
+        statistics, earlier = self._summarise(X, rows), getattr(self, self._kept_as, None)
+        self._estimate(statistics if earlier is None else merge(earlier, statistics))
         return self
 
     def predict_joint_log_proba(self, X: Table) -> Matrix:

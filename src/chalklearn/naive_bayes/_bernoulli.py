@@ -60,6 +60,7 @@ class BernoulliNB(NaiveBayes):
         "binarize": [Interval(Real, 0, None, closed="left"), None],
         "n_jobs": allowed.N_JOBS,
     }
+    _kept_as = "feature_count_"
 
     def __init__(
         self,
@@ -90,8 +91,10 @@ class BernoulliNB(NaiveBayes):
             yes = sparse.csr_array((yes, X.indices, X.indptr), X.shape)
         return yes, X.shape[0]
 
-    def _learn(self, X: Checked, rows: Labelled) -> None:
-        N = getattr(self, "feature_count_", 0) + class_sums(X, rows, self.n_jobs)
+    def _summarise(self, X: Checked, rows: Labelled) -> Matrix:
+        return class_sums(X, rows, self.n_jobs)
+
+    def _estimate(self, N: Matrix) -> None:
         self.feature_count_, self.class_log_prior_ = N, smoothed_log_prior(self)
         yes_and_no = np.stack([N, np.maximum(self.class_count_[:, None] - N, 0)], axis=-1)
         logs = log_shares(yes_and_no + checked_alpha(self)[:, None])

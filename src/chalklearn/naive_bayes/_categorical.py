@@ -82,11 +82,11 @@ class CategoricalNB(NaiveBayes):
         columns = read_columns(self, X, reset=reset)
         return columns, len(columns[0].values)
 
-    def _learn(self, X: list[Column], rows: Labelled) -> None:
-        tallies = [tally(column, rows) for column in X]
-        if hasattr(self, "_statistics"):
-            tallies = list(map(Tally.merge, self._statistics, tallies))
-        self._statistics: list[Tally] = tallies
+    def _summarise(self, X: list[Column], rows: Labelled) -> list[Tally]:
+        return [tally(column, rows) for column in X]
+
+    def _estimate(self, tallies: list[Tally]) -> None:
+        self._statistics = tallies
         if all(_is_code(value) for seen in tallies for value in seen.categories):
             tallies = [t.over(list(range(n))) for t, n in zip(tallies, self._sizes(), strict=True)]
         elif self.min_categories is not None:

@@ -11,6 +11,7 @@ from chalklearn._core.docstrings import with_sections
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.types import Checked, Matrix, Table, Vector
 from chalklearn._numerics.distributions import log
+from chalklearn._numerics.moments import Moments
 from chalklearn.naive_bayes._base import N_JOBS, Labelled, NaiveBayes, class_prior
 from chalklearn.naive_bayes._normals import class_moments, estimate_normals, normal_log_likelihood
 
@@ -67,14 +68,15 @@ class GaussianNB(NaiveBayes):
         X = check_table(self, X, reset=reset)
         return X, X.shape[0]
 
-    def _learn(self, X: Checked, rows: Labelled) -> None:
+    def _summarise(self, X: Checked, rows: Labelled) -> Moments:
+        return class_moments(X, rows, self.n_jobs, skip_nan=False)
+
+    def _estimate(self, moments: Moments) -> None:
         self.class_prior_ = class_prior(self.priors, self.class_count_, "priors")
         if not np.isclose(self.class_prior_.sum(), 1):
             raise ValueError(f"priors must sum to 1, and sum to {self.class_prior_.sum()}.")
-        moments = class_moments(X, rows, self.n_jobs, skip_nan=False)
-        earlier = getattr(self, "_statistics", None)
-        self._statistics = moments if earlier is None else earlier.merge(moments)
-        names = getattr(self, "feature_names_in_", range(X.shape[1]))
+        self._statistics = moments
+        names = getattr(self, "feature_names_in_", range(self.n_features_in_))
         estimates = estimate_normals(self._statistics, self.var_smoothing, names)
         self.theta_, self.var_, self.epsilon_ = estimates
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from chalklearn._core import parameters as allowed
+from chalklearn._core.checks import column_names
 from chalklearn._core.columns import CATEGORY, Column, as_numbers, chosen_columns, read_columns
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.parameters import keep_parameters
@@ -90,15 +91,14 @@ class MixedNB(NaiveBayes):
             self.is_categorical_ = chosen | [column.kind == CATEGORY for column in columns]
         return columns, len(columns[0].values)
 
-    def _learn(self, X: list[Column], rows: Labelled) -> None:
+    def _summarise(self, X: list[Column], rows: Labelled) -> tuple[Moments, list[Tally]]:
         moments = class_moments(self._numbers(X), rows, self.n_jobs, skip_nan=True)
-        tallies = [tally(column, rows) for column in compress(X, self.is_categorical_)]
-        if hasattr(self, "_statistics"):
-            moments = self._statistics[0].merge(moments)
-            tallies = list(map(Tally.merge, self._statistics[1], tallies))
-        self._statistics: tuple[Moments, list[Tally]] = moments, tallies
+        return moments, [tally(column, rows) for column in compress(X, self.is_categorical_)]
+
+    def _estimate(self, statistics: tuple[Moments, list[Tally]]) -> None:
+        moments, tallies = self._statistics = statistics
         self.class_log_prior_ = smoothed_log_prior(self)
-        names = [column.name for column in compress(X, ~self.is_categorical_)]
+        names = list(compress(column_names(self), ~self.is_categorical_))
         self.theta_, self.var_, _ = estimate_normals(moments, self.var_smoothing, names)
         self.categories_ = [seen.categories for seen in tallies]
         self.category_count_ = [seen.counts for seen in tallies]

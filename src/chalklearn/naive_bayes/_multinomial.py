@@ -55,6 +55,7 @@ class MultinomialNB(NaiveBayes):
         **SMOOTHING_CONSTRAINTS,
         "n_jobs": allowed.N_JOBS,
     }
+    _kept_as = "feature_count_"
 
     def __init__(
         self,
@@ -78,8 +79,10 @@ class MultinomialNB(NaiveBayes):
         check_not_negative(X, "counts")
         return X, X.shape[0]
 
-    def _learn(self, X: Checked, rows: Labelled) -> None:
-        N = getattr(self, "feature_count_", 0) + class_sums(X, rows, self.n_jobs)
+    def _summarise(self, X: Checked, rows: Labelled) -> Matrix:
+        return class_sums(X, rows, self.n_jobs)
+
+    def _estimate(self, N: Matrix) -> None:
         self.feature_count_, self.class_log_prior_ = N, smoothed_log_prior(self)
         # In Fortran order a word's logs lie together, as prediction reads them.
         self.feature_log_prob_ = np.asfortranarray(log_shares(N + checked_alpha(self)))

@@ -187,8 +187,10 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
     def _weigh(self, data: Dataset, training: Dataset) -> Dataset:
         if self.class_weight is None:
             return data
+        totals = np.bincount(training.Y[:, 0].astype(np.intp), training.weights, len(self.classes_))
+        return data.weighed_by_class(self._class_factors(totals))
+
+    def _class_factors(self, totals: Vector) -> Vector:
         if self._is_multilabel():
             raise ValueError("class_weight needs one label a row. Use sample_weight instead.")
-        totals = np.bincount(training.Y[:, 0].astype(np.intp), training.weights, len(self.classes_))
-        weights = class_weights(self.class_weight, self.classes_, totals)[self._strata(data)]
-        return data._replace(weights=weights if data.weights is None else weights * data.weights)
+        return class_weights(self.class_weight, self.classes_, totals)

@@ -26,6 +26,10 @@ class Dataset(NamedTuple):
         weights = read_only(np.empty(0) if self.weights is None else self.weights)
         return Examples(as_rows(self.X), read_only(self.Y), weights, OUTPUTS.index(output))
 
+    def weighed_by_class(self, factors: Vector) -> "Dataset":
+        weights = factors[self.Y[:, 0].astype(np.intp)]
+        return self._replace(weights=weights if self.weights is None else weights * self.weights)
+
     def total_weight(self) -> float:
         return float(len(self.rows) if self.weights is None else self.weights[self.rows].sum())
 

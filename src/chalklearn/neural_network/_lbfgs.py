@@ -1,6 +1,7 @@
 """Training by L-BFGS: SciPy's optimiser, on the objective of all the rows as one batch."""
 
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -51,9 +52,10 @@ class FullObjective:
 class LbfgsTrainer:
     """Trains a model in place. It ends on the last point that a line search accepted."""
 
-    def __init__(self, model: "BaseMLP", objective: Objective, rows: Indices) -> None:
-        self.model = model
-        self.objective = FullObjective(objective, model._parameters, rows, model.n_jobs)
+    def __init__(
+        self, model: "BaseMLP", at: Callable[[Vector], tuple[float, float, Vector]]
+    ) -> None:
+        self.model, self.at = model, at
         self.accepted = model._parameters.astype(np.float64)
         self.last_finite: tuple[float, Vector] | None = None
         self.last_reported = math.nan
@@ -77,7 +79,7 @@ class LbfgsTrainer:
             self._warn(hit_a_limit=result.status == 1)
 
     def _value_and_gradient(self, theta: Vector) -> tuple[float, Vector]:
-        loss, penalty, gradient = self.objective.at(theta)
+        loss, penalty, gradient = self.at(theta)
         self.last_reported = self.model._as_reported(loss) + penalty
         if self.last_finite is None:
             check_finite(self.model, loss + penalty, gradient)

@@ -29,7 +29,7 @@ from chalklearn.neural_network import _architecture as architecture
 from chalklearn.neural_network._dataset import Dataset
 from chalklearn.neural_network._descent import Objective
 from chalklearn.neural_network._divergence import check_not_blown_up
-from chalklearn.neural_network._lbfgs import LbfgsTrainer
+from chalklearn.neural_network._lbfgs import FullObjective, LbfgsTrainer
 from chalklearn.neural_network._network import (
     Network,
     as_network,
@@ -43,7 +43,7 @@ from chalklearn.neural_network._stochastic import StochasticTrainer
 from chalklearn.neural_network._validation import Given, validation_for
 from chalklearn.neural_network._weights import LayerViews
 
-_PRIVATE_STATE = "_parameters", "_layer_sizes", "_activations", "_state"
+PRIVATE_STATE = "_parameters", "_layer_sizes", "_activations", "_state"
 _N_MOMENTS = {"sgd": 1, "adam": 2, "lbfgs": 0}
 _N_COPIES = {"sgd": 4, "adam": 6, "lbfgs": 30}  # of the parameters, that training holds at most
 
@@ -127,7 +127,7 @@ class BaseMLP(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         with fitting(self) as attempt:
             self._refuse_conflicts(held_out)
             if not self.warm_start:
-                attempt.start_afresh(*_PRIVATE_STATE)
+                attempt.start_afresh(*PRIVATE_STATE)
             data = self._training_data(given, is_partial=False)
             rng = self._prepare(attempt, data.X)
             self._state.start_afresh()
@@ -135,7 +135,8 @@ class BaseMLP(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
             objective, start = self._objective(data), self._parameters.copy()
             attempt.is_usable = True
             if self.solver == "lbfgs":
-                LbfgsTrainer(self, objective, data.rows).fit()
+                whole = FullObjective(objective, self._parameters, data.rows, self.n_jobs)
+                LbfgsTrainer(self, whole.at).fit()
             else:
                 StochasticTrainer(self, objective, data.rows, validator, rng).fit()
                 check_not_blown_up(self, start, data)
@@ -229,15 +230,18 @@ class BaseMLP(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
             glorot_initialise(theta, names[min(l, len(names) - 1)], rng)
 
     def _objective(self, data: Dataset) -> Objective:
-        """Define J. Its mean weight covers every call of `partial_fit`, not just the latest."""
+        mean_weight = self._mean_weight(data.total_weight(), len(data.rows))
+        examples = data.examples(self.out_activation_)
+        return Objective(self._network(), examples, float(self.alpha), mean_weight)
+
+    def _mean_weight(self, more_weight: float, more_rows: int) -> float:
+        """Count more rows. The mean covers every call of `partial_fit`, not just the latest."""
         state = self._state
-        state.total_weight += data.total_weight()
-        state.n_rows += len(data.rows)
+        state.total_weight += more_weight
+        state.n_rows += more_rows
         if not 0 < state.total_weight < math.inf:
             raise ValueError("The rows' weights sum to zero or overflow. Give moderate weights.")
-        examples = data.examples(self.out_activation_)
-        mean_weight = state.total_weight / state.n_rows
-        return Objective(self._network(), examples, float(self.alpha), mean_weight)
+        return state.total_weight / state.n_rows
 
     def _network(self, dtype: Any = np.float32) -> Network:
         """Return the network in its own precision, or in `dtype` if that is the higher."""

@@ -86,18 +86,23 @@ class StandardScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # 
         with fitting(self):
             earlier = getattr(self, "_moments", None)
             X = check_table(self, X, reset=earlier is None, lazily=True)
-            self._refuse_to_centre_sparse(X)
             weights = check_weights(sample_weight, X.shape[0], "sample_weight")
             if earlier is None:
                 refuse_no_weight(weights)
-            moments = moments_of(X, weights, self.n_jobs, skip_nan=True)
-            if not np.isfinite(moments.scatter).all():
-                check_finite_table(X, allow_nan=True)
-                raise ValueError("X is too large to square in float64. Rescale it.")
-            self._finish(moments if earlier is None else earlier.merge(moments))
+            moments = self._summarise(X, weights)
+            self._estimate(moments if earlier is None else earlier.merge(moments))
         return self
 
-    def _finish(self, moments: Moments) -> None:
+    def _summarise(self, X: Checked, weights: Vector | None) -> Moments:
+        self._refuse_to_centre_sparse(X)
+        moments = moments_of(X, weights, self.n_jobs, skip_nan=True)
+        if not np.isfinite(moments.scatter).all():
+            check_finite_table(X, allow_nan=True)
+        return moments
+
+    def _estimate(self, moments: Moments) -> None:
+        if not np.isfinite(moments.scatter).all():
+            raise ValueError("X is too large to square in float64. Rescale it.")
         self._moments, counts = moments, moments.weight
         if (counts == counts.round()).all() and counts.max() < 2**53:
             counts = counts.astype(np.int64)
