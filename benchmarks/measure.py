@@ -16,6 +16,9 @@ from benchmarks.workload import OURS
 
 _PAUSE = 0.3  # seconds, for the last contender's threads to stop spinning
 _ENOUGH = 20.0  # seconds of timed runs, after which a contender is not run again
+_TOO_LONG = 60.0  # seconds, beyond which a peer's first run is its only one
+
+Run = tuple[float, int | None]
 
 
 class Measurement(NamedTuple):
@@ -32,11 +35,12 @@ def measure(family: str, name: str, data: Path | None, rounds: int) -> dict[str,
     with ExitStack() as stack:
         cache = stack.enter_context(tempfile.TemporaryDirectory())
         workers, first = {}, {}
+        runs: dict[str, list[Any]] = {}
         for contender in workloads_of(family)[name].installed():
             worker = stack.enter_context(ProcessPoolExecutor(1, get_context("spawn")))
             first[contender] = worker.submit(_start, family, name, contender, data, cache).result()
             workers[contender] = worker
-        runs: dict[str, list[Any]] = {contender: [] for contender in workers}
+            runs[contender] = [first[contender]] if _is_final(contender, first[contender]) else []
         for _ in range(rounds):
             for contender, worker in workers.items():
                 if sum(seconds for seconds, _ in runs[contender]) < _ENOUGH:
@@ -46,18 +50,22 @@ def measure(family: str, name: str, data: Path | None, rounds: int) -> dict[str,
         for contender, worker in workers.items():
             seconds, peaks = zip(*runs[contender], strict=True)
             peak = None if None in peaks else max(peaks)
-            quality = worker.submit(_quality).result()
+            quality = worker.submit(_finish).result()
             results[contender] = Measurement(
-                statistics.median(seconds), first[contender], peak, quality
+                statistics.median(seconds), first[contender][0], peak, quality
             )
         return results
+
+
+def _is_final(contender: str, first: Run) -> bool:
+    return not contender.startswith(OURS) and first[0] > _TOO_LONG
 
 
 # The rest runs in a worker, which keeps its contender and data here.
 _job: dict[str, Any] = {}
 
 
-def _start(family: str, name: str, contender: str, data: Path | None, cache: str) -> float:
+def _start(family: str, name: str, contender: str, data: Path | None, cache: str) -> Run:
     """Load the data and warm up. A peer then keeps the faster of one thread and all of them."""
     os.environ["NUMBA_CACHE_DIR"] = cache  # before anything imports Numba
     from threadpoolctl import threadpool_limits
@@ -68,16 +76,16 @@ def _start(family: str, name: str, contender: str, data: Path | None, cache: str
     workload = workloads_of(family)[name]
     _job["contender"] = workload.contenders[contender]
     _job["data"] = _job["contender"].prepare(workload.load(data))
-    first, _ = _run()
-    if contender != OURS:
-        with_all = first if first > _ENOUGH else _run()[0]
+    first = _run()
+    if contender != OURS and not (_job["contender"].sets_threads or _is_final(contender, first)):
+        with_all = first[0] if first[0] > _ENOUGH else _run()[0]
         limit = threadpool_limits(1)
         if _run()[0] > with_all:
             limit.restore_original_limits()
     return first
 
 
-def _run() -> tuple[float, int | None]:
+def _run() -> Run:
     """Return the seconds of one run, and the most memory that it added to the process."""
     _job["result"] = None
     before = _reset_peak_memory()
@@ -87,8 +95,11 @@ def _run() -> tuple[float, int | None]:
     return seconds, None if before is None else max(_peak_memory() - before, 0)
 
 
-def _quality() -> str:
-    return str(_job["contender"].quality(_job["data"], _job["result"]))
+def _finish() -> str:
+    """Return the quality of the last result."""
+    quality = str(_job["contender"].quality(_job["data"], _job["result"]))
+    _job["contender"].finish(_job["data"])
+    return quality
 
 
 def _reset_peak_memory() -> int | None:

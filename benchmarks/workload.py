@@ -19,6 +19,8 @@ class Contender(NamedTuple):
     quality: Callable[[Any, Any], str]  # data, result -> how good it is
     needs: str = "sklearn"  # a module without which it is left out
     prepare: Callable[[Any], Any] = lambda data: data
+    finish: Callable[[Any], object] = lambda data: None
+    sets_threads: bool = False  # so there is no number of threads to try
 
 
 class Workload(NamedTuple):

@@ -17,6 +17,7 @@ FAMILIES = [
     "svm",
     "ensemble",
     "command_line",
+    "distributed",
 ]
 
 

@@ -10,7 +10,7 @@ import dask.bag as db
 import joblib
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster, WorkerPlugin
+from distributed import Client, LocalCluster, WorkerPlugin, futures_of, wait
 from distributed.protocol import dumps
 from numpy.testing import assert_allclose
 from sklearn.base import BaseEstimator, clone
@@ -21,6 +21,7 @@ from threadpoolctl import threadpool_info
 from chalklearn import distributed, frequent_patterns
 from chalklearn._core.threads import thread_count
 from chalklearn.distributed import fit, predict, transform
+from chalklearn.distributed._blocks import read_blocks
 from chalklearn.hmm import GaussianHMM
 from chalklearn.linear_model import LogisticRegression, Perceptron, Ridge
 from chalklearn.mixture import GaussianMixture
@@ -111,6 +112,18 @@ def test_the_bytes_of_an_iteration_do_not_grow_with_the_rows(client, monkeypatch
 
     few, many = ((cost(n, 4) - cost(n, 2)) / 2 for n in (1000, 100_000))
     assert 0 < many < 1.1 * few < 20_000
+
+
+def test_partitions_are_held_evenly_if_they_fit(client, monkeypatch):
+    lopsided = client.persist(cut(X, SIZES), workers=min(client.nthreads()))
+    blocks = read_blocks(lopsided, {}, persist=None)
+    futures = futures_of(blocks.kept().parts)
+    wait(futures)
+    homes = Counter(worker for (worker,) in client.who_has(futures).values())
+    assert len(homes) == 2
+    assert min(homes.values()) >= 4  # of 12; Dask may steal a task or two
+    monkeypatch.setattr("chalklearn.distributed._holding._SHARE_TO_HOLD", 1e-9)
+    assert blocks.kept() is blocks
 
 
 class Witness(BaseEstimator):

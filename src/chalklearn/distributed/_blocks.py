@@ -1,6 +1,5 @@
 """A user's Dask collections as partitions, each with its rows of X, y and the rest."""
 
-import sys
 from typing import Any, NamedTuple
 
 import dask
@@ -58,8 +57,7 @@ def read_blocks(X: Any, others: dict[str, Any], persist: bool | None) -> Partiti
         pieces = dict(zip(given, _delayed(list(given.values())), strict=True))
         _check_counts({name: len(each) for name, each in pieces.items()})
         bundles = [dask.delayed(_bundle)(*parts) for parts in zip(*pieces.values(), strict=True)]
-    may_persist = _has_cluster() if persist is None else persist
-    return Partitions(bundles, may_persist).map(_as_block, list(given))
+    return Partitions(bundles, persist).map(_as_block, list(given))
 
 
 def _beside(X: Any, values: Any, name: str) -> Any:
@@ -116,14 +114,6 @@ def _as_block(parts: tuple[Any, ...], names: list[str]) -> Block | None:
                 f"{n_rows(part):,} in {name}. {_ALIGN}"
             )
     return Block(X, given.pop("y", None), given) if n_rows(X) else None
-
-
-def _has_cluster() -> bool:
-    """Without one nothing can spill, and persisting would fill this process's memory."""
-    try:
-        return bool(sys.modules["distributed"].get_client())
-    except (KeyError, ValueError):
-        return False
 
 
 def share_out(rows: Indices, sizes: list[int]) -> list[Indices]:

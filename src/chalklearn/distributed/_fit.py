@@ -72,8 +72,8 @@ def fit(
     n_passes : int, default 1
         How often `partial_fit` goes through the partitions.
     persist : bool, optional
-        Whether a fit of several passes has Dask hold the checked partitions, in memory and then on
-        disk, or reads them anew for each pass. By default they are held if there is a cluster.
+        Whether a fit of several passes has Dask hold the checked partitions, or reads them anew
+        for each pass. By default they are held if they fit in half of a cluster's memory.
     **params
         As for the estimator's own method: `sample_weight`, an HMM's `lengths` and `states`, or a
         pipeline's `step__name`. Dask collections must be in the same partitions as X.

@@ -15,6 +15,7 @@ from sklearn import config_context, get_config
 
 from chalklearn._core.threads import one_thread
 from chalklearn._numerics.merging import merge
+from chalklearn.distributed._holding import fit_in_memory, held
 
 _FAN_IN = 8
 
@@ -50,8 +51,8 @@ def _unpack(pickled: bytes) -> Any:
 class Partitions:
     """Delayed pieces of data, in order. One that is empty is None, and no function sees it."""
 
-    def __init__(self, parts: Sequence[Any], may_persist: bool) -> None:
-        self.parts, self.may_persist = parts, may_persist
+    def __init__(self, parts: Sequence[Any], persist: bool | None) -> None:
+        self.parts, self.persist = parts, persist
 
     def map(
         self, function: Callable[..., Any], *shared: Any, each: Sequence[Any] | None = None
@@ -60,7 +61,7 @@ class Partitions:
         job = shipped(function, *shared)
         owns = [()] * len(self.parts) if each is None else [(own,) for own in each]
         calls = [(job, i, self.parts[i], *own) for i, own in enumerate(owns)]
-        return Partitions(_tasks(function.__name__, _run, calls), self.may_persist)
+        return Partitions(_tasks(function.__name__, _run, calls), self.persist)
 
     def one(self, number: int, function: Callable[..., Any], *shared: Any) -> Any:
         """Return function(part, *shared) for one part, or None if it is empty."""
@@ -68,9 +69,9 @@ class Partitions:
 
     def kept(self, *, always: bool = False) -> "Partitions":
         """Hold the parts for several passes. Dask sizes only arrays, and tuples of them, aright."""
-        if not (self.may_persist or always):
-            return self
-        return Partitions(dask.persist(*self.parts), self.may_persist)
+        if always or (fit_in_memory(self.parts) if self.persist is None else self.persist):
+            return Partitions(held(self.parts), self.persist)
+        return self
 
     def merged(self, function: Callable[..., Any], *shared: Any) -> Any:
         """Return the statistics of all the parts, or None if all are empty."""
