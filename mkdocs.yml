@@ -11,7 +11,7 @@ nav:
   - Lines and planes: [least-squares.md, perceptron.md, logistic-regression.md, svm.md]
   - Counting and comparing: [neighbors.md, naive-bayes.md, trees.md, boosting.md, association-rules.md]
   - Hidden structure: [mixtures.md, hidden-markov-models.md, crf.md, neural-networks.md, semi-supervised.md]
-  - In production: [pipelines.md, table-files.md, model-files.md, migrating.md]
+  - In production: [pipelines.md, distributed.md, table-files.md, model-files.md, migrating.md]
   - The library: [verification.md, performance.md, architecture.md]
 
 exclude_docs: |

@@ -5,6 +5,7 @@ import signal
 import threading
 from collections import Counter
 
+import dask
 import dask.array as da
 import dask.bag as db
 import joblib
@@ -41,7 +42,9 @@ SIZES = [200] * 12
 @pytest.fixture(scope="module")
 def running():
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+    # Otherwise a worker that is slow to restart is given up.
+    patience = dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"})
+    with patience, LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
         yield cluster
 
 

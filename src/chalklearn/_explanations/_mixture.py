@@ -59,8 +59,7 @@ def _replayed(model: Any, X: Any) -> list[Mixture]:
     twin, history = copy(model), model.lower_bounds_
     twin.random_state = model.random_state if isinstance(model.random_state, Integral) else 0
     with suppress(ValueError):  # too few rows, so not the training set
-        X = twin._table(X, reset=False)
-        steps, guess = twin._plan(X, twin._training_weights(None, X.shape[0]))
+        steps, guess = twin._plan_for(twin._table(X, reset=False), None)
         for start in twin._starts(guess):
             if len(mixtures := list(_retraced(steps, start, history))) == len(history):
                 return mixtures

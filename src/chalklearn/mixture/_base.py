@@ -96,9 +96,7 @@ class BaseMixture(DensityMixin, BaseEstimator, ABC):  # type: ignore[misc]
         """Estimate the parameters by EM. A row of weight 2 counts as two rows."""
         with fitting(self):
             X = self._table(X, reset=not self._is_warm())
-            w = _row_weights(sample_weight, X.shape[0])
-            self._require_rows(int(np.count_nonzero(w)), len(w))
-            self._climb(*self._plan(X, w / w.mean(), self._survey(X, w)))
+            self._climb(*self._plan_for(X, sample_weight))
         return self
 
     def fit_predict(
@@ -160,6 +158,11 @@ class BaseMixture(DensityMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     def _is_warm(self) -> bool:
         return bool(self.warm_start and hasattr(self, "converged_"))
+
+    def _plan_for(self, X: Checked, sample_weight: ArrayLike | None) -> tuple[MixtureSteps, Guess]:
+        w = _row_weights(sample_weight, X.shape[0])
+        self._require_rows(int(np.count_nonzero(w)), len(w))
+        return self._plan(X, w / w.mean(), self._survey(X, w))
 
     def _require_rows(self, n_weighted: int, n_rows: int) -> None:
         if n_weighted < self.n_components or n_rows < 2:
