@@ -34,6 +34,9 @@ def main() -> None:
                 print(name, file=sys.stderr)
                 try:
                     results[name] = measure(family, name, options.data, options.rounds)
+                    print(
+                        *(f"  {x.seconds:.3g} s" for x in results[name].values()), file=sys.stderr
+                    )
                 except Unavailable as reason:
                     skipped[name] = str(reason)
         table = format_table(results, skipped, options.rounds)

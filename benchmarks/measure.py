@@ -12,11 +12,11 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from benchmarks.workload import OURS
+from benchmarks.workload import OURS, UNFINISHED
 
 _PAUSE = 0.3  # seconds, for the last contender's threads to stop spinning
 _ENOUGH = 20.0  # seconds of timed runs, after which a contender is not run again
-_TOO_LONG = 60.0  # seconds, beyond which a peer's first run is its only one
+_TOO_LONG = 60.0  # seconds, beyond which a first run is the only one
 
 Run = tuple[float, int | None]
 
@@ -34,18 +34,19 @@ def measure(family: str, name: str, data: Path | None, rounds: int) -> dict[str,
 
     with ExitStack() as stack:
         cache = stack.enter_context(tempfile.TemporaryDirectory())
-        workers, first = {}, {}
+        workers, first, again = {}, {}, []
         runs: dict[str, list[Any]] = {}
         for contender in workloads_of(family)[name].installed():
             worker = stack.enter_context(ProcessPoolExecutor(1, get_context("spawn")))
-            first[contender] = worker.submit(_start, family, name, contender, data, cache).result()
-            workers[contender] = worker
-            runs[contender] = [first[contender]] if _is_final(contender, first[contender]) else []
+            started = worker.submit(_start, family, name, contender, data, cache)
+            first[contender], is_final = started.result()
+            workers[contender], runs[contender] = worker, [first[contender]] * is_final
+            again += [contender] * (not is_final)
         for _ in range(rounds):
-            for contender, worker in workers.items():
+            for contender in again:
                 if sum(seconds for seconds, _ in runs[contender]) < _ENOUGH:
                     time.sleep(_PAUSE)
-                    runs[contender].append(worker.submit(_run).result())
+                    runs[contender].append(workers[contender].submit(_run).result())
         results = {}
         for contender, worker in workers.items():
             seconds, peaks = zip(*runs[contender], strict=True)
@@ -57,16 +58,17 @@ def measure(family: str, name: str, data: Path | None, rounds: int) -> dict[str,
         return results
 
 
-def _is_final(contender: str, first: Run) -> bool:
-    return not contender.startswith(OURS) and first[0] > _TOO_LONG
-
-
 # The rest runs in a worker, which keeps its contender and data here.
 _job: dict[str, Any] = {}
 
 
-def _start(family: str, name: str, contender: str, data: Path | None, cache: str) -> Run:
-    """Load the data and warm up. A peer then keeps the faster of one thread and all of them."""
+def _start(
+    family: str, name: str, contender: str, data: Path | None, cache: str
+) -> tuple[Run, bool]:
+    """Load the data and warm up. A peer then keeps the faster of one thread and all of them.
+
+    Return the first run, and whether it is to be the only one.
+    """
     os.environ["NUMBA_CACHE_DIR"] = cache  # before anything imports Numba
     from threadpoolctl import threadpool_limits
 
@@ -77,12 +79,14 @@ def _start(family: str, name: str, contender: str, data: Path | None, cache: str
     _job["contender"] = workload.contenders[contender]
     _job["data"] = _job["contender"].prepare(workload.load(data))
     first = _run()
-    if contender != OURS and not (_job["contender"].sets_threads or _is_final(contender, first)):
+    has_failed = isinstance(_job["result"], str) and _job["result"].startswith(UNFINISHED)
+    is_final = has_failed or first[0] > _TOO_LONG
+    if contender != OURS and not (_job["contender"].sets_threads or is_final):
         with_all = first[0] if first[0] > _ENOUGH else _run()[0]
         limit = threadpool_limits(1)
         if _run()[0] > with_all:
             limit.restore_original_limits()
-    return first
+    return first, is_final
 
 
 def _run() -> Run:

@@ -8,7 +8,7 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 from benchmarks.measure import Measurement
-from benchmarks.workload import OURS
+from benchmarks.workload import OURS, UNFINISHED
 
 _HEADER = "| Workload | Library | Time | Ratio | Peak memory | Quality | Compiling |"
 _DISTRIBUTIONS = {"PyTorch": "torch", "faiss": "faiss-cpu"}
@@ -21,16 +21,19 @@ def format_table(
     lines = [_HEADER, "|---|---|--:|--:|--:|---|--:|"]
     for name, measurements in results.items():
         ours = measurements[OURS]
+        extra = ours.first_seconds - ours.seconds
+        compiling = f"{max(extra, 0):.1f} s" if extra else "included"
         for library, measured in measurements.items():
             is_ours = library == OURS
+            has_ratio = not (is_ours or measured.quality.startswith(UNFINISHED))
             cells = [
                 name if is_ours else "",
                 library,
                 _duration(measured.seconds),
-                "" if is_ours else f"**{measured.seconds / ours.seconds:.1f}x**",
+                f"**{measured.seconds / ours.seconds:.1f}x**" if has_ratio else "",
                 "" if measured.peak_bytes is None else f"{measured.peak_bytes / 2**20:,.0f} MiB",
                 measured.quality,
-                f"{max(ours.first_seconds - ours.seconds, 0):.1f} s" if is_ours else "",
+                compiling if is_ours else "",
             ]
             lines.append(f"| {' | '.join(cells)} |")
     lines.append("")

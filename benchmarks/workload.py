@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 OURS = "chalklearn"
+UNFINISHED = "no result"  # begins the quality of a run that failed or was stopped
 
 
 class Unavailable(Exception):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from benchmarks.workload import OURS, Contender, Workload
+from benchmarks.workload import OURS, UNFINISHED, Contender, Workload
 
 MEMORY_LIMIT = 10**9  # bytes, for each of two workers
 DEADLINE = 150  # seconds, at which a peer is stopped
@@ -43,11 +43,8 @@ class Cluster(NamedTuple):
 
 
 def _start(n_workers: int, memory_limit: int) -> Any:
-    import dask
     from distributed import Client
 
-    # With Dask's own threshold, every large array is fresh pages from the system.
-    dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None})
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     return Client(n_workers=n_workers, threads_per_worker=1, memory_limit=memory_limit, **options)
 
@@ -60,9 +57,12 @@ def on_disk(folder: Path) -> Cluster:
 
 def in_memory(n_workers: int) -> Callable[[Any], Cluster]:
     def prepare(_: Any) -> Cluster:
+        import dask
         import dask.dataframe as dd
         from distributed import wait
 
+        # With Dask's own threshold every large array is fresh pages, which only small workers need.
+        dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None})
         client = _start(n_workers, 4 * MEMORY_LIMIT)
         wait(data := dd.from_map(_rows, range(16)).persist())
         return Cluster(client, data)
@@ -118,10 +118,13 @@ def dask_ml(name: str, column: str, prepare: Any, **settings: Any) -> Contender:
             model = kinds[name](**settings).fit(rows[:, :-1], rows[:, -1])
             return _computed(model)
         except KeyboardInterrupt:
-            cluster.client.close()
-            return f"**stopped unfinished** after {DEADLINE} s"
+            outcome = f"{UNFINISHED}: stopped after {DEADLINE} s"
+        except Exception as error:
+            outcome = f"{UNFINISHED}: {type(error).__name__}"
         finally:
             signal.alarm(0)
+        cluster.client.close()
+        return outcome
 
     return _contender(run, column, "dask_ml", prepare)
 
