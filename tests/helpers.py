@@ -14,7 +14,7 @@ short_fits = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 collinear_columns = pytest.mark.filterwarnings("ignore:.*collinear")
 
 
-def run_python(code, cwd=None, **environment):
+def run_python(code, cwd=None, timeout=300, **environment):
     """Run code in a fresh interpreter and return what it prints. None unsets a variable."""
     merged = {**os.environ, **environment}
     result = subprocess.run(
@@ -23,7 +23,7 @@ def run_python(code, cwd=None, **environment):
         env={name: str(value) for name, value in merged.items() if value is not None},
         capture_output=True,
         text=True,
-        timeout=300,
+        timeout=timeout,
         check=False,
     )
     assert result.returncode == 0, result.stderr

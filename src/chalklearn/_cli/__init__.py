@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from chalklearn import __version__
-from chalklearn._cli import tables, tagging, working
-from chalklearn._cli.output import command
+from chalklearn._cli import options, tables, tagging, working
+from chalklearn._cli.output import command, note, say
 
 app = typer.Typer(
     add_completion=False,
@@ -39,9 +39,17 @@ def demo() -> None:
     run_tour()
 
 
+def warmup(families: options.Families = None) -> None:
+    """Compile ahead, so that no later fit has to."""
+    from chalklearn._warmup import warm_up
+
+    done = warm_up(families or (), lambda family: note(f"Compiling {family}..."))
+    say(f"Compiled for this processor: {', '.join(done)}.")
+
+
 for function in (
     *(demo, tables.describe, tables.fit, tables.predict, working.explain),
-    *(tables.label, tables.rules, working.verify),
+    *(tables.label, tables.rules, working.verify, warmup),
 ):
     app.command()(command(function))
 app.add_typer(tagging.app, name="tag")

@@ -26,6 +26,9 @@ ModelFile = Annotated[str, Argument(metavar="MODEL", help="A saved model.")]
 Target = Annotated[str, Option(metavar="COL", help="The column to predict.")]
 Out = Annotated[str | None, Option(metavar="FILE", help="Write here, not to standard output.")]
 ModelOut = Annotated[str | None, Option("--out", metavar="FILE", help="Save the model here.")]
+Families = Annotated[
+    list[str] | None, Argument(metavar="[FAMILY]...", help="Such as tree or hmm; all if none.")
+]
 AsJson = Annotated[bool, Option("--json", help="Report in JSON.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="Seeds all that is random.")]
 Drop = Annotated[list[str] | None, _columns("Leave this column out.")]

@@ -47,9 +47,7 @@ def explain(
 
 
 def verify(
-    families: Annotated[
-        list[str] | None, Argument(metavar="[FAMILY]...", help="Such as tree or hmm; all if none.")
-    ] = None,
+    families: options.Families = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Check every algorithm against its textbook example and its reference library."""

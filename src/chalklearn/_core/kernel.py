@@ -7,6 +7,7 @@ from typing import Any, TypeVar, overload
 
 import numba
 from numba.core import event
+from numba.core.caching import NullCache
 from numba.extending import intrinsic as numba_intrinsic
 
 from chalklearn._core.cache import cache_for, source_digest
@@ -72,6 +73,10 @@ class _Kernel:
     @cached_property
     def _numba_type_(self) -> Any:
         return as_callee(self.function, self.options)
+
+
+def has_cache_folder() -> bool:
+    return not isinstance(cache_for(has_cache_folder, "any"), NullCache)
 
 
 @contextmanager
