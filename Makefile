@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+PYTEST_OPTIONS := -q -n auto --maxprocesses 4 --dist worksteal
+PYTEST := $(BIN)/pytest $(PYTEST_OPTIONS)
 
-.PHONY: demo test lint docs figures bench
+.PHONY: demo test oldest lint docs figures bench
 
 demo: .venv/has-base
 	$(BIN)/chalklearn demo
@@ -12,6 +13,18 @@ test: .venv/has-test
 	$(PYTEST)
 	cache=$$(mktemp -d) && trap 'rm -rf "$$cache"' EXIT && \
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR="$$cache" $(PYTEST) -m "not subprocess"
+
+# The wheel goes into an empty environment, with the oldest versions allowed: the demo, then the suite.
+OLDEST := build/oldest
+INSTALL_OLDEST := $(OLDEST)/bin/python -m pip install --quiet --constraint $(OLDEST)/constraints.txt
+oldest: .venv/has-test
+	$(PYTHON) -m venv --clear $(OLDEST)
+	$(BIN)/python .ci/oldest.py > $(OLDEST)/constraints.txt
+	$(BIN)/python -m hatchling build --target wheel --directory $(OLDEST)
+	$(INSTALL_OLDEST) $(OLDEST)/*.whl
+	cd $(OLDEST) && bin/chalklearn demo
+	$(INSTALL_OLDEST) "$$(echo $(OLDEST)/*.whl)[test]"
+	$(OLDEST)/bin/pytest $(PYTEST_OPTIONS) -m "not subprocess" tests
 
 lint: .venv/has-lint
 	$(BIN)/ruff check .

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import textwrap
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,12 @@ ROOT = Path(__file__).parents[1]
 
 short_fits = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 collinear_columns = pytest.mark.filterwarnings("ignore:.*collinear")
+
+
+def needs_peer(distribution, least):
+    """Skip a comparison with what a peer has only done since some release."""
+    release = tuple(map(int, version(distribution).split(".")[:2]))
+    return pytest.mark.skipif(release < least, reason=f"{distribution} is older than {least}")
 
 
 def run_python(code, cwd=None, timeout=300, **environment):

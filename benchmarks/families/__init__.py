@@ -16,6 +16,7 @@ FAMILIES = [
     "sequences",
     "svm",
     "ensemble",
+    "small_calls",
     "command_line",
     "distributed",
 ]

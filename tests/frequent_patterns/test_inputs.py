@@ -13,6 +13,7 @@ from chalklearn import frequent_patterns
 from chalklearn.frequent_patterns import apriori, frequent_itemsets
 from tests.frequent_patterns import oracles
 from tests.frequent_patterns.oracles import NINE
+from tests.helpers import needs_peer
 
 ONE_HOT = pd.DataFrame({item: [item in basket for basket in NINE] for item in "12345"})
 LONG = pd.DataFrame(
@@ -120,6 +121,7 @@ def test_apriori_takes_only_tables_and_shares():
 
 
 @pytest.mark.parametrize("name", ["apriori", "association_rules"])
+@needs_peer("mlxtend", (0, 25))
 def test_signatures_extend_mlxtends(name):
     def positional(library):
         parameters = inspect.signature(getattr(library, name)).parameters.values()

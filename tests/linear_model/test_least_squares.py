@@ -43,7 +43,8 @@ def test_positive_coefficients(cls, container):
 
 def test_a_penalty_for_each_target():
     X, y, _ = regression(n_targets=3)
-    assert_allclose(Ridge([1, 50, 1]).fit(X, y).coef_, peer.Ridge([1, 50, 1]).fit(X, y).coef_)
+    expected = peer.Ridge(np.array([1, 50, 1])).fit(X, y)
+    assert_allclose(Ridge([1, 50, 1]).fit(X, y).coef_, expected.coef_)
 
 
 @pytest.mark.parametrize("n_rows", [30, 1200])

@@ -6,7 +6,7 @@ import sklearn.neural_network as peer
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from tests.helpers import short_fits
+from tests.helpers import needs_peer, short_fits
 from tests.neural_network.problems import TASKS, X, build, target, weights_of
 
 pytestmark = short_fits
@@ -66,6 +66,7 @@ def test_lbfgs(task):
 
 
 @pytest.mark.parametrize("task", ["binary", "multilabel", "multi-output"])
+@needs_peer("scikit-learn", (1, 9))
 def test_early_stopping(task):
     ours, theirs = fit_both(task, early_stopping=True, max_iter=60, learning_rate_init=0.05)
     assert_allclose(ours.validation_scores_, theirs.validation_scores_, atol=1e-8)

@@ -21,7 +21,7 @@ from sklearn.utils.estimator_checks import (
 )
 
 import chalklearn
-from tests.helpers import collinear_columns, short_fits
+from tests.helpers import collinear_columns, needs_peer, short_fits
 from tests.promises.cases import CASES, NOT_ON_TABLES
 
 pytestmark = [short_fits, collinear_columns]
@@ -67,6 +67,7 @@ def test_scikit_learns_further_checks(case, check):
 
 
 @pytest.mark.parametrize(("family", "cls"), list(public_estimators()))
+@needs_peer("scikit-learn", (1, 9))
 def test_signatures_extend_the_peers(family, cls):
     module = importlib.import_module(PEERS.get(family, f"sklearn.{family}"))
     peer = getattr(module, cls.__name__, None)

@@ -6,6 +6,8 @@ Every table leaves here in one of two forms, so that a kernel compiles once for 
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from narwhals.dependencies import is_polars_dataframe
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
@@ -15,7 +17,7 @@ from chalklearn._core.alerts import warn
 from chalklearn._core.types import Array, Checked, Table, Vector
 
 FLOATS = (np.float64, np.float32)
-_SMALL = 10_000  # entries: below this, scikit-learn's checks take longer than a prediction
+_SMALL = 10_000  # entries: below this, scikit-learn's checks take longer than the work
 
 
 def check_table(
@@ -28,10 +30,10 @@ def check_table(
     `lazily` is for a caller that reads X once, a block at a time. It leaves a dense X's layout
     as it is, and its values unread: call `check_finite_table` if a result is not finite.
     """
-    if not reset and dtype is FLOATS and _is_small_and_ready(estimator, X):
+    if dtype is FLOATS and _is_small_and_ready(X) and _takes_plain_columns(estimator, X, reset):
         return X
     refuse_masked(X, "X")
-    X = validate_data(estimator, X, reset=reset, **_options(dtype, lazily))
+    X = validate_data(estimator, with_plain_names(X), reset=reset, **_options(dtype, lazily))
     return X if lazily and not sparse.issparse(X) else _canonical(X)
 
 
@@ -39,11 +41,22 @@ def check_table_and_target(
     estimator: Any, X: Table, y: Any, *, reset: bool, dtype: Any = FLOATS, lazily: bool = False
 ) -> tuple[Checked, Array]:
     """Return X as `check_table` does, and y as an array with a row for each of X's."""
+    if dtype is FLOATS and _is_small_and_ready(X) and is_plain_vector(y, len(X)):
+        return check_table(estimator, X, reset=reset), y
     refuse_masked(X, "X")
     refuse_masked(y, "y")
-    X, y = validate_data(estimator, X, y, reset=reset, multi_output=True, **_options(dtype, lazily))
+    X, y = validate_data(
+        estimator, with_plain_names(X), y, reset=reset, multi_output=True, **_options(dtype, lazily)
+    )
     X = X if lazily and not sparse.issparse(X) else _canonical(X)
     return X, y.toarray() if sparse.issparse(y) else y
+
+
+def with_plain_names(X: Table) -> Table:
+    """Return a polars frame as a pandas one. scikit-learn 1.8 would miss its columns' names."""
+    if not is_polars_dataframe(X):
+        return X
+    return pd.DataFrame(X.to_numpy(), columns=X.columns, copy=False)
 
 
 def _options(dtype: Any, lazily: bool) -> dict[str, Any]:
@@ -100,6 +113,8 @@ def check_weights(weights: ArrayLike | None, n_rows: int, name: str) -> Vector |
         raise ValueError(f"{name} has shape {checked.shape}. Give one weight a row: ({n_rows},).")
     if checked.min() < 0:
         raise ValueError(f"{name} is negative in row {checked.argmin()}. Weights start at zero.")
+    if (largest := checked.max()) and not 1e-290 < largest < 1e300 / n_rows:
+        raise ValueError(f"{name} is too large or too small to sum. Multiply it by a constant.")
     return checked
 
 
@@ -119,17 +134,31 @@ def check_numbers(values: Any, shape: tuple[int, ...], dtype: Any, name: str) ->
     return array
 
 
-def _is_small_and_ready(estimator: Any, X: Table) -> bool:
+def _is_small_and_ready(X: Table) -> bool:
     return (
         type(X) is np.ndarray
         and X.dtype in FLOATS
-        and X.shape[1:] == (getattr(estimator, "n_features_in_", None),)
+        and X.ndim == 2
         and 0 < X.size <= _SMALL
         and X.flags.c_contiguous
         and X.flags.aligned
-        and not hasattr(estimator, "feature_names_in_")
         and bool(np.isfinite(X).all())
     )
+
+
+def _takes_plain_columns(estimator: Any, X: Array, reset: bool) -> bool:
+    """Return whether the estimator has, or with `reset` is now given, X's unnamed columns."""
+    if hasattr(estimator, "feature_names_in_"):
+        return False
+    if reset:
+        estimator.n_features_in_ = X.shape[1]
+    return bool(getattr(estimator, "n_features_in_", None) == X.shape[1])
+
+
+def is_plain_vector(y: Any, length: int) -> bool:
+    """Return whether y is an array of finite numbers, which needs no further check."""
+    is_array = type(y) is np.ndarray and y.shape == (length,) and y.dtype.isnative
+    return is_array and (y.dtype.kind in "biu" or (y.dtype in FLOATS and np.isfinite(y).all()))
 
 
 def refuse_masked(values: Any, name: str) -> None:

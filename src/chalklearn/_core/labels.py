@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array
 
-from chalklearn._core.checks import flatten_column, refuse_masked
+from chalklearn._core.checks import flatten_column, is_plain_vector, refuse_masked
 from chalklearn._core.types import Array, Indices, Vector
 
 
@@ -17,6 +17,8 @@ def check_labels(estimator: Any, y: Any, n_rows: int) -> Array:
     if y is None:
         name = type(estimator).__name__
         raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+    if is_plain_vector(y, n_rows):
+        return np.asarray(y)
     refuse_masked(y, "y")
     labels = flatten_column(check_array(y, ensure_2d=False, dtype=None, input_name="y"))
     if labels.shape != (n_rows,):
@@ -52,8 +54,10 @@ def _labels_in(y: Array) -> Array:
         check_classification_targets(y)
         return np.arange(y.shape[1]) if y.ndim == 2 else np.unique(y)
     labels = np.unique(y)
-    # The check would find them twice more. It warns if most rows have a class to themselves.
-    check_classification_targets(y if 2 * len(labels) > len(y) else labels.repeat(3))
+    if 2 * len(labels) > len(y):  # the check warns that most rows have a class to themselves
+        check_classification_targets(y)
+    elif y.dtype.kind not in "biuU":  # given all of y, it would find the labels twice more
+        check_classification_targets(labels.repeat(3))
     return labels
 
 

@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from chalklearn._core.kernel import kernel
+from chalklearn._core.memory import row_blocks
 from chalklearn._core.types import Checked, Matrix, Vector
 from chalklearn._numerics.distances import power_sum
 from chalklearn._numerics.elementary import exp
@@ -13,6 +15,7 @@ from chalklearn._numerics.rows import Rows, as_rows
 
 _RESOLUTION = 1e-10  # of an exponent, and so the relative error of a weight
 _UNDERFLOW = 750  # e^-750 is zero
+_ENTRIES_PER_BLOCK = 2**16
 
 
 class _Exponents(NamedTuple):
@@ -44,6 +47,21 @@ class GaussianKernel:
         K = np.empty((Q.shape[0], len(self._zeros))) if out is None else out
         _fill(as_rows(Q), self.reference.shift(Q), *self._fixed, self._zeros, relative, K)
         return K
+
+
+def scaled_gamma(X: Checked) -> float:
+    """γ = 1 / (d σ²), where σ² is the variance of all of X's entries, or 1 if they are equal."""
+    n_entries = X.shape[0] * X.shape[1]
+    stored = X.data if sparse.issparse(X) else X.reshape(-1)
+    with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+        mean = stored.sum(dtype=np.float64) / n_entries
+        blocks = row_blocks(len(stored), 0, _ENTRIES_PER_BLOCK)
+        squares = sum(np.square(stored[block] - mean).sum() for block in blocks)
+        squares += (n_entries - len(stored)) * mean * mean
+        gamma = float(X.shape[0] / squares) if squares else 1.0
+    if not 0 < gamma < np.inf:
+        raise ValueError("The variance of X is beyond the range of a float. Scale its columns.")
+    return gamma
 
 
 @kernel(exact=True)  # so that the weight of (q, x) is that of (x, q) to the last bit

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.utils.validation import validate_data
 
-from chalklearn._core.checks import check_finite_table, check_numbers
+from chalklearn._core.checks import check_finite_table, check_numbers, with_plain_names
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.parameters import NOT_NEGATIVE, keep_parameters
 from chalklearn._core.types import Array, Matrix, Seed, Vector
@@ -138,6 +138,7 @@ class GaussianHMM(BaseHMM):
 
     def _read(self, X: Any, lengths: Any, *, reset: bool) -> tuple[Matrix, Layout]:
         table, layout = split_measurements(X, lengths)
+        table = with_plain_names(table)
         table = validate_data(self, table, reset=reset, dtype=np.float64, ensure_all_finite=False)
         check_finite_table(table, allow_nan=True)
         if not reset and table.shape[1] != self.n_features:

@@ -13,6 +13,7 @@ from chalklearn._core.checks import (
     check_table,
     check_table_and_target,
     check_weights,
+    is_plain_vector,
     refuse_no_weight,
 )
 from chalklearn._core.types import Array, Checked, Matrix, Table, Vector
@@ -44,7 +45,9 @@ def read_sample(
 ) -> tuple[Sample, bool]:
     """Return the checked rows, and whether y was a vector. X's values are not looked at yet."""
     X, y = check_table_and_target(estimator, X, y, reset=reset, lazily=True)
-    Y = check_array(y, dtype=np.float64, order="C", ensure_2d=False, input_name="y")
+    if not is_plain_vector(y, X.shape[0]):
+        y = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
+    Y = np.ascontiguousarray(y, np.float64)
     w = check_weights(weights, len(Y), "sample_weight")
     if reset:
         refuse_no_weight(w)

@@ -32,7 +32,7 @@ def minimise(
     last_gain, has_converged = np.inf, False
     while len(curve) < max_iter and not has_converged:
         # Unpenalised, the value can tend to 0, and no share of it would ever be small.
-        size = point.value if objective.is_penalised else max(point.value, 1.0)
+        size = max(point.value, 1e-300 if objective.is_penalised else 1.0)
         step = steps.step(point, stride, precision=np.clip((last_gain / size) ** 0.25, 0.02, 0.3))
         gain = -objective.slope(point, step)
         reached = _search_line(objective, point, step, gain, n_tries=60 if stride == 1 else 1)

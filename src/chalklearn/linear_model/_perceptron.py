@@ -279,9 +279,9 @@ class Perceptron(LinearClassifier):
             is_wrong = (z > 0) != is_positive[is_held]
             return float(np.average(is_wrong, weights=rows.own_weights[is_held]))
         l2, l1 = self._strengths()
-        return float(
-            result.loss / len(is_held) + l2 * np.square(w).sum() / 2 + l1 * np.abs(w).sum()
-        )
+        with np.errstate(over="ignore"):
+            penalty = (l2 and l2 * np.square(w).sum() / 2) + (l1 and l1 * np.abs(w).sum())
+        return float(result.loss / len(is_held) + penalty)
 
     def _warn_of_mistakes(self, rows: Examples) -> None:
         Z = linear_scores(rows.X, self.coef_.T, self.intercept_, self.n_jobs)

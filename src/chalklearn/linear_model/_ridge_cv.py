@@ -146,7 +146,10 @@ class RidgeCV(LinearRegressor):
         if spectrum.factor.n_rows < 2:
             raise ValueError("Leave-one-out needs two rows, and there is 1 sample with weight.")
         keep, Y = bool(self.store_cv_results or self.scoring), sample.Y
-        totals, errors = leave_one_out(sample, spectrum, alphas, keep, self.n_jobs)
+        with np.errstate(all="ignore"):
+            totals, errors = leave_one_out(sample, spectrum, alphas, keep, self.n_jobs)
+        if not np.isfinite(totals).all():
+            raise ValueError("The left-out errors are out of range. Rescale X, y or the weights.")
         is_apart = self.alpha_per_target and Y.shape[1] > 1
         if errors is not None:
             weights = sample.all_weights()[:, None, None]

@@ -103,6 +103,8 @@ class BernoulliNB(NaiveBayes):
     def _log_likelihood(self, X: Checked) -> Matrix:
         """Σ_j ln(1 - p_cj) + Σ_j x_j (ln p_cj - ln(1 - p_cj)), so that only a yes costs time"""
         log_yes = np.asarray(self.feature_log_prob_, np.float64)
+        if not log_yes.max() <= 0:
+            raise ValueError("feature_log_prob_ must hold logs of probabilities. Fit again.")
         log_no = log(-np.expm1(log_yes))
         if min(log_yes.min(), log_no.min()) != -np.inf:
             return self._sum(X, log_yes, log_no)

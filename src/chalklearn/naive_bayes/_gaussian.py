@@ -81,6 +81,8 @@ class GaussianNB(NaiveBayes):
         self.theta_, self.var_, self.epsilon_ = estimates
 
     def _log_prior(self) -> Vector:
+        if np.min(self.class_prior_) < 0:
+            raise ValueError("class_prior_ has a negative entry. Fit again.")
         return log(self.class_prior_)
 
     def _log_likelihood(self, X: Checked) -> Matrix:

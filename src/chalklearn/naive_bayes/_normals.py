@@ -52,7 +52,8 @@ def estimate_normals(
     That is `smoothing` times the column's own variance, so that units do not matter. A class
     with no value in a column takes the column's mean and variance.
     """
-    pooled = reduce(Moments.merge, map(Moments._make, zip(*moments, strict=True)))
+    with np.errstate(over="ignore", invalid="ignore"):
+        pooled = reduce(Moments.merge, map(Moments._make, zip(*moments, strict=True)))
     if not np.isfinite(pooled.scatter).all():
         raise ValueError("X is too large to square in float64. Rescale it.")
     overall, is_seen = np.nan_to_num(pooled.variance(ddof=0)), moments.weight > 0

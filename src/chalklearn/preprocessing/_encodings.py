@@ -40,7 +40,10 @@ class NumberEncoding(NamedTuple):
     def encode(self, column: Column) -> Matrix:
         x = as_seconds(column) if self.is_date else as_numbers(column)
         is_missing = np.isnan(x)
-        z = np.where(is_missing, 0, (x - self.mean) / self.scale)
+        with np.errstate(over="ignore"):
+            z = np.where(is_missing, 0, (x - self.mean) / self.scale)
+        if np.isinf(z).any():
+            raise ValueError(f"Scaled, column {column.name!r} is too large. Check its units.")
         return np.column_stack([z, is_missing]) if self.flags_missing else z[:, None]
 
     def names(self, name: str) -> list[str]:

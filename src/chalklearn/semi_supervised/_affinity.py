@@ -12,7 +12,7 @@ from chalklearn._core.memory import row_blocks
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Checked, Matrix
 from chalklearn._numerics.products import multiply
-from chalklearn._numerics.rbf import GaussianKernel
+from chalklearn._numerics.rbf import GaussianKernel, scaled_gamma
 from chalklearn.neighbors import NearestNeighbors
 from chalklearn.semi_supervised._dense_graph import DenseGraph, Graph
 from chalklearn.semi_supervised._sparse_graph import SparseGraph
@@ -24,7 +24,7 @@ class Gaussian:
     """w = exp(-γ ‖q - x‖²)"""
 
     def __init__(self, X: Checked, gamma: float | str) -> None:
-        self.X, self.gamma = X, _scale(X) if isinstance(gamma, str) else float(gamma)
+        self.X, self.gamma = X, scaled_gamma(X) if isinstance(gamma, str) else float(gamma)
         self.n_rows = X.shape[0]
 
     def __getstate__(self) -> dict[str, Any]:
@@ -51,14 +51,6 @@ class Gaussian:
         most_rows = max(_BLOCK_ENTRIES // len(V), 24)
         parallel_map(add_up, row_blocks(len(sums), 8 * (len(V) + Q.shape[1]), most_rows), n_jobs)
         return sums
-
-
-def _scale(X: Checked) -> float:
-    """γ = 1 / (n_features · the variance of all X's entries), as scikit-learn's SVC has it."""
-    n_entries, values = X.shape[0] * X.shape[1], X.data if sparse.issparse(X) else X
-    mean = values.sum(dtype=np.float64) / n_entries
-    squares = np.square(values - mean, dtype=np.float64).sum() + (n_entries - values.size) * mean**2
-    return float(X.shape[0] / squares) if squares else 1.0
 
 
 class Neighbours:

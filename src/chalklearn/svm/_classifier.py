@@ -28,7 +28,8 @@ from chalklearn._core.parameters import check_argument, keep_parameters
 from chalklearn._core.progress import progress
 from chalklearn._core.sklearn_private import Interval, Options, StrOptions, count_rows, take_rows
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Seed, Table, Vector
-from chalklearn.svm._kernels import Kernel, scaled_gamma
+from chalklearn._numerics.rbf import scaled_gamma
+from chalklearn.svm._kernels import Kernel
 from chalklearn.svm._machine import Machine, assemble
 from chalklearn.svm._pairs import Settings, Solution, Tournament
 from chalklearn.svm._voting import scores, votes

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from chalklearn._core.memory import read_only, row_blocks
+from chalklearn._core.memory import read_only
 from chalklearn._core.types import Checked, Indices, Matrix
 from chalklearn._numerics.pairwise import like
 from chalklearn._numerics.products import multiply
@@ -14,8 +14,6 @@ from chalklearn._numerics.rbf import GaussianKernel
 
 Table = Callable[[Checked], Matrix]
 """Takes rows q, and returns K(q, x) with a column for each of some fixed rows x."""
-
-_ENTRIES_PER_BLOCK = 2**16
 
 
 class Kernel(NamedTuple):
@@ -49,21 +47,6 @@ class Kernel(NamedTuple):
 def dense(X: Checked) -> Matrix:
     matrix: Matrix = X.toarray() if sparse.issparse(X) else X
     return matrix
-
-
-def scaled_gamma(X: Checked) -> float:
-    """γ = 1 / (d σ²), where σ² is the variance of all of X's entries, or 1 if they are equal."""
-    n_entries = X.shape[0] * X.shape[1]
-    stored = X.data if sparse.issparse(X) else X.reshape(-1)
-    with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-        mean = stored.sum(dtype=np.float64) / n_entries
-        blocks = row_blocks(len(stored), 0, _ENTRIES_PER_BLOCK)
-        squares = sum(np.square(stored[block] - mean).sum() for block in blocks)
-        squares += (n_entries - len(stored)) * mean * mean
-        gamma = float(X.shape[0] / squares) if squares else 1.0
-    if not 0 < gamma < np.inf:
-        raise ValueError("The variance of X is beyond the range of a float. Scale its columns.")
-    return gamma
 
 
 def _products_with(X: Checked) -> Table:

@@ -1,0 +1,117 @@
+"""Files mangled at random. These are quick and seeded; FUZZ_ROUNDS=5000 makes a long run."""
+
+import copy
+import gzip
+import os
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from chalklearn import load, read_table
+from chalklearn._model_files import _archive
+from tests._model_files.zoo import FIXTURES, ZOO
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "150"))
+TABLE = b"""name,size,price,day,note
+ash,1,"1,200.50",2024-01-31,"two
+lines"
+elm,-2e3,$3.25,2024-02-01 10:00,
+oak,NA,7,2024-03-15,"say ""hi"" now"
+yew,4,5%,,plain
+"""
+SCRAPS = [
+    *(bytes([x]) for x in b",;\t|\"'\n\r \0#.-+eE/:%$()\xff09"),
+    *(x.encode() for x in ("\ufeff", "\u2212", "\u00a0", "٣", "²", "sep=;\n", "1e999", "9" * 400)),
+    *(b"0000-00-00", b"9999-12-31T23:59:59+14:00", b"31/02/24", b"\r\n", b"nan", b"1_0", b'""'),
+]
+
+
+def mangled(content, rng, scraps=SCRAPS):
+    content = bytearray(content)
+    for _ in range(rng.choice([1, 1, 2, 5])):
+        start = rng.randrange(len(content) + 1)
+        copied = content[rng.randrange(len(content) + 1) :][: rng.randrange(20)]
+        new = rng.choice([rng.choice(scraps), rng.choice(scraps), b"", copied, rng.randbytes(1)])
+        content[start : start + rng.choice([0, 1, len(new), rng.randrange(12)])] = new
+    return bytes(content)
+
+
+def table_file(suffix, folder):
+    frame = pd.DataFrame({"a": [1.5, None], "b": ["x", "y"], "c": pd.date_range("2024", periods=2)})
+    if suffix in (".xlsx", ".parquet"):
+        write = frame.to_excel if suffix == ".xlsx" else frame.to_parquet
+        write(path := folder / f"sound{suffix}", index=False)
+        return path.read_bytes()
+    return gzip.compress(TABLE, mtime=0) if suffix == ".csv.gz" else TABLE
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".csv.gz", ".xlsx", ".parquet"])
+def test_a_mangled_table_is_read_or_refused(suffix, tmp_path):
+    rng, sound, path = random.Random(suffix), table_file(suffix, tmp_path), tmp_path / f"t{suffix}"
+    for _ in range(ROUNDS):
+        path.write_bytes(content := mangled(sound, rng))
+        try:
+            frame = read_table(path)
+        except Exception as error:
+            assert type(error).__module__.startswith(("builtins", "chalklearn")), content  # noqa: PT017
+            assert isinstance(error, ValueError), content  # noqa: PT017
+            assert not isinstance(error, UnicodeError), content  # noqa: PT017
+        else:
+            assert frame.columns.is_unique, content
+            assert not np.isinf(frame.select_dtypes("number")).any(axis=None), content
+
+
+def stored(name):
+    return FIXTURES / str(_archive.VERSION) / f"{name}.chalk"
+
+
+def test_a_mangled_model_file_is_refused_or_unchanged(tmp_path):
+    rng, exhibit = random.Random(0), ZOO["C45Classifier"]
+    sound, expected = (
+        stored("C45Classifier").read_bytes(),
+        exhibit.outputs(load(stored("C45Classifier"))),
+    )
+    for _ in range(ROUNDS):
+        (tmp_path / "model").write_bytes(mangled(sound, rng))
+        try:
+            model = load(tmp_path / "model")
+        except ValueError:
+            continue
+        assert exhibit.outputs(model) == expected
+
+
+def places(tree):
+    """Yield each container of a JSON value, with each of its keys."""
+    if isinstance(tree, dict | list):
+        for key in list(tree) if isinstance(tree, dict) else range(len(tree)):
+            yield tree, key
+            yield from places(tree[key])
+
+
+STRANGE = [None, True, 0, 1, -1, 3, 10**6, 2**63, 0.5, -1e300, "", "x", [], [0], {"tuple": []}]
+
+
+@pytest.mark.parametrize("name", ZOO)
+def test_a_forged_description_never_takes_a_kernel_out_of_bounds(name, tmp_path):
+    """With bounds checks on, as in the suite's second run, a kernel's IndexError has no detail."""
+    rng = random.Random(name)
+    with stored(name).open("rb") as file:
+        sound, arrays = _archive.read_archive(file)
+    for _ in range(ROUNDS // 10):
+        everywhere = list(places(description := copy.deepcopy(sound)))
+        (container, key), (source, source_key) = rng.choices(everywhere, k=2)
+        container[key] = rng.choice([copy.deepcopy(source[source_key]), *rng.choices(STRANGE, k=2)])
+        with (tmp_path / "forged").open("wb") as file:
+            _archive.write_archive(file, description, arrays)
+        try:
+            model = load(tmp_path / "forged")
+        except ValueError:
+            continue
+        try:
+            ZOO[name].outputs(model)
+        except Exception as error:
+            assert str(error) != "index is out of bounds", (key, container[key])  # noqa: PT017
