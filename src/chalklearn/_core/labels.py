@@ -54,11 +54,16 @@ def _labels_in(y: Array) -> Array:
         check_classification_targets(y)
         return np.arange(y.shape[1]) if y.ndim == 2 else np.unique(y)
     labels = np.unique(y)
+    check_are_classes(y, labels)
+    return labels
+
+
+def check_are_classes(y: Array, labels: Array) -> None:
+    """Refuse a y of continuous numbers, given its distinct values."""
     if 2 * len(labels) > len(y):  # the check warns that most rows have a class to themselves
         check_classification_targets(y)
     elif y.dtype.kind not in "biuU":  # given all of y, it would find the labels twice more
         check_classification_targets(labels.repeat(3))
-    return labels
 
 
 def class_numbers(y: Array, classes: ArrayLike, name: str) -> Indices:

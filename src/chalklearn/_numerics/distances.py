@@ -16,6 +16,8 @@ def minkowski(Q: Rows, i: int, X: Rows, j: int, p: float) -> float:
         return math.sqrt(power_sum(Q, i, X, j, 2.0, 1.0))
     if p == 1 or p == math.inf:
         return power_sum(Q, i, X, j, p, 1.0)
+    if p < 1:  # which cannot overflow, and scaling would round a whole distance
+        return float(power_sum(Q, i, X, j, p, 1.0) ** (1 / p))
     # A high power overflows or vanishes unless the largest difference is about 1.
     unit = math.ldexp(1.0, math.frexp(power_sum(Q, i, X, j, math.inf, 1.0))[1])
     return float(unit * power_sum(Q, i, X, j, p, 1 / unit) ** (1 / p))

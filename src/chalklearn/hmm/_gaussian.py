@@ -103,7 +103,14 @@ class GaussianHMM(BaseHMM):
     @property
     def n_features(self) -> int:
         """The number of columns."""
-        return int(np.shape(self.means_)[-1])
+        is_assigned = "n_features" in vars(self) and not self._has("m")
+        return int(vars(self)["n_features"] if is_assigned else np.shape(self.means_)[-1])
+
+    @n_features.setter
+    def n_features(self, count: int) -> None:
+        if self._has("m") and count != self.n_features:
+            raise ValueError(f"n_features is {count}, and means_ has {self.n_features} columns.")
+        self.__dict__["n_features"] = count
 
     @property
     def covars_(self) -> Array:

@@ -10,9 +10,9 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
-from sklearn.utils.validation import check_array
 
 from chalklearn._core import parameters as allowed
+from chalklearn._core.checks import check_numbers
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import keep_parameters
@@ -138,7 +138,7 @@ class RidgeCV(LinearRegressor):
             return routed.scorer.score if self.scoring else weighted, routed.splitter.split
         if params:
             raise ValueError(f"To pass {sorted(params)}, set enable_metadata_routing=True.")
-        return weighted if takes_sample_weight(self._scorer()) else {}, {}
+        return weighted if weighted and takes_sample_weight(self._scorer()) else {}, {}
 
     def _score_left_out(
         self, sample: Sample, spectrum: Spectrum, alphas: Vector, metadata: Any, is_vector: bool
@@ -244,7 +244,7 @@ def ridge_trace(
 
 
 def _checked_alphas(alphas: Any, may_be_zero: bool) -> Vector:
-    grid: Vector = check_array(np.ravel(alphas), ensure_2d=False, dtype=float, input_name="alphas")
+    grid = check_numbers(np.ravel(alphas), (max(np.size(alphas), 1),), np.float64, "alphas")
     if grid.min() < 0 or (grid.min() == 0 and not may_be_zero):
         limit = "cannot be negative" if may_be_zero else "must be positive for leave-one-out"
         raise ValueError(f"alphas {limit}, and go down to {grid.min()}.")

@@ -121,4 +121,6 @@ def _graded_qr(A: Matrix) -> tuple[Matrix, Matrix, Indices]:
 
 
 def _back_substitute(T: Matrix, B: Matrix, trans: str = "N") -> Matrix:
+    if not B.size:
+        return np.zeros(B.shape)
     return np.asarray(linalg.solve_triangular(T, B, trans, check_finite=False))

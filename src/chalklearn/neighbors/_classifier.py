@@ -4,11 +4,11 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
 
 from chalklearn._core.checks import check_table_and_target, flatten_column
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.fitting import fitting
+from chalklearn._core.labels import classes_of
 from chalklearn._core.memory import row_blocks
 from chalklearn._core.types import Array, Indices, Matrix, Table
 from chalklearn.neighbors._base import ATTRIBUTES
@@ -51,7 +51,7 @@ class KNeighborsClassifier(ClassifierMixin, VotingNeighbors):  # type: ignore[mi
         with fitting(self):
             X, y = check_table_and_target(self, X, y, reset=True)
             y = flatten_column(y)
-            check_classification_targets(y)
+            classes_of(None, y, None, is_partial=False)  # for its checks
             outputs = [np.unique(column, return_inverse=True) for column in y.reshape(len(y), -1).T]
             self.outputs_2d_ = y.ndim == 2
             self.classes_ = [classes for classes, _ in outputs] if y.ndim == 2 else outputs[0][0]

@@ -192,7 +192,10 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         if self._machine.kernel.name != "linear":
             raise AttributeError("coef_ exists only for the linear kernel.")
-        return _as_public(self._sign() * self._machine.weights, self._machine)
+        coef = _as_public(self._sign() * self._machine.weights, self._machine)
+        # It is worked out afresh, so writing to it would change nothing.
+        (coef.data if sparse.issparse(coef) else coef).flags.writeable = False
+        return coef
 
     def _training_data(self, X: Table, y: Table) -> tuple[Checked, Array]:
         """Return the checked X or, if the kernel is a function, its table."""

@@ -7,6 +7,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array
 
 from chalklearn._core.checks import refuse_masked
+from chalklearn._core.labels import check_are_classes
 from chalklearn._core.types import Array, Indices, Table
 
 
@@ -29,8 +30,9 @@ def target_array(y: Table) -> Array:
 def sorted_labels(y: Array) -> tuple[Indices, Array]:
     """Return each row's position among the sorted labels, and those. Hashing beats sorting text."""
     if y.dtype != object:
-        check_classification_targets(y)
-        return np.unique(y, return_inverse=True)[::-1]
+        labels, positions = np.unique(y, return_inverse=True)
+        check_are_classes(y, labels)
+        return positions, labels
     positions, labels = pd.factorize(y, sort=True)
     check_classification_targets(labels[:20])
     return positions, labels
