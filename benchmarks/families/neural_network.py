@@ -113,9 +113,6 @@ WORKLOADS = {
         lambda _: datasets.two_classes(10_000, 200),
         _fitting("MLPClassifier", _accuracy, hidden_layer_sizes=(1024, 1024), max_iter=2),
     ),
-    "Adam, 150 x 20, `(100,)`, 200 epochs": Workload(
-        _table(150), _fitting("MLPClassifier", _accuracy)
-    ),
     "L-BFGS, 20,000 x 20, `(100,)`, 50 iterations": Workload(
         _table(20_000), _fitting("MLPClassifier", _accuracy, solver="lbfgs", max_iter=50)
     ),
