@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils.validation import validate_data
 
-from chalklearn._core.checks import refuse_masked, with_plain_names
+from chalklearn._core.checks import refuse_masked
 from chalklearn._core.types import Array, Indices, Table, Vector
 
 NUMBER, CATEGORY, DATE = "number", "category", "date"
@@ -39,7 +39,8 @@ def read_columns(estimator: Any, X: Table, *, reset: bool) -> list[Column]:
     if 0 in X.shape:
         empty = "sample" if X.shape[0] == 0 else "feature"
         raise ValueError(f"X has 0 {empty}(s) (shape={X.shape}) while a minimum of 1 is required.")
-    header = with_plain_names(X.head(1)) if hasattr(X, "head") else X
+    # scikit-learn 1.8 would miss the names in a polars frame.
+    header = pd.DataFrame(columns=X.columns) if nw.dependencies.is_polars_dataframe(X) else X
     validate_data(estimator, header, reset=reset, skip_check_array=True)
     names = getattr(estimator, "feature_names_in_", [f"x{j}" for j in range(X.shape[1])])
     return [_column(str(name), values) for name, values in zip(names, _split(X), strict=True)]

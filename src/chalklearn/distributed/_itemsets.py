@@ -54,6 +54,8 @@ def frequent_itemsets(
     purchase, whose columns `basket` and `item` name. `max_itemsets` counts all that are frequent,
     whatever the `kind`. `persist` is as for `fit`.
 
+    Examples
+    --------
     >>> import dask.bag as db
     >>> baskets = db.from_sequence([["tea", "milk"], ["tea"], ["milk", "tea", "jam"]])
     >>> [(sorted(items), n) for items, n in frequent_itemsets(baskets, 2)]
