@@ -2,8 +2,11 @@
 
 import copy
 import gzip
+import io
 import os
 import random
+import re
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -40,29 +43,67 @@ def mangled(content, rng, scraps=SCRAPS):
     return bytes(content)
 
 
-def table_file(suffix, folder):
-    frame = pd.DataFrame({"a": [1.5, None], "b": ["x", "y"], "c": pd.date_range("2024", periods=2)})
-    if suffix in (".xlsx", ".parquet"):
-        write = frame.to_excel if suffix == ".xlsx" else frame.to_parquet
-        write(path := folder / f"sound{suffix}", index=False)
-        return path.read_bytes()
-    return gzip.compress(TABLE, mtime=0) if suffix == ".csv.gz" else TABLE
+FRAME = pd.DataFrame({"a": [1.5, None], "b": ["x", "y"], "c": pd.date_range("2024", periods=2)})
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".csv.gz", ".xlsx", ".parquet"])
+def workbook_parts():
+    """The times of writing are taken out, so that a seed gives the same bytes on every run."""
+    FRAME.to_excel(file := io.BytesIO(), index=False)
+    with zipfile.ZipFile(file) as book:
+        parts = {name: book.read(name) for name in book.namelist()}
+    times = parts["docProps/core.xml"]
+    return parts | {"docProps/core.xml": re.sub(rb"[\d-]+T[\d:]+Z", b"2024-01-01T00:00:00Z", times)}
+
+
+def zipped(parts):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as book:
+        for name, content in parts.items():
+            book.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    return file.getvalue()
+
+
+SOUND_FILES = {
+    ".csv": lambda: TABLE,
+    ".tsv": lambda: TABLE,
+    ".csv.gz": lambda: gzip.compress(TABLE, mtime=0),
+    ".xlsx": lambda: zipped(workbook_parts()),
+    ".parquet": lambda: FRAME.to_parquet(index=False),
+}
+
+
+def check_read_or_refused(path, content):
+    path.write_bytes(content)
+    try:
+        frame = read_table(path)
+    except Exception as error:
+        assert type(error).__module__.startswith(("builtins", "chalklearn")), content  # noqa: PT017
+        assert isinstance(error, ValueError), content  # noqa: PT017
+        assert not isinstance(error, UnicodeError), content  # noqa: PT017
+    else:
+        assert frame.columns.is_unique, content
+        assert not np.isinf(frame.select_dtypes("number")).any(axis=None), content
+
+
+@pytest.mark.parametrize("suffix", SOUND_FILES)
 def test_a_mangled_table_is_read_or_refused(suffix, tmp_path):
-    rng, sound, path = random.Random(suffix), table_file(suffix, tmp_path), tmp_path / f"t{suffix}"
+    rng, sound = random.Random(suffix), SOUND_FILES[suffix]()
     for _ in range(ROUNDS):
-        path.write_bytes(content := mangled(sound, rng))
-        try:
-            frame = read_table(path)
-        except Exception as error:
-            assert type(error).__module__.startswith(("builtins", "chalklearn")), content  # noqa: PT017
-            assert isinstance(error, ValueError), content  # noqa: PT017
-            assert not isinstance(error, UnicodeError), content  # noqa: PT017
-        else:
-            assert frame.columns.is_unique, content
-            assert not np.isinf(frame.select_dtypes("number")).any(axis=None), content
+        check_read_or_refused(tmp_path / f"table{suffix}", mangled(sound, rng))
+
+
+def test_a_workbook_with_a_mangled_part_is_read_or_refused(tmp_path):
+    rng, parts = random.Random(0), workbook_parts()
+    for name in rng.choices(list(parts), k=ROUNDS):
+        content = zipped(parts | {name: mangled(parts[name], rng)})
+        check_read_or_refused(tmp_path / "table.xlsx", content)
+
+
+def test_a_workbook_that_has_lost_its_sheet_is_refused(tmp_path):
+    parts = workbook_parts()
+    del parts["xl/worksheets/sheet1.xml"]
+    (path := tmp_path / "table.xlsx").write_bytes(zipped(parts))
+    with pytest.raises(ValueError, match="has no sheet of cells"):
+        read_table(path)
 
 
 def stored(name):

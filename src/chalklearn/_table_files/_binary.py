@@ -46,6 +46,8 @@ def open_workbook(source: Source, sheet: str | None) -> Iterator[Iterator[Record
 
     with closing(book):
         names = [page.title for page in book.worksheets]
+        if not names:
+            raise ValueError(f"{name_of(source)} is damaged, or has no sheet of cells.")
         if sheet is not None and sheet not in names:
             raise ValueError(f"There is no sheet {sheet!r}. The workbook has {names}.")
         if sheet is None and len(names) > 1:
