@@ -1,5 +1,6 @@
 """The decorator that compiles every hot loop, and so owns the compiler's options."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial, update_wrapper
@@ -8,6 +9,7 @@ from typing import Any, TypeVar, overload
 import numba
 from numba.core import event
 from numba.core.caching import NullCache
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic as numba_intrinsic
 
 from chalklearn._core.cache import cache_for, source_digest
@@ -68,11 +70,25 @@ class _Kernel:
     def dispatcher(self) -> Any:
         dispatcher = numba.jit(**self.options)(self.function)
         dispatcher._cache = cache_for(self.function, self.release)
+        dispatcher.compile = _without_collecting()(dispatcher.compile)
         return dispatcher
 
     @cached_property
     def _numba_type_(self) -> Any:
         return as_callee(self.function, self.options)
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Put off garbage collection, which would otherwise take a fifth of a compilation."""
+    with global_compiler_lock:
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if was_enabled:
+                gc.enable()
 
 
 def has_cache_folder() -> bool:

@@ -15,6 +15,8 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
+_DEFAULT_FLAGS = compiler.Flags().values()
+
 
 class _Unassembled(JITCodeLibrary):  # type: ignore[misc]
     def _optimize_final_module(self) -> None:
@@ -24,13 +26,20 @@ class _Unassembled(JITCodeLibrary):  # type: ignore[misc]
         self._finalized = True
 
 
+class _Flags(compiler.Flags):  # type: ignore[misc]
+    """Numba compares its options at each step of typing, and reads them one by one to do it."""
+
+    def values(self) -> dict[str, Any]:
+        return {**_DEFAULT_FLAGS, **self._values}
+
+
 def as_callee(function: Callable[..., Any], options: dict[str, Any]) -> Any:
     """Return the Numba type under which compiled code calls `function`."""
     typing, target = cpu_target.typing_context, cpu_target.target_context
 
     @cache
     def lowered(kinds: tuple[Any, ...]) -> Any:
-        flags = compiler.Flags()
+        flags = _Flags()
         cpu_target.options.parse_as_flags(flags, {**options, "no_cpython_wrapper": True})
         flags.no_compile = True
         library = _Unassembled(target.codegen(), function.__qualname__)
