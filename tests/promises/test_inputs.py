@@ -81,6 +81,13 @@ def test_every_container_gives_the_same_model_and_is_left_alone(case, container,
     assert (contents(held), pickle.dumps(y)) == before
 
 
+def test_either_frame_gives_the_same_column_names(case):
+    X, y = case.data()
+    models = (case.new().fit(CONTAINERS[frame](X, None), y) for frame in ("pandas", "polars"))
+    from_pandas, from_polars = (list(getattr(x, "feature_names_in_", [])) for x in models)
+    assert from_polars == from_pandas
+
+
 def test_float32_gives_nearly_the_same_model(case):
     X, y = case.data()
     single = case.output(case.new().fit(X.astype(np.float32), y), X.astype(np.float32))

@@ -59,6 +59,12 @@ def with_plain_names(X: Table) -> Table:
     return pd.DataFrame(X.to_numpy(), columns=X.columns, copy=False)
 
 
+def record_columns(estimator: Any, X: Table, *, reset: bool) -> None:
+    """Record X's columns, or hold it to those recorded, without reading its values."""
+    header = pd.DataFrame(columns=X.columns) if is_polars_dataframe(X) else X
+    validate_data(estimator, header, reset=reset, skip_check_array=True)
+
+
 def _options(dtype: Any, lazily: bool) -> dict[str, Any]:
     order = None if lazily else "C"
     return {"accept_sparse": "csr", "dtype": dtype, "order": order, "ensure_all_finite": not lazily}

@@ -11,12 +11,13 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.utils.validation import validate_data
 
-from chalklearn._core.checks import refuse_masked
+from chalklearn._core.checks import record_columns, refuse_masked
+from chalklearn._core.distinct import are_codes, numbered
 from chalklearn._core.types import Array, Indices, Table, Vector
 
 NUMBER, CATEGORY, DATE = "number", "category", "date"
+_BLOCK_ROWS = 1024
 _KINDS = {  # by pandas' name for what the values are
     **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal", "empty"], NUMBER),
     **dict.fromkeys(["timedelta", "timedelta64"], NUMBER),
@@ -39,9 +40,7 @@ def read_columns(estimator: Any, X: Table, *, reset: bool) -> list[Column]:
     if 0 in X.shape:
         empty = "sample" if X.shape[0] == 0 else "feature"
         raise ValueError(f"X has 0 {empty}(s) (shape={X.shape}) while a minimum of 1 is required.")
-    # scikit-learn 1.8 would miss the names in a polars frame.
-    header = pd.DataFrame(columns=X.columns) if nw.dependencies.is_polars_dataframe(X) else X
-    validate_data(estimator, header, reset=reset, skip_check_array=True)
+    record_columns(estimator, X, reset=reset)
     names = getattr(estimator, "feature_names_in_", [f"x{j}" for j in range(X.shape[1])])
     return [_column(str(name), values) for name, values in zip(names, _split(X), strict=True)]
 
@@ -64,10 +63,20 @@ def _frame_or_matrix(X: Table) -> Table:
 
 def _split(X: Table) -> list[Any]:
     if isinstance(X, np.ndarray):
-        return list(X.astype(X.dtype.newbyteorder("="), copy=False).T)
+        return list(_by_columns(X.astype(X.dtype.newbyteorder("="), copy=False)))
     if isinstance(X, pd.DataFrame):
         return [c.to_numpy() if isinstance(c.dtype, np.dtype) else c.array for _, c in X.items()]
     return [_from_series(series) for series in nw.from_native(X, eager_only=True).iter_columns()]
+
+
+def _by_columns(X: Array) -> Array:
+    """Return Xᵀ. Codes are read several times, so they are copied, a cache's worth at a time."""
+    if X.dtype.kind not in "iu" or X.flags.f_contiguous:
+        return X.T
+    columns = np.empty(X.shape[::-1], X.dtype)
+    for start in range(0, len(X), _BLOCK_ROWS):
+        columns[:, start : start + _BLOCK_ROWS] = X[start : start + _BLOCK_ROWS].T
+    return columns
 
 
 def _from_series(series: Any) -> Any:
@@ -120,7 +129,7 @@ def as_seconds(column: Column) -> Vector:
 def distinct_values(column: Column) -> tuple[Indices, list[Any]]:
     """Return each row's position among the column's distinct values, or -1, and those values."""
     try:
-        positions, values = pd.factorize(column.values)
+        positions, values = (numbered if are_codes(column.values) else pd.factorize)(column.values)
     except TypeError as error:
         raise TypeError(
             f"In column {column.name!r}, each argument must be a string or a number: {error}"

@@ -9,6 +9,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array
 
 from chalklearn._core.checks import flatten_column, is_plain_vector, refuse_masked
+from chalklearn._core.distinct import distinct, numbered
 from chalklearn._core.types import Array, Indices, Vector
 
 
@@ -36,7 +37,7 @@ def classes_of(estimator: Any, y: Array, declared: ArrayLike | None, *, is_parti
         if known is None:
             raise ValueError("The first call to partial_fit needs classes=, with every label.")
         return np.asarray(known)
-    classes = _labels_in(y)
+    classes = labels_in(y)
     if is_partial:
         classes = np.unique(np.asarray(declared))
     if known is None:
@@ -49,11 +50,12 @@ def classes_of(estimator: Any, y: Array, declared: ArrayLike | None, *, is_parti
     return np.asarray(known)
 
 
-def _labels_in(y: Array) -> Array:
+def labels_in(y: Array) -> Array:
+    """Return the sorted labels of y, unless it holds continuous numbers."""
     if y.ndim == 2 or y.dtype == object:
         check_classification_targets(y)
         return np.arange(y.shape[1]) if y.ndim == 2 else np.unique(y)
-    labels = np.unique(y)
+    labels = distinct(y)
     check_are_classes(y, labels)
     return labels
 
@@ -71,12 +73,12 @@ def class_numbers(y: Array, classes: ArrayLike, name: str) -> Indices:
     if y.ndim != 1:
         raise ValueError(f"{name} has shape {y.shape}, and this model takes one label a row.")
     positions = {label: position for position, label in enumerate(np.asarray(classes).tolist())}
-    present = np.unique(y)
+    places, present = numbered(y)
     if unknown := [label for label in present.tolist() if label not in positions]:
         raise ValueError(
             f"{name} has the labels {unknown[:5]}, which are not among {list(positions)}."
         )
-    return np.take([positions[label] for label in present.tolist()], np.searchsorted(present, y))
+    return np.take([positions[label] for label in present.tolist()], places)
 
 
 def class_weights(

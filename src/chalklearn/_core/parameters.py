@@ -1,5 +1,6 @@
 """Checks of an estimator's parameters, against the constraints that its class declares."""
 
+from functools import lru_cache
 from numbers import Integral, Real
 from typing import Any
 
@@ -19,9 +20,19 @@ def check_parameters(estimator: Any) -> None:
 
     Kernels rely on this, so it runs even where scikit-learn is told to skip its own checks.
     """
-    constraints = estimator._parameter_constraints
-    values = {name: getattr(estimator, name) for name in constraints}
-    validate_parameter_constraints(constraints, values, type(estimator).__name__)
+    cls: Any = type(estimator)
+    for name in cls._parameter_constraints:
+        value = getattr(estimator, name)
+        (_check_once if type(value) in _PLAIN else _check)(cls, name, value)
+
+
+def _check(cls: Any, name: str, value: object) -> None:
+    validate_parameter_constraints(cls._parameter_constraints, {name: value}, cls.__name__)
+
+
+# On a small table, checking the same values again would take a fifth of each fit.
+_check_once = lru_cache(maxsize=4096, typed=True)(_check)
+_PLAIN = bool, int, float, str, type(None)
 
 
 def check_argument(caller: str, name: str, value: object, *constraints: object) -> None:

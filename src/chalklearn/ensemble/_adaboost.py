@@ -9,11 +9,17 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils import check_random_state, get_tags
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.alerts import warn
-from chalklearn._core.checks import check_numbers, check_weights, flatten_column, refuse_no_weight
+from chalklearn._core.checks import (
+    check_numbers,
+    check_weights,
+    flatten_column,
+    record_columns,
+    refuse_no_weight,
+)
 from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import HasMethods
@@ -114,7 +120,7 @@ class AdaBoostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
             learn = trainer(self.estimator_, X, y, self.classes_, weights, rng)
             rounds, rate = self.n_estimators, self.learning_rate
             self._keep(boost(learn, positions, weights, self.n_classes_, rounds, rate))
-            validate_data(self, X, skip_check_array=True)
+            record_columns(self, X, reset=True)
         return self
 
     def predict(self, X: Table) -> Array:

@@ -9,9 +9,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import TransformerTags
 from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import validate_data
 
 from chalklearn._core import parameters as allowed
+from chalklearn._core.checks import record_columns
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import VisualBlock, count_rows, output_config
 from chalklearn._core.types import Array, Table
@@ -246,7 +246,7 @@ class _Identity(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
 
     def remember(self, X: Table) -> Self:
         with suppress(TypeError):  # names of mixed types, which the branches may not mind
-            validate_data(self, X, skip_check_array=True)
+            record_columns(self, X, reset=True)
         return self
 
     def fit(self, X: Table, y: Any = None) -> Self:
@@ -254,7 +254,7 @@ class _Identity(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
 
     def transform(self, X: Table) -> Table:
         if hasattr(self, "n_features_in_"):
-            validate_data(self, X, reset=False, skip_check_array=True)
+            record_columns(self, X, reset=False)
         return X
 
 

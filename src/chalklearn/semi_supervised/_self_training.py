@@ -9,10 +9,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clo
 from sklearn.utils import get_tags, indexable
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.alerts import warn
+from chalklearn._core.checks import record_columns
 from chalklearn._core.fitting import fitting
 from chalklearn._core.labels import class_numbers
 from chalklearn._core.parameters import keep_parameters
@@ -134,7 +135,7 @@ class SelfTrainingClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         with fitting(self):
             params = self._routed("fit", params)
             (X,) = indexable(X)
-            validate_data(self, X, skip_check_array=True)
+            record_columns(self, X, reset=True)
             labels = read_labels(y, count_rows(X))
             self._warn_of_pointless_settings(int(np.sum(labels.numbers < 0)))
             self.estimator_ = clone(self.estimator)
@@ -195,7 +196,7 @@ class SelfTrainingClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         """A precomputed kernel has a column for each training row. Keep those that were used."""
         if self._columns is None:
             return X
-        validate_data(self, X, reset=False, skip_check_array=True)
+        record_columns(self, X, reset=False)
         return take_rows(np.asarray(X) if isinstance(X, list) else X, self._columns, axis=1)
 
     def _warn_of_pointless_settings(self, n_unlabelled: int) -> None:

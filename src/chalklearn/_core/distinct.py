@@ -1,0 +1,31 @@
+"""The distinct values of a vector. Small whole numbers are counted, which beats sorting them."""
+
+from typing import Any
+
+import numpy as np
+
+from chalklearn._core.types import Array, Indices
+
+_MOST_CODES = 2**16
+
+
+def are_codes(x: Any) -> bool:
+    is_whole = isinstance(x, np.ndarray) and x.dtype.kind in "iu" and x.ndim == 1 and len(x) > 0
+    return bool(is_whole and x.min() >= 0 and x.max() < _MOST_CODES)
+
+
+def distinct(x: Array) -> Array:
+    """Return the distinct values, in order."""
+    if not are_codes(x):
+        return np.unique(x)
+    return np.flatnonzero(np.bincount(x.astype(np.intp, copy=False))).astype(x.dtype)
+
+
+def numbered(x: Array) -> tuple[Indices, Array]:
+    """Return each entry's position among the distinct values, and those."""
+    values = distinct(x)
+    if not are_codes(values):
+        return np.searchsorted(values, x), values
+    positions = np.zeros(int(values[-1]) + 1, np.intp)
+    positions[values] = np.arange(len(values))
+    return positions.take(x.astype(np.intp, copy=False)), values
