@@ -77,7 +77,7 @@ def tiles_at(X: Matrix, start: int, room: Matrix) -> tuple[Matrix, Matrix]:
 
 
 @kernel(exact=True, inline=True)
-def centre_tile(X: Matrix, start: int, mean: Vector, D: Matrix) -> None:
+def _centre_tile(X: Matrix, start: int, mean: Vector, D: Matrix) -> None:
     """D[:, t] = x_start+t - μ"""
     for j in range(len(X)):
         x, centre, difference = X[j][start:], mean[j], D[j]
@@ -91,7 +91,7 @@ def _full_distances(X: Matrix, means: Matrix, W: Array, result: Matrix, room: Ma
     for start in range(0, X.shape[1], TILE):
         D, Z = tiles_at(X, start, room)
         for k in range(len(means)):
-            centre_tile(X, start, means[k], D)
+            _centre_tile(X, start, means[k], D)
             multiply(W[k], D, Z)
             total = result[k][start : start + TILE]
             fill(total, 0.0)

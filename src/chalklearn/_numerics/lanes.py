@@ -39,6 +39,11 @@ def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.VectorType(_INT32, len(order))(order))
 
 
+def _halves(builder: Any, vector: Any) -> list[Any]:
+    half = vector.type.count // 2
+    return [_shuffle(builder, vector, list(range(first, first + half))) for first in (0, half)]
+
+
 def _spread(builder: Any, value: Any) -> Any:
     if isinstance(value.type, ir.VectorType):
         return value
@@ -93,15 +98,24 @@ def store(_: Any, x: Any, j: Any, values: Any) -> Any:
 
 
 def _store_register(builder: Any, values: Any, address: Any, mask: Any) -> None:
-    """A masked store is slow on some processors, so only a register that is part full gets one."""
+    """Store a part-full register as a half, a quarter and so on, where each is needed.
+
+    A masked store is slow on some processors, and on all it holds up a load of what it wrote.
+    """
     width = values.type.count
-    has_first, has_last = (builder.extract_element(mask, _INT32(i)) for i in (0, width - 1))
-    with builder.if_else(has_last) as (full, short):
+    with builder.if_else(builder.extract_element(mask, _INT32(width - 1))) as (full, short):
         with full:
             builder.store(values, address, align=1)
-        with short, builder.if_then(has_first):
-            name = f"llvm.masked.store.v{width}f64.p0"
-            call(builder, name, ir.VoidType(), values, address, _INT32(1), mask)
+        with short:
+            while width := width // 2:
+                (low, high), masks = _halves(builder, values), _halves(builder, mask)
+                is_needed = builder.extract_element(mask, _INT32(width - 1))
+                address = builder.bitcast(address, low.type.as_pointer())
+                with builder.if_then(is_needed):
+                    builder.store(low, address, align=1)
+                address = builder.gep(address, [builder.zext(is_needed, _INT32)])
+                values = builder.select(is_needed, high, low)
+                mask = builder.select(is_needed, masks[1], masks[0])
 
 
 def _on_spread_operands(emitter: Emitter) -> Callable[..., Any]:

@@ -49,7 +49,7 @@ class Reference:
             self.unit = power_of_two_near(np.abs(X.data).max(initial=0))
         else:
             sample = X[:: max(n_rows // _SAMPLE_ROWS, 1)].astype(np.float64)
-            self.origin, n_terms = np.median(sample, axis=0), n_columns
+            self.origin, n_terms = np.sort(sample, axis=0)[len(sample) // 2], n_columns
             self.unit = power_of_two_near(np.abs(sample - self.origin).max())
         self.error = (n_terms + 16) * float(np.finfo(dtype).eps)
         self._arrange_sparse(X) if self.is_sparse else self._arrange_dense(X)

@@ -9,8 +9,8 @@ import numpy as np
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Array, Matrix, Vector
-from chalklearn._numerics.gaussians import TILE, centre_tile, new_tiles, tiles_at
-from chalklearn._numerics.products import multiply_add
+from chalklearn._numerics.gaussians import TILE, new_tiles, tiles_at
+from chalklearn._numerics.gram import add_row_products, scaled_differences
 from chalklearn._numerics.vectors import total
 
 UNVISITED = 1e-12  # a component with less weight than this has learnt nothing
@@ -57,8 +57,8 @@ def scatter_of(X: Matrix, gamma: Matrix, is_full: bool) -> Scatter:
         _diagonal_squares(X, gamma, means, squares)
         return Scatter(weights, means, squares)
     squares = np.zeros((*shape, len(X)))
-    _full_squares(X, gamma, means, squares, new_tiles(X))
-    return Scatter(weights, means, (squares + squares.transpose(0, 2, 1)) / 2)
+    _full_squares(X, np.sqrt(gamma), means, squares, new_tiles(X))
+    return Scatter(weights, means, squares)
 
 
 @kernel(exact=True, inline=True)
@@ -90,15 +90,12 @@ def _diagonal_squares(X: Matrix, gamma: Matrix, means: Matrix, S: Matrix) -> Non
             S[k, j] = square
 
 
-@kernel
-def _full_squares(X: Matrix, gamma: Matrix, means: Matrix, S: Array, room: Matrix) -> None:
-    """S_k += (D ∘ γ_k) Dᵀ, where D's columns are x_t - m_k"""
+@kernel(exact=True)
+def _full_squares(X: Matrix, roots: Matrix, means: Matrix, S: Array, room: Matrix) -> None:
+    """S_k += D Dᵀ, where D's columns are √γ_kt (x_t - m_k)"""
     for start in range(0, X.shape[1], TILE):
-        D, weighted = tiles_at(X, start, room)
-        for k in range(len(gamma)):
-            centre_tile(X, start, means[k], D)
-            g = gamma[k][start:]
+        D = tiles_at(X, start, room)[0]
+        for k in range(len(roots)):
             for j in range(len(D)):
-                for t in range(D.shape[1]):
-                    weighted[j, t] = g[t] * D[j, t]
-            multiply_add(weighted, D.T, S[k])
+                scaled_differences(X[j][start:], means[k, j], roots[k][start:], D[j])
+            add_row_products(D, S[k])

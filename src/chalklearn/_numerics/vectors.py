@@ -81,3 +81,10 @@ def sparse_dot(values: Vector, positions: Indices, y: Vector) -> float:
     for p in range(len(values) // 4 * 4, len(values)):
         a += values[p] * y[np.uint32(positions[p])]
     return (a + b) + (c + d)
+
+
+@kernel(exact=True)
+def add_sparse_multiple(a: float, values: Vector, positions: Indices, y: Vector) -> None:
+    """y[positions_p] += a values_p"""
+    for p in range(len(values)):
+        y[np.uint32(positions[p])] += a * values[p]

@@ -119,8 +119,26 @@ def _trace_back(chain: Chain, delta: Matrix, begins: Array, states: Indices, sto
 @kernel(exact=True, inline=True)
 def _best_of_sums(x: Vector, y: Vector) -> int:
     """argmax_i (x_i + y_i): the first, in a tie"""
+    if len(x) > 2 * LANES:
+        return _first_to_reach(x, y, _largest_sum(x, y))
     best, top = 0, x[0] + y[0]
     for i in range(1, len(x)):
         best += (i - best) & -int(x[i] + y[i] > top)  # a branch would often be guessed wrongly
         top = x[i] + y[i] if x[i] + y[i] > top else top
     return best
+
+
+@kernel(exact=True, inline=True)
+def _largest_sum(x: Vector, y: Vector) -> float:
+    tops = spread(-np.inf)
+    for i in range(0, len(x), LANES):
+        tops = maximum(tops, load(x, i, -np.inf) + load(y, i, 0.0))
+    return float(max_across(tops))
+
+
+@kernel(exact=True, inline=True)
+def _first_to_reach(x: Vector, y: Vector, top: float) -> int:
+    for i in range(len(x)):
+        if x[i] + y[i] == top:
+            return i
+    return 0

@@ -10,11 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from chalklearn._core.kernel import kernel
-from chalklearn._core.memory import row_blocks
+from chalklearn._core.memory import aligned_zeros, row_blocks
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Indices, Matrix, Vector
+from chalklearn._core.views import matrix_at
 from chalklearn._numerics.elementary import exp
-from chalklearn._numerics.vectors import dot, fill, total
+from chalklearn._numerics.gram import add_row_products, scaled_differences
+from chalklearn._numerics.lanes import LANES, load, spread, store
+from chalklearn._numerics.short_vectors import largest
+from chalklearn._numerics.vectors import dot, squared_norm
 
 _TILE_ROWS = 256
 _BLOCK_WORK = 2**24
@@ -38,7 +42,7 @@ def local_residuals(
     def of_block(block: slice) -> Matrix:
         size = block.stop - block.start
         means, covariances = np.zeros((size, width)), np.zeros((size, width, width))
-        scratch = np.empty(n), np.empty((width + 1, _TILE_ROWS))
+        scratch = aligned_zeros(n, np.float64), aligned_zeros(width * _TILE_ROWS, np.float64)
         _local_moments(rows, Q[block], 0.5 / k / k, skipped[block], *scratch, means, covariances)
         return _extrapolate(U[block] - means[:, :rank], means[:, rank:], covariances[:, :rank])
 
@@ -51,9 +55,9 @@ def influences(rows: Neighbourhood, q: Vector, u: Vector, k: float) -> tuple[Vec
 
     The fit is linear in the residuals, so l_i is the fit to a 1 in row i and 0 in the others.
     """
-    w = np.empty(len(rows.log_weights))
-    heaviest = _weigh(rows, q, 0.5 / k / k, -1, w)
-    w /= w.sum()
+    roots = np.empty(len(rows.log_weights))
+    heaviest = _weigh(rows, q, 0.5 / k / k, -1, roots)
+    w = roots**2 / (roots @ roots)
     origin = rows.values[: len(u), heaviest]
     D = rows.values[: len(u)].T - origin
     mean = w @ D
@@ -78,61 +82,51 @@ def _extrapolate(offsets: Matrix, mean: Matrix, covariances: Matrix) -> Matrix:
 @kernel
 def _local_moments(
     rows: Neighbourhood, Q: Matrix, gamma: float, skipped: Indices,
-    w: Vector, tile: Matrix, means: Matrix, covariances: Matrix,
+    roots: Vector, room: Vector, means: Matrix, covariances: Matrix,
 ) -> None:  # fmt: skip
     for i in range(len(Q)):
-        heaviest = _weigh(rows, Q[i], gamma, skipped[i], w)
-        _weighted_moments(rows.values, w, heaviest, tile, means[i], covariances[i])
+        heaviest = _weigh(rows, Q[i], gamma, skipped[i], roots)
+        _weighted_moments(rows.values, roots, heaviest, room, means[i], covariances[i])
 
 
 @kernel(exact=True)
-def _weigh(rows: Neighbourhood, q: Vector, gamma: float, skipped: int, w: Vector) -> int:
-    """w_i <- exp(-γ ‖x_i - q‖²) times the row's own weight, relative to the heaviest row's.
+def _weigh(rows: Neighbourhood, q: Vector, gamma: float, skipped: int, roots: Vector) -> int:
+    """roots_i <- √w_i, for w_i = exp(-γ ‖x_i - q‖²) times the row's own weight, over the largest.
 
-    Dividing in the exponent keeps a far query's weights from underflowing. Returns that row.
+    Dividing in the exponent keeps a far query's weights from underflowing. Returns the heaviest.
     """
-    fill(w, 0.0)
-    for j in range(len(q)):
-        x = rows.positions[j]
-        for i in range(len(w)):
-            w[i] += (x[i] - q[j]) * (x[i] - q[j])
-    for i in range(len(w)):
-        w[i] = rows.log_weights[i] - gamma * w[i]
+    for i in range(0, len(roots), LANES):
+        squares = spread(0.0)
+        for j in range(len(q)):
+            difference = load(rows.positions[j], i, 0.0) - q[j]
+            squares += difference * difference
+        store(roots, i, load(rows.log_weights, i, 0.0) - gamma * squares)
     if skipped >= 0:
-        w[skipped] = -np.inf
-    heaviest, largest = 0, w[0]
-    for i in range(len(w)):
-        if w[i] > largest:
-            heaviest, largest = i, w[i]
-    for i in range(len(w)):
-        w[i] = exp(w[i] - largest) if w[i] - largest > -300 else 0.0  # denormals are slow
+        roots[skipped] = -np.inf
+    top, heaviest = largest(roots), -1
+    for i in range(len(roots)):
+        exponent = roots[i] - top
+        heaviest = max(heaviest, i if exponent == 0 else -1)
+        roots[i] = exp(exponent / 2) if exponent > -300 else 0.0  # denormals are slow
     return heaviest
 
 
 @kernel
 def _weighted_moments(
-    V: Matrix, w: Vector, origin: int, tile: Matrix, m: Vector, C: Matrix
+    V: Matrix, roots: Vector, origin: int, room: Vector, m: Vector, C: Matrix
 ) -> None:
     """m = Σ w v / Σ w and C = Σ w (v - m)ᵀ (v - m) / Σ w, summed about a nearby row's values."""
-    for top in range(0, len(w), _TILE_ROWS):
-        weights = w[top : top + _TILE_ROWS]
-        weighted = tile[len(V)][: len(weights)]
+    for top in range(0, len(roots), _TILE_ROWS):
+        part = roots[top : top + _TILE_ROWS]
+        D = matrix_at(room, 0, len(V), len(part))
         for a in range(len(V)):
-            _deviations(V[a][top:], V[a, origin], weights, tile[a], weighted)
-            m[a] += total(weighted)
-            for b in range(a + 1):
-                C[a, b] += dot(weighted, tile[b])
-    weight = total(w)
+            scaled_differences(V[a][top:], V[a, origin], part, D[a])
+            m[a] += dot(part, D[a])
+        add_row_products(D, C)
+    weight = squared_norm(roots)
     for a in range(len(V)):
         m[a] /= weight
         for b in range(a + 1):
             C[a, b] = C[b, a] = C[a, b] / weight - m[a] * m[b]
     for a in range(len(V)):
         m[a] += V[a, origin]
-
-
-@kernel(exact=True)
-def _deviations(v: Vector, origin: float, w: Vector, plain: Vector, weighted: Vector) -> None:
-    for i in range(len(w)):
-        plain[i] = v[i] - origin
-        weighted[i] = w[i] * plain[i]
