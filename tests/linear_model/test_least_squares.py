@@ -139,6 +139,16 @@ def test_iterating_on_wide_sparse_data_finds_the_direct_solution(model, n_rows):
     assert_allclose(parameters(model.fit(X, y, w)), direct, atol=10 * model.tol)
 
 
+@pytest.mark.parametrize("alpha", [0.05, 1, 100])
+@pytest.mark.parametrize("tol", [1e-2, 1e-4, 1e-9])
+@pytest.mark.parametrize("unit", [1e-100, 1, 1e100])
+def test_ridge_on_few_sparse_rows_stops_within_tol_of_the_solution(alpha, tol, unit):
+    X, y, w = wide_and_sparse(300)
+    exact = Ridge(alpha).fit(X.toarray(), y, w).coef_
+    found = Ridge(alpha, tol=tol).fit(X, unit * y, w).coef_ / unit
+    assert np.linalg.norm(found - exact) <= tol * np.linalg.norm(exact)
+
+
 def test_the_limits_of_wide_sparse_data_are_stated():
     X, y, _ = wide_and_sparse(300)
     with pytest.raises(ValueError, match="up to 1,000 columns"):

@@ -11,13 +11,14 @@ from scipy import sparse
 from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import require_memory
 from chalklearn._core.types import Indices, Matrix, Vector
-from chalklearn._numerics.vectors import add_multiple
+from chalklearn._numerics.vectors import add_multiple, sparse_dot
 from chalklearn.linear_model._cholesky import inverse_of
 from chalklearn.linear_model._design import load
 from chalklearn.linear_model._likelihood import Likelihood
 from chalklearn.linear_model._objective import Objective, Point
 
 _MOST_ROUNDS, _SWEEPS_PER_ROUND = 100, 10
+_LEAST_CURVATURE = 1e-280  # of a row: with less, its products may underflow
 
 
 @kernel(inline=True)
@@ -77,16 +78,19 @@ class Columns(NamedTuple):
 
 
 class _Model(NamedTuple):
-    """The quadratic model, and the scores' changes Z = A Δ with their means p·z under Δ so far."""
+    """The quadratic model along one score k. z is that score's change in each row, a Δ, so far."""
 
-    weights: Vector
-    P: Matrix
-    gradient: Matrix
+    z: Vector
+    p: Vector
+    D: Vector  # w p (1 - p)
+    curvatures: Vector  # H_jj = Σ_i D_i a_ij² + λ₂, or NaN until it is needed
+    gradient: Vector
+    start: Vector
+    # All the scores share these.
+    w: Vector
+    means: Vector  # Σ_k p_k z_k
     l2: Vector
     l1: Vector
-    start: Matrix
-    Z: Matrix
-    means: Vector
 
 
 def columns_of(likelihood: Likelihood) -> Columns:
@@ -104,45 +108,53 @@ def columns_of(likelihood: Likelihood) -> Columns:
 
 def step_by_columns(objective: Objective, point: Point, A: Columns, precision: float) -> Matrix:
     """Sweep over the coefficients that are not zero, or whose slope outweighs their penalty."""
-    weights, Theta = objective.likelihood.weights, point.Theta.copy()
-    fixed = (
-        weights,
-        np.ascontiguousarray(point.P.T),
-        point.gradient,
-        objective.l2[:, 0],
-        objective.l1[:, 0],
-    )
-    model = _Model(*fixed, point.Theta, np.zeros(point.P.T.shape), np.zeros(len(weights)))
-    active = np.flatnonzero((Theta != 0) | (np.abs(point.gradient) > objective.l1))
+    P, gradient, start = (x.T.copy() for x in (point.P, point.gradient, point.Theta))
+    w, l2, l1 = objective.likelihood.weights, objective.l2[:, 0], objective.l1[:, 0]
+    own = np.zeros(P.shape), P, w * P * (1 - P), np.full(start.shape, np.nan), gradient, start
+    Theta, (means, r) = start.copy(), np.zeros((2, len(w)))
+    models = [_Model._make((*fields, w, means, l2, l1)) for fields in zip(*own, strict=True)]
+    active = list(map(np.flatnonzero, (start != 0) | (np.abs(gradient) > l1)))
     order, gained = np.random.default_rng(0), 0.0
     for n_sweeps in range(1, _MOST_ROUNDS * _SWEEPS_PER_ROUND):
-        order.shuffle(active)  # a fixed order is slow on correlated columns
-        gained += (gain := _sweep_columns(A, active, model, Theta))
-        if gain <= precision**2 * gained:
+        gain = 0.0
+        for k, model in enumerate(models):
+            order.shuffle(active[k])  # a fixed order is slow on correlated columns
+            gain += _sweep_columns(A, active[k], model, r, Theta[k])
+            if n_sweeps > 1:  # one that stays at zero can wait for the next step
+                active[k] = active[k][Theta[k, active[k]] != 0]
+        if gain <= precision**2 * (gained := gained + gain):
             break
-        if n_sweeps > 1:  # one that stays at zero can wait for the next step
-            active = active[Theta.flat[active] != 0]
-    return np.asarray(Theta - point.Theta)
+    return np.ascontiguousarray((Theta - start).T)
 
 
 @kernel(exact=True)
-def _sweep_columns(A: Columns, active: Indices, m: _Model, Theta: Matrix) -> float:
-    """The same update with no H: s = g + Σ_i a_ij w_i p_ik (z_ik - p_i·z_i). Returns Σ H_jj δ²."""
+def _sweep_columns(A: Columns, active: Indices, m: _Model, r: Vector, theta: Vector) -> float:
+    """The same update with no H: s_j = g_j + λ₂ Δ_j + Σ_i a_ij r_i. Returns Σ H_jj δ².
+
+    Only r is kept up to date on the way. It moves by D times z's move, which gives z at the end.
+    """
     gain = 0.0
-    for position in active:
-        j, k = divmod(position, Theta.shape[1])
-        values, rows = A.values[A.starts[j] : A.starts[j + 1]], A.rows[A.starts[j] :]
-        p, z = m.P[k], m.Z[k]
-        slope, curvature = m.gradient[j, k] + m.l2[j] * (Theta[j, k] - m.start[j, k]), m.l2[j]
-        for q in range(len(values)):
-            i = rows[q]
-            share = values[q] * m.weights[i] * p[i]
-            slope += share * (z[i] - m.means[i])
-            curvature += share * values[q] * (1 - p[i])
-        best = _best(Theta[j, k], slope, curvature, m.l1[j])
-        change, Theta[j, k] = best - Theta[j, k], best
-        gain += curvature * change * change
-        for q in range(len(values) if change else 0):
-            z[rows[q]] += change * values[q]
-            m.means[rows[q]] += change * values[q] * p[rows[q]]
+    for i in range(len(r)):
+        r[i] = _residual(m, i)
+    for j in active:
+        a, rows = A.values[A.starts[j] : A.starts[j + 1]], A.rows[A.starts[j] :]
+        if np.isnan(m.curvatures[j]):
+            m.curvatures[j] = m.l2[j]
+            for q in range(len(a)):
+                m.curvatures[j] += m.D[rows[q]] * a[q] * a[q]
+        slope = m.gradient[j] + m.l2[j] * (theta[j] - m.start[j]) + sparse_dot(a, rows, r)
+        best = _best(theta[j], slope, m.curvatures[j], m.l1[j])
+        change, theta[j] = best - theta[j], best
+        gain += m.curvatures[j] * change * change
+        for q in range(len(a) if change else 0):
+            r[rows[q]] += change * a[q] * m.D[rows[q]]
+    for i in range(len(r)):
+        move = (r[i] - _residual(m, i)) / m.D[i] if m.D[i] > _LEAST_CURVATURE else 0.0
+        m.z[i], m.means[i] = m.z[i] + move, m.means[i] + m.p[i] * move
     return gain
+
+
+@kernel(exact=True, inline=True)
+def _residual(m: _Model, i: int) -> float:
+    """r = w p_k (z_k - Σ_l p_l z_l)"""
+    return float(m.w[i] * m.p[i] * (m.z[i] - m.means[i]))

@@ -16,7 +16,7 @@ from chalklearn._core.views import flat
 from chalklearn._numerics.products import multiply, multiply_add
 from chalklearn._numerics.rows import Rows, as_rows
 from chalklearn._numerics.scores import sparse_affine
-from chalklearn._numerics.vectors import add_multiple, dot, fill
+from chalklearn._numerics.vectors import add_multiple, add_sparse_multiple, dot, fill
 from chalklearn.linear_model._base import origin_of_full_columns, sparse_minus
 
 _ORIGIN_ROWS = 256
@@ -104,9 +104,7 @@ def add_transposed_times(X: Design, first: int, tile: Matrix, D: Matrix, G: Matr
         start, stop = X.rows.spans[first + i, 0], X.rows.spans[first + i, 1]
         values, columns = X.rows.values[start:stop], X.rows.columns[start:stop]
         if D.shape[1] == 1:
-            g, delta = flat(G), D[i, 0]
-            for p in range(len(values)):
-                g[np.uint32(columns[p])] += delta * values[p]
+            add_sparse_multiple(D[i, 0], values, columns, flat(G))
         else:
             for p in range(len(values)):
                 add_multiple(values[p], D[i], G[columns[p]])

@@ -7,12 +7,20 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, lsmr
 
 from chalklearn._core.checks import check_finite_table
-from chalklearn._core.types import Checked, Matrix, Vector
-from chalklearn._numerics.scores import linear_scores
+from chalklearn._core.kernel import kernel
+from chalklearn._core.memory import read_only, row_blocks
+from chalklearn._core.threads import parallel_map
+from chalklearn._core.types import Matrix, Vector
+from chalklearn._numerics.merging import merged
+from chalklearn._numerics.rows import Rows, as_rows
+from chalklearn._numerics.scores import sparse_affine
+from chalklearn._numerics.vectors import add_sparse_multiple
 from chalklearn.linear_model._base import Sample, centre_full_columns
 
 MOST_FACTORED_COLUMNS = 1000
 _OUT_OF_ITERATIONS = 7  # LSMR's code
+_MILD = 1e3  # a column's squared length over α, up to which the columns need no scaling
+_LEAST_ENTRIES, _MOST_BLOCKS = 2**18, 32
 
 
 class Iterated(NamedTuple):
@@ -32,15 +40,19 @@ class Centred:
 
     def __init__(self, sample: Sample, fit_intercept: bool, n_jobs: int | None) -> None:
         check_finite_table(sample.X)
-        weights, d = sample.all_weights(), sample.X.shape[1]
+        weights, (n, d) = sample.all_weights(), sample.X.shape
         self.X = sample.X.astype(np.float64, copy=False)
         self.origin: Vector = np.zeros(d)
         if fit_intercept:
             self.X, self.origin = centre_full_columns(self.X)
-        self.XT, self.root, self.n_jobs = self.X.T.tocsr(), np.sqrt(weights), n_jobs
-        self.mean = self._product(self.XT, weights) / weights.sum() * fit_intercept
+        self.root, self.n_jobs, self._rows = np.sqrt(weights), n_jobs, as_rows(self.X)
+        # A block has a sum of its own for each column, so it needs many more entries than those.
+        most = min(self.X.nnz // max(2 * d, _LEAST_ENTRIES), _MOST_BLOCKS)
+        self._blocks = row_blocks(n, 0, -(-n >> max(most.bit_length() - 1, 0)))
         with np.errstate(over="ignore", invalid="ignore"):
-            squares = self._product(self.XT.power(2), weights)
+            self.mean = self._column_sums(self._rows, weights) / weights.sum() * fit_intercept
+            squared = self._rows._replace(values=read_only(np.square(self._rows.values)))
+            squares = self._column_sums(squared, weights)
             self.squares = np.maximum(squares - weights.sum() * self.mean**2, 1e-12 * squares)
         if not np.isfinite(self.squares).all():
             raise ValueError("X is too large to square in float64. Rescale it.")
@@ -48,33 +60,82 @@ class Centred:
         self.Y: Matrix = self.root[:, None] * (sample.Y - self.y_mean)
 
     def times(self, w: Vector) -> Vector:
-        return np.asarray(self.root * (self._product(self.X, w) - self.mean @ w))
+        W, b = read_only(np.ascontiguousarray(w)[:, None]), read_only(np.array([-(self.mean @ w)]))
+        Z = np.empty((len(self.root), 1))
+
+        def fill(block: slice) -> None:
+            sparse_affine(self._rows, block.start, W, b, Z[block])
+
+        parallel_map(fill, self._blocks, self.n_jobs)
+        return np.asarray(self.root * Z[:, 0])
 
     def transposed_times(self, r: Vector) -> Vector:
-        return np.asarray(self._product(self.XT, self.root * r) - (self.root @ r) * self.mean)
+        sums = self._column_sums(self._rows, self.root * r)
+        sums -= (self.root @ r) * self.mean
+        return sums
 
-    def _product(self, A: Checked, v: Vector) -> Vector:
-        return linear_scores(A, v[:, None], np.zeros(1), self.n_jobs)[:, 0]
+    def _column_sums(self, X: Rows, c: Vector) -> Vector:
+        def of_block(block: slice) -> Vector:
+            _add_rows(X, block.start, read_only(c[block]), sums := np.zeros(len(self.origin)))
+            return sums
+
+        return merged(of_block, self._blocks, self.n_jobs)
+
+
+@kernel
+def _add_rows(X: Rows, first: int, c: Vector, sums: Vector) -> None:
+    """sums += Σ_i c_i x_i, over the rows from `first` on"""
+    for i in range(len(c)):
+        start, stop = X.spans[first + i, 0], X.spans[first + i, 1]
+        add_sparse_multiple(c[i], X.values[start:stop], X.columns[start:stop], sums)
 
 
 class Iteration(NamedTuple):
     """Solves one target at a time, on columns scaled to length 1 so that units do not matter."""
 
     A: Centred
-    tolerance: float
+    tol: float  # of the coefficients
     max_iter: int
+
+    @property
+    def tolerance(self) -> float:
+        """Of a residual, which must be finer where nothing bounds the coefficients' error by it."""
+        return self.tol / 1e4
 
     def solve(self, target: int, alpha: float, positive: bool) -> Iterated:
         y, lengths = self.A.Y[:, target], np.sqrt(self.A.squares + alpha)
         units = np.divide(1, lengths, out=np.zeros(len(lengths)), where=lengths > 0)
-        method = self._bounded if positive else self._lsmr
-        w, n_iter, has_converged = method(y, units, alpha)
+        if not positive and len(y) < len(units) and self.A.squares.max() < _MILD * alpha:
+            w, n_iter, has_converged = self._dual(y, alpha)
+        else:
+            w, n_iter, has_converged = (self._bounded if positive else self._lsmr)(y, units, alpha)
         is_unique = bool(alpha or positive or (lengths.all() and len(y) > len(w)))
         if not (alpha or positive):
             w, is_changed = self._shortest(w, units)
             is_unique &= not is_changed
         b = self.A.y_mean[target] - (self.A.origin + self.A.mean) @ w
         return Iterated(w, b, max(n_iter, 1), has_converged, is_unique)
+
+    def _dual(self, y: Vector, alpha: float) -> tuple[Vector, int, bool]:
+        """w = Aᵀ c, where (A Aᵀ + α I) c = y, by conjugate gradients.
+
+        A residual r leaves the fit within ‖r‖ of the solution's, and w within ‖r‖ / 2√α.
+        """
+        size = np.abs(y).max() or 1.0
+        r, w = y / size, np.zeros(len(self.A.mean))
+        direction, square = r.copy(), r @ r
+        of_fit, n_iter = square, 0
+        while square > max(self.tol**2 * min(of_fit, 4 * alpha * (w @ w)), 1e-32 * of_fit):
+            if n_iter == self.max_iter:
+                return size * w, n_iter, False
+            change = self.A.transposed_times(direction)
+            image = self.A.times(change) + alpha * direction
+            step = square / (direction @ image)
+            w += step * change
+            r -= step * image
+            square, before, n_iter = r @ r, square, n_iter + 1
+            direction = r + square / before * direction
+        return size * w, n_iter, True
 
     def _lsmr(self, y: Vector, units: Vector, alpha: float) -> tuple[Vector, int, bool]:
         """min ‖[y 0] - [A √α I] w‖, over v = w / units"""

@@ -136,11 +136,10 @@ class _LeastSquares(LinearRegressor):
         )
 
     def _iterate(self, sample: Sample, alphas: Vector) -> tuple[Matrix, Vector]:
-        # The residuals' precision must be finer than the precision wanted of the coefficients.
         max_iter = getattr(self, "max_iter", None) or 10 * min(sample.X.shape) + 1000
         with single_threaded_blas():
             A = Centred(sample, self.fit_intercept, self.n_jobs)
-            method = Iteration(A, self.tol / 1e4, max_iter)
+            method = Iteration(A, self.tol, max_iter)
             results = [method.solve(k, alpha, self.positive) for k, alpha in enumerate(alphas)]
         W, b, n_iter, has_converged, is_unique = map(np.array, zip(*results, strict=True))
         if not has_converged.all():
