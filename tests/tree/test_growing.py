@@ -213,3 +213,27 @@ def test_random_trees_follow_their_seed_and_still_fit(parameters):
     assert {model.fit(X, y).score(X, y) for model in models} == {1}
     assert_array_equal(models[0].tree_.threshold, models[1].tree_.threshold)
     assert len({model.tree_.feature[0] for model in models}) >= 3
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        DecisionTreeClassifier(categorical_features=list(CODES), random_state=0),
+        DecisionTreeClassifier(max_depth=7, ccp_alpha=1e-4, random_state=0),
+        DecisionTreeClassifier(monotonic_cst=[1, 0, 0, 0], random_state=0),
+        DecisionTreeClassifier(max_features=2, random_state=0),
+        DecisionTreeRegressor(min_samples_leaf=5, random_state=0),
+        ID3Classifier(categorical_features=list(CODES)),
+    ],
+    ids=str,
+)
+def test_subtrees_on_threads_make_the_same_tree(model, monkeypatch):
+    missing = 0 if getattr(model, "monotonic_cst", None) else 0.1
+    X, y = mixed(0, 60_000, missing, n_classes=2)
+    results = []
+    for n_threads in "1", "4":
+        monkeypatch.setenv("OMP_NUM_THREADS", n_threads)
+        tree = model.fit(X, y).tree_
+        results.append((tree.feature, tree.threshold, tree.value, model.apply(X)))
+    for alone, together in zip(*results, strict=True):
+        assert_array_equal(alone, together)

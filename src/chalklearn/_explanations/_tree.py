@@ -18,9 +18,9 @@ from chalklearn.tree import C45Classifier
 from chalklearn.tree._base import BaseTree
 from chalklearn.tree._candidates import Candidate, candidates_at
 from chalklearn.tree._conditions import Wording, conditions_at, question_at
-from chalklearn.tree._grower import is_averaged
 from chalklearn.tree._impurity import ENTROPY
 from chalklearn.tree._nodes import EACH_VALUE
+from chalklearn.tree._supplies import is_averaged
 from chalklearn.tree._tree import Tree
 
 _IMPURITIES = (  # by the criterion's code

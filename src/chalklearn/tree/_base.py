@@ -15,7 +15,7 @@ from chalklearn._core.checks import check_weights, flatten_column, refuse_no_wei
 from chalklearn._core.fitting import fitting
 from chalklearn._core.memory import row_blocks
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Table, Vector
-from chalklearn.tree._grower import Problem, grow
+from chalklearn.tree._grower import Grower
 from chalklearn.tree._impurity import ENTROPY
 from chalklearn.tree._layout import in_preorder
 from chalklearn.tree._nodes import Structure
@@ -24,6 +24,7 @@ from chalklearn.tree._recipe import Recipe
 from chalklearn.tree._rules import rule_table
 from chalklearn.tree._schema import encode, learn_schema, warn_of_identifiers
 from chalklearn.tree._sorting import sort_table
+from chalklearn.tree._supplies import Problem
 from chalklearn.tree._targets import target_array
 from chalklearn.tree._tree import Tree
 
@@ -219,4 +220,4 @@ class BaseTree(BaseEstimator):  # type: ignore[misc]
         raise NotImplementedError
 
     def _grow(self, problem: Problem) -> Structure:
-        return in_preorder(grow(problem, self._recipe(problem.weights), self._criterion()))
+        return in_preorder(Grower(problem, self._recipe(problem.weights), self._criterion()).grow())

@@ -11,11 +11,11 @@ from chalklearn._core.sklearn_private import Interval
 from chalklearn._core.types import Vector
 from chalklearn.tree._base import CATEGORICAL_FEATURES
 from chalklearn.tree._classifier import ATTRIBUTES, CLASS_WEIGHT, TreeClassifier
-from chalklearn.tree._grower import Problem
 from chalklearn.tree._nodes import Structure
 from chalklearn.tree._pessimism import prune_by_errors
 from chalklearn.tree._pruning import prune_reduced_error
 from chalklearn.tree._recipe import C45, Recipe, limit
+from chalklearn.tree._supplies import Problem
 from chalklearn.tree._tree import Tree
 
 _NEGLIGIBLE_ERRORS = 0.001

@@ -9,10 +9,11 @@ from scipy.special import entr
 
 from chalklearn._core.types import Checked, Matrix, Vector
 from chalklearn.tree._base import BaseTree
-from chalklearn.tree._grower import Problem, grow_stump
+from chalklearn.tree._grower import Grower
 from chalklearn.tree._layout import in_preorder
 from chalklearn.tree._recipe import C45, NO_LIMIT, Recipe
 from chalklearn.tree._sorting import sort_table
+from chalklearn.tree._supplies import Problem
 from chalklearn.tree._tree import Tree
 
 
@@ -31,7 +32,7 @@ def candidates_at(
 ) -> tuple[Tree, list[Candidate]]:
     """Return the encoded rows that reach a node, as a lone leaf, and the tests that they allow."""
     recipe = model._recipe(weights[weights > 0])._replace(
-        max_leaves=NO_LIMIT, max_features=NO_LIMIT, min_gain=0.0, is_random=False
+        max_depth=1, max_leaves=NO_LIMIT, max_features=NO_LIMIT, min_gain=0.0, is_random=False
     )
     weights = weights * model.tree_.visits(X)[:, [node]].toarray()[:, 0]
     if not len(rows := np.flatnonzero(weights)):
@@ -58,8 +59,8 @@ class _Search:
         model, X, widths = self.model, np.array(x[:, None], order="C"), self.model._widths()
         n_categories, n_classes = self.n_categories[j : j + 1], int(widths.max())
         problem = Problem(X, sort_table(X), n_categories, self.targets, n_classes, self.weights)
-        grown, record = grow_stump(problem, self.recipe, model._criterion(), self.directions[j])
-        structure = in_preorder(grown)
+        grower = Grower(problem, self.recipe, model._criterion(), self.directions[j])
+        structure, record = in_preorder(grower.grow()), grower.last_column()
         structure.nodes["feature"][structure.nodes["n_children"] > 0] = j
         return Tree(structure, model.n_features_in_, widths, model._shares_missing), record
 

@@ -14,12 +14,13 @@ from chalklearn._core import parameters as allowed
 from chalklearn._core.sklearn_private import Interval, RealNotInt, StrOptions
 from chalklearn._core.types import Table, Vector
 from chalklearn.tree._base import CATEGORICAL_FEATURES, BaseTree
-from chalklearn.tree._grower import Problem, grow
+from chalklearn.tree._grower import Grower
 from chalklearn.tree._impurity import ABSOLUTE_ERROR
 from chalklearn.tree._layout import in_preorder, renumbered
 from chalklearn.tree._nodes import Structure
 from chalklearn.tree._pruning import prune_cost_complexity, weakest_links
 from chalklearn.tree._recipe import CART, Recipe, limit
+from chalklearn.tree._supplies import Problem
 from chalklearn.tree._tree import Tree
 
 PARAMETERS = f"""\
@@ -79,7 +80,7 @@ class BaseCart(MultiOutputMixin, BaseTree):  # type: ignore[misc]
         is_drawn = self.splitter == "random" or self.max_features_ < self.n_features_in_
         seed = check_random_state(self.random_state).randint(2**31 - 1) if is_drawn else 0
         recipe, directions = self._recipe(problem.weights), self._directions(problem)
-        tree = grow(problem, recipe, self._criterion(), directions, seed)
+        tree = Grower(problem, recipe, self._criterion(), directions, seed).grow()
         if not np.isfinite(tree.nodes["impurity"]).all():
             raise ValueError("The impurity overflows. Divide y, or the weights, by a constant.")
         if self.max_leaf_nodes is None:

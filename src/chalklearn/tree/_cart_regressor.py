@@ -14,9 +14,9 @@ from chalklearn._core.sklearn_private import StrOptions
 from chalklearn._core.types import Array, Indices, Matrix, Seed, Table, Vector
 from chalklearn.tree._base import ATTRIBUTES
 from chalklearn.tree._cart import PARAMETERS, BaseCart
-from chalklearn.tree._grower import Problem
 from chalklearn.tree._impurity import ABSOLUTE_ERROR, POISSON, SQUARED_ERROR
 from chalklearn.tree._nodes import Structure
+from chalklearn.tree._supplies import Problem
 
 
 @with_sections(parameters=PARAMETERS, attributes=ATTRIBUTES)
@@ -83,10 +83,11 @@ class DecisionTreeRegressor(RegressorMixin, BaseCart):  # type: ignore[misc]
         return values[:, 0] if self.n_outputs_ == 1 else values
 
     def _targets(self, y: Array) -> Matrix:
-        y = check_array(y, dtype=np.float64, input_name="y")
+        if y.dtype.kind not in "biuf" or y.itemsize > 8:  # otherwise it is known to be finite
+            y = check_array(y, dtype=np.float64, input_name="y")
         if self.criterion == "poisson" and y.min() < 0:
             raise ValueError(f"criterion='poisson' needs y >= 0, and y goes down to {y.min():g}.")
-        return np.array(y.T, order="C")
+        return np.array(y.T, np.float64, order="C")
 
     def _grow(self, problem: Problem) -> Structure:
         if self.criterion == "poisson" and not problem.targets.any(axis=1).all():

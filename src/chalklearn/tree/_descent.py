@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Indices, Vector
 from chalklearn._numerics.rows import Rows
 from chalklearn.tree._nodes import MISSING, Structure, branch_of, cell
-
-_ABREAST = 16
 
 
 class Visits(NamedTuple):
@@ -18,18 +18,21 @@ class Visits(NamedTuple):
 
 
 @kernel
-def find_leaves(tree: Structure, X: Rows, leaves: Indices) -> None:
-    """Find each row's leaf. Rows descend abreast, so that their waits for memory overlap."""
-    for first in range(0, len(leaves), _ABREAST):
-        is_moving = True
-        while is_moving:
-            is_moving = False
-            for row in range(first, min(first + _ABREAST, len(leaves))):
+def find_leaves(tree: Structure, X: Rows, moving: Indices, leaves: Indices) -> None:
+    """Find each row's leaf. As many descend abreast as `moving` holds, so their waits overlap."""
+    for first in range(0, len(leaves) if tree.nodes[0].n_children else 0, len(moving)):
+        n_moving = min(len(moving), len(leaves) - first)
+        for i in range(n_moving):
+            moving[i] = first + i
+        while n_moving:
+            n_before, n_moving = n_moving, 0
+            for i in range(n_before):
+                row = moving[n_moving] = moving[i]
                 node = tree.nodes[leaves[row]]
-                if node.n_children:
-                    branch = branch_of(node, tree.codes, cell(X, row, node.feature))
-                    branch = node.missing_branch if branch == MISSING else branch
-                    leaves[row], is_moving = tree.children[node.first_child + branch], True
+                branch = branch_of(node, tree.codes, cell(X, row, np.uint32(node.feature)))
+                branch = node.missing_branch if branch == MISSING else branch
+                leaves[row] = tree.children[np.uint64(node.first_child + branch)]
+                n_moving += tree.nodes[leaves[row]].n_children > 0  # a jump would be misguessed
 
 
 @kernel

@@ -1,171 +1,114 @@
-"""The driver that grows a tree. It owns the arrays, and enlarges them as the tree asks."""
+"""The driver that grows a tree. Large subtrees are set aside, and then grown on threads."""
 
-import math
+import threading
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from chalklearn._core.memory import require_memory
-from chalklearn._core.types import Array, Checked, Indices, Matrix, Vector
-from chalklearn._numerics.rows import as_rows
-from chalklearn.tree._categories import GROUP
-from chalklearn.tree._dealing import HAND, Dealer, Members
-from chalklearn.tree._growth import PROGRESS, Growth, Workshop, grow_some
-from chalklearn.tree._heap import ITEM
-from chalklearn.tree._impurity import ABSOLUTE_ERROR, BLOCKS, ENTROPY, Criterion, Terms
-from chalklearn.tree._nodes import NODE, Record, Structure
-from chalklearn.tree._recipe import C45, CART, Recipe
-from chalklearn.tree._search import COLUMN, GROUPS, SITE, Scratch
-from chalklearn.tree._selection import FEATURE, Features
-from chalklearn.tree._sorting import SortedTable
+from chalklearn._core.threads import parallel_map, thread_count
+from chalklearn._core.types import Array, Indices, Matrix
+from chalklearn.tree._dealing import Dealer
+from chalklearn.tree._growth import Growth, Workshop, grow_some
+from chalklearn.tree._nodes import Record, Structure
+from chalklearn.tree._recipe import C45, NO_LIMIT, Recipe
+from chalklearn.tree._supplies import (
+    Problem,
+    new_dealer,
+    new_piles,
+    new_workshop,
+    root_site,
+    seedling,
+    with_room,
+)
 
-_FEWEST_NODES = 255
-_REMEDY = "Limit the tree's depth, or drop the columns that have most categories."
-
-
-class Problem(NamedTuple):
-    """Checked training data. Every row has a positive weight."""
-
-    X: Checked
-    table: SortedTable
-    n_categories: Indices  # [feature], or 0 for numbers
-    targets: Matrix  # [output, row]: numbers, or the positions of classes
-    n_classes: int  # the most that an output has, or 1 in regression
-    weights: Vector
+_PARTS_PER_THREAD = 4
 
 
-def grow(
-    problem: Problem, recipe: Recipe, criterion: int, directions: Any = 0, seed: int = 0
-) -> Structure:
-    """Return a tree whose nodes are in order of birth. `directions` are monotonic constraints."""
-    workshop = _workshop(problem, recipe, criterion, directions, seed)
-    return _grown(problem, workshop, directions)
+class _Part(NamedTuple):
+    """A subtree, down to the nodes that it has set aside."""
+
+    tree: Structure
+    sites: Array
+    set_aside: Indices
 
 
-def grow_stump(
-    problem: Problem, recipe: Recipe, criterion: int, direction: int
-) -> tuple[Structure, Record]:
-    """Return the best split of a table of one column, and the search's record of that column."""
-    workshop = _workshop(problem, recipe._replace(max_depth=1), criterion, direction, 0)
-    return _grown(problem, workshop, direction), workshop.scratch.columns[0]
+class Grower:
+    """Grows one tree. `directions` are monotonic constraints."""
+
+    def __init__(
+        self, problem: Problem, recipe: Recipe, criterion: int, directions: Any = 0, seed: int = 0
+    ) -> None:
+        self._problem, self._recipe, self._directions = problem, recipe, directions
+        self._piles, self._stopped = new_piles(problem, recipe), threading.Event()
+        self._criterion, self._seed = criterion, seed
+        self._idle_tools = [self._new_tools()]
+
+    def grow(self) -> Structure:
+        """Return the tree. Its nodes are in order of birth if its leaves are limited."""
+        wave = parts = [self._grow_part((root_site(self._problem), len(self._problem.weights)))]
+        try:
+            while roots := [
+                (x.sites[m], x.tree.nodes["n_rows"][m]) for x in wave for m in x.set_aside
+            ]:
+                wave = parallel_map(self._grow_part, roots, None)
+                parts = parts + wave
+        finally:
+            self._stopped.set()
+        for part in parts if np.any(self._directions) else ():
+            _keep_within_bounds(part.tree.values, part.sites)
+        return _grafted(parts) if len(parts) > 1 else parts[0].tree
+
+    def last_column(self) -> Record:
+        """Return the search's record of the only column of a stump."""
+        return self._idle_tools[0][0].scratch.columns[0]
+
+    def _new_tools(self) -> tuple[Workshop, Dealer]:
+        settings = self._recipe, self._criterion, self._directions, self._seed
+        return new_workshop(self._problem, *settings), new_dealer(self._problem)
+
+    def _grow_part(self, root: tuple[Record, int]) -> _Part:
+        growth = seedling(self._problem, self._recipe, self._piles, *root)
+        growth.progress["most_to_set_aside"] = self._most_to_set_aside(root[0]["n_entries"])
+        try:
+            growth = self._completed(growth)
+        except BaseException:
+            self._stopped.set()
+            raise
+        n_nodes, n_codes = growth.progress[0][["n_nodes", "n_codes"]]
+        (nodes, _, codes, values), sites = growth.tree, growth.sites[:n_nodes]
+        tree = Structure(nodes[:n_nodes], np.arange(n_nodes), codes[:n_codes], values[:n_nodes])
+        return _Part(tree, sites, np.flatnonzero(sites["is_set_aside"]))
+
+    def _completed(self, growth: Growth) -> Growth:
+        try:
+            workshop, dealer = self._idle_tools.pop()
+        except IndexError:
+            workshop, dealer = self._new_tools()
+        while not (self._stopped.is_set() or grow_some(growth, workshop, dealer)):
+            growth = with_room(growth, len(workshop.scratch.groups))
+        self._idle_tools.append((workshop, dealer))
+        return growth
+
+    def _most_to_set_aside(self, n_entries: int) -> int:
+        """Subtrees are independent unless they share rows, random draws or a number of leaves."""
+        recipe, n_threads = self._recipe, thread_count(None)
+        is_drawn = recipe.is_random or recipe.max_features < len(self._problem.n_categories)
+        is_tied = is_drawn or recipe.algorithm == C45 or recipe.max_leaves < NO_LIMIT
+        is_large = n_entries * _PARTS_PER_THREAD * n_threads > len(self._problem.table.entries)
+        return n_entries * 3 // 4 if is_large and n_threads > 1 and not is_tied else 0
 
 
-def _grown(problem: Problem, workshop: Workshop, directions: Any) -> Structure:
-    growth, dealer = _seedling(problem, workshop.recipe), new_dealer(problem)
-    while not grow_some(growth, workshop, dealer):
-        growth = _with_room(growth, len(workshop.scratch.groups))
-    n_nodes = growth.progress["n_nodes"][0]
-    nodes, _, codes, values = growth.tree
-    if np.any(directions):
-        _keep_within_bounds(values[:n_nodes], growth.sites[:n_nodes])
-    return Structure(nodes[:n_nodes], np.arange(n_nodes), codes, values[:n_nodes])
-
-
-def new_dealer(problem: Problem) -> Dealer:
-    hands = np.zeros(max(problem.n_categories.max(), 2) + 1, HAND)
-    branches = np.empty(len(problem.weights), np.int32)
-    return Dealer(as_rows(problem.X), problem.table.n_entries_of_row, branches, hands)
-
-
-def enlarged(array: Array, length: int) -> Array:
-    """Return the array, or if it is shorter than `length` a copy with zeros to spare."""
-    if length <= len(array):
-        return array
-    shape = length + length // 2, *array.shape[1:]
-    require_memory(3 * math.prod(shape) * array.itemsize, "This tree", _REMEDY)
-    larger = np.zeros(shape, array.dtype)
-    larger[: len(array)] = array
-    return larger
-
-
-def _workshop(problem: Problem, recipe: Recipe, code: int, directions: Any, seed: int) -> Workshop:
-    n_outputs, n_rows = shape = problem.targets.shape
-    n_groups = int(problem.n_categories.max()) + 1
-    if code <= ENTROPY:
-        block, moments = problem.n_classes, np.empty((2, *shape))
-        slots = problem.targets.astype(np.uint32)
-    else:
-        block = 2 * (2 * 2 ** (n_rows - 1).bit_length() - 1) if code == ABSOLUTE_ERROR else 2
-        slots, moments = np.empty(shape, np.uint32), np.empty((2, *shape))
-    n_sums = (GROUPS + n_groups) * (BLOCKS + n_outputs * block)
-    require_memory(8 * n_sums, "The search for a split", _REMEDY)
-    scratch = Scratch(
-        np.zeros(len(problem.n_categories), COLUMN),
-        np.zeros(n_groups, GROUP),
-        np.empty(max(n_groups, n_rows if code == ABSOLUTE_ERROR else 0), ITEM),
-        np.random.SeedSequence(seed).generate_state(1, np.uint64),
-    )
-    return Workshop(
-        recipe,
-        Criterion(code, n_outputs, block),
-        problem.targets,
-        _features(problem, recipe, directions),
-        Terms(np.empty(n_rows), slots, *moments),
-        np.empty(n_sums),
-        GROUPS + n_groups,
-        scratch,
-    )
-
-
-def _features(problem: Problem, recipe: Recipe, directions: Any) -> Features:
-    facts, levels = np.zeros(len(problem.n_categories), FEATURE), problem.table.levels
-    facts["n_categories"], facts["direction"] = problem.n_categories, directions
-    if recipe.algorithm != CART:
-        facts["has_zero"] = np.diff(levels.starts) < len(problem.weights)
-        facts["is_averaged"] = is_averaged(problem.n_categories, problem.weights.sum())
-    return Features(facts, levels)
-
-
-def is_averaged(n_categories: Indices, weight: float) -> Array:
-    """In C4.5's average, the large gain of a column of names would shut every other column out."""
-    is_modest = n_categories < 0.3 * weight
-    return np.asarray(is_modest | ~is_modest.any())
-
-
-def _seedling(problem: Problem, recipe: Recipe) -> Growth:
-    """Return a tree of one node, which holds every row."""
-    (n_outputs, n_rows), entries = problem.targets.shape, problem.table.entries
-    width = n_outputs * problem.n_classes
-    size = _FEWEST_NODES + min(n_rows // width, 2 ** min(recipe.max_depth, 15))
-    nodes, sites = np.zeros(size, NODE), np.zeros(size, SITE)
-    nodes["n_rows"][0], sites["n_entries"][0] = n_rows, len(entries)
-    sites["lower"][0], sites["upper"][0] = -np.inf, np.inf
-    progress = np.zeros(1, PROGRESS)
-    progress["n_nodes"] = progress["n_leaves"] = 1
-    room = len(entries) * (2 if recipe.algorithm == C45 else 1)  # untouched memory costs nothing
-    values = np.zeros((size, width))
-    return Growth(
-        Structure(nodes, np.empty(0, np.int64), np.zeros(size, np.int32), values),
-        sites,
-        np.empty(size, ITEM),
-        (
-            Members(np.arange(n_rows), problem.weights.copy()),
-            Members(np.empty(n_rows, np.int64), np.empty(n_rows)),
-        ),
-        (np.empty(room, np.int64), np.empty(room, np.int64), entries),
-        progress,
-    )
-
-
-def _with_room(growth: Growth, n_groups: int) -> Growth:
-    tree, progress = growth.tree, growth.progress[0]
-    n_nodes, n_rows, n_entries = (progress[f"{x}_wanted"] for x in ("nodes", "rows", "entries"))
-    even, odd = (Members(*(enlarged(x, n_rows) for x in pile)) for pile in growth.members)
-    return growth._replace(
-        tree=tree._replace(
-            nodes=enlarged(tree.nodes, n_nodes),
-            codes=enlarged(tree.codes, progress["n_codes"] + n_groups),
-            values=enlarged(tree.values, n_nodes),
-        ),
-        sites=enlarged(growth.sites, n_nodes),
-        queue=enlarged(growth.queue, n_nodes),
-        members=(even, odd),
-        entries=(
-            enlarged(growth.entries[0], n_entries),
-            enlarged(growth.entries[1], n_entries),
-            growth.entries[2],
-        ),
-    )
+def _grafted(parts: list[_Part]) -> Structure:
+    """Join the parts. Each but the first takes the place of the next node that was set aside."""
+    firsts = np.cumsum([0] + [len(part.sites) for part in parts])
+    first_codes = np.cumsum([0] + [len(part.tree.codes) for part in parts])
+    for part, first, first_code in zip(parts, firsts, first_codes, strict=False):
+        part.tree.nodes["first_child"] += first
+        part.tree.nodes["first_code"] += first_code
+    nodes, _, codes, values = map(np.concatenate, zip(*(part.tree for part in parts), strict=True))
+    children = np.arange(len(nodes))
+    children[np.concatenate([part.sites["is_set_aside"] for part in parts])] = firsts[1:-1]
+    return Structure(nodes, children, codes, values)
 
 
 def _keep_within_bounds(values: Matrix, sites: Array) -> None:

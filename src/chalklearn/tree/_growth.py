@@ -41,10 +41,12 @@ from chalklearn.tree._summary import is_pure, set_targets, sign_weights
 
 PROGRESS = np.dtype(
     [(name, "i8") for name in ("n_nodes", "n_examined", "n_waiting", "n_leaves", "n_codes")]
-    + [(name, "i8") for name in ("nodes_wanted", "rows_wanted", "entries_wanted")],
+    + [(name, "i8") for name in ("nodes_wanted", "rows_wanted", "entries_wanted")]
+    + [("most_to_set_aside", "i8")],  # entries
     align=True,
 )
 _ENTRIES_PER_CALL = 10**7  # about 50 ms
+_FEWEST_ENTRIES_FOR_A_THREAD, _FEWEST_LEVELS_FOR_A_THREAD = 2**15, 3
 
 
 class Workshop(NamedTuple):
@@ -92,7 +94,11 @@ def _examine(growth: Growth, workshop: Workshop, at: int) -> None:
     """Find what a node predicts. If it has a good test, put it in the queue."""
     node, site, progress = growth.tree.nodes[at], growth.sites[at], growth.progress[0]
     recipe, (members, entries) = workshop.recipe, _contents(growth, at)
-    if node.n_rows == 0:
+    site.is_set_aside = (
+        _FEWEST_ENTRIES_FOR_A_THREAD <= site.n_entries <= progress.most_to_set_aside
+        and site.depth + _FEWEST_LEVELS_FOR_A_THREAD <= recipe.max_depth
+    )
+    if node.n_rows == 0 or site.is_set_aside:
         return
     criterion, sums = _summarise(workshop, members, site, growth.tree.values[at])
     node.weight = sums[TOTAL, WEIGHT]

@@ -58,7 +58,7 @@ def branch_of(node: Record, codes: Indices, x: float) -> int:
 
 
 @kernel(inline=True)
-def cell(X: Rows, row: int, column: int) -> Any:
+def cell(X: Rows, row: int, column: Any) -> Any:
     """X[row, column]"""
     if not X.is_sparse:
         return X.dense[row, column]

@@ -16,9 +16,9 @@ from scipy.special import entr, ndtri
 from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Array, Indices, Vector
 from chalklearn.tree._dealing import Dealer, Members, count_hands, deal_rows, part_of
-from chalklearn.tree._grower import Problem, enlarged, new_dealer
 from chalklearn.tree._layout import in_preorder
 from chalklearn.tree._nodes import Record, Structure
+from chalklearn.tree._supplies import Problem, enlarged, new_dealer
 
 # Recount a subtree and prune it; judge its top node; only estimate its errors; and decide.
 _PRUNE, _JUDGE, _ESTIMATE, _DECIDE = range(4)

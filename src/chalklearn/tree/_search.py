@@ -30,6 +30,7 @@ SITE = np.dtype(  # what a node needs only while the tree grows
         ("first_row", "i8"),
         ("first_entry", "i8"),
         ("n_entries", "i8"),
+        ("is_set_aside", "?"),  # to be grown as a tree of its own
         ("cost", "f8"),
         ("origin", "f8"),  # what its targets are measured from
         ("lower", "f8"),  # bounds on its prediction, from monotonic constraints

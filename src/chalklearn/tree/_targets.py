@@ -6,7 +6,8 @@ from scipy import sparse
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array
 
-from chalklearn._core.checks import refuse_masked
+from chalklearn._core.checks import is_plain_vector, refuse_masked
+from chalklearn._core.distinct import numbered
 from chalklearn._core.labels import check_are_classes
 from chalklearn._core.types import Array, Indices, Table
 
@@ -15,6 +16,8 @@ def target_array(y: Table) -> Array:
     """Return y as an array of one or two dimensions, with nothing missing."""
     if y is None:
         raise ValueError("This model requires y to be passed, but the target y is None.")
+    if isinstance(y, np.ndarray) and y.size and is_plain_vector(y, y.size):
+        return y
     refuse_masked(y, "y")
     y = y.toarray() if sparse.issparse(y) else y
     is_list = isinstance(y, list | tuple)
@@ -30,7 +33,7 @@ def target_array(y: Table) -> Array:
 def sorted_labels(y: Array) -> tuple[Indices, Array]:
     """Return each row's position among the sorted labels, and those. Hashing beats sorting text."""
     if y.dtype != object:
-        labels, positions = np.unique(y, return_inverse=True)
+        positions, labels = numbered(y)
         check_are_classes(y, labels)
         return positions, labels
     positions, labels = pd.factorize(y, sort=True)

@@ -15,7 +15,7 @@ from chalklearn.tree._descent import Visits, find_leaves, trace
 from chalklearn.tree._layout import checked, in_preorder
 from chalklearn.tree._nodes import Structure
 
-_BLOCK_ROWS = 16_384
+_BLOCK_ROWS, _ABREAST = 16_384, 64
 
 
 def _field(name: str, meaning: str) -> Any:
@@ -125,9 +125,9 @@ class Tree:
         """Return each row's leaf. A value that branches would share takes the heaviest."""
 
         def leaves_of(block: Checked) -> Indices:
-            leaves = np.zeros(block.shape[0], np.int64)
-            find_leaves(self.structure, as_rows(block), leaves)
-            return leaves
+            leaves = np.zeros(block.shape[0], np.uint64)  # unsigned indices need no test of sign
+            find_leaves(self.structure, as_rows(block), np.empty(_ABREAST, np.uint32), leaves)
+            return leaves.view(np.int64)
 
         return np.concatenate(self._in_blocks(leaves_of, X))
 
