@@ -238,3 +238,12 @@ def test_the_effective_metric_is_scikit_learns(parameters):
 def test_what_cannot_be_searched_is_refused(parameters, message):
     with pytest.raises(ValueError, match=message):
         NearestNeighbors(**parameters).fit(normal(9, 2)).kneighbors()
+
+
+@pytest.mark.parametrize("leaf_size", [1, 2, 30, 10**6])
+@pytest.mark.parametrize("n_values", [1, 3, 10**6])
+def test_a_tree_built_on_threads_from_sorted_repeated_rows(leaf_size, n_values):
+    rng = np.random.default_rng(0)
+    X = np.sort(rng.integers(n_values, size=(70_000, 2)), axis=0).astype(float)
+    Q = rng.integers(n_values, size=(10, 2)) + 0.5
+    assert_sorted_table(search("tree", X, Q, 5, leaf_size=leaf_size, n_jobs=3), cdist(Q, X))

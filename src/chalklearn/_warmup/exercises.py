@@ -75,14 +75,15 @@ def neighbors() -> None:
 
     metrics = "euclidean", "manhattan", "cosine"
     _use(*(KNeighborsClassifier(algorithm="brute", metric=metric) for metric in metrics))
-    _use(KNeighborsClassifier(), KNeighborsClassifier(algorithm="brute"), n_rows=600, n_columns=20)
+    _use(KNeighborsClassifier())
+    _use(KNeighborsClassifier(), n_rows=600, n_columns=20)
     KNeighborsClassifier(metric="precomputed").fit(X := 1 - np.eye(9), _labels(X)).predict(X)
 
 
 def naive_bayes() -> None:
     from chalklearn.naive_bayes import BernoulliNB, GaussianNB, MixedNB, MultinomialNB
 
-    _use(BernoulliNB(), GaussianNB(), MultinomialNB())
+    _use(BernoulliNB(), BernoulliNB(binarize=None), GaussianNB(), MultinomialNB())
     _use(MixedNB(), dense_only=True)
 
 

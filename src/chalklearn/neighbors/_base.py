@@ -94,7 +94,7 @@ class BaseNeighbors(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
             if X.shape[0] != X.shape[1]:
                 raise ValueError(f"Precomputed distances must be square, and X is {X.shape}.")
             check_not_negative(X, "a table of distances")
-        self._index = Index(X, metric, self.algorithm, int(self.leaf_size))
+        self._index = Index(X, metric, self.algorithm, int(self.leaf_size), self.n_jobs)
         self.effective_metric_, self.effective_metric_params_ = metric
         self.n_samples_fit_ = X.shape[0]
 

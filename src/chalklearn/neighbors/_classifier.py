@@ -6,9 +6,10 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 
 from chalklearn._core.checks import check_table_and_target, flatten_column
+from chalklearn._core.distinct import numbered
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.fitting import fitting
-from chalklearn._core.labels import classes_of
+from chalklearn._core.labels import labels_in
 from chalklearn._core.memory import row_blocks
 from chalklearn._core.types import Array, Indices, Matrix, Table
 from chalklearn.neighbors._base import ATTRIBUTES
@@ -51,11 +52,11 @@ class KNeighborsClassifier(ClassifierMixin, VotingNeighbors):  # type: ignore[mi
         with fitting(self):
             X, y = check_table_and_target(self, X, y, reset=True)
             y = flatten_column(y)
-            classes_of(None, y, None, is_partial=False)  # for its checks
-            outputs = [np.unique(column, return_inverse=True) for column in y.reshape(len(y), -1).T]
+            labels_in(y)  # which refuses continuous numbers
+            outputs = [numbered(column) for column in y.reshape(len(y), -1).T]
             self.outputs_2d_ = y.ndim == 2
-            self.classes_ = [classes for classes, _ in outputs] if y.ndim == 2 else outputs[0][0]
-            self._labels = np.array([numbers for _, numbers in outputs])
+            self.classes_ = [classes for _, classes in outputs] if y.ndim == 2 else outputs[0][1]
+            self._labels = np.array([numbers for numbers, _ in outputs])
             self._build(X)
         return self
 

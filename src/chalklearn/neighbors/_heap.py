@@ -25,14 +25,14 @@ def nothing_found(n_queries: int, k: int) -> Found:
 
 
 @kernel(inline=True)
-def _is_nearer(distance: float, row: int, other_distance: float, other_row: int) -> bool:
+def is_nearer(distance: float, row: int, other_distance: float, other_row: int) -> bool:
     return distance < other_distance or (distance == other_distance and row < other_row)
 
 
 @kernel(inline=True)
 def offer(distances: Vector, rows: Indices, distance: float, row: int) -> None:
     """Let a candidate replace the farthest in the heap, if it is nearer."""
-    if _is_nearer(distance, row, distances[0], rows[0]):
+    if is_nearer(distance, row, distances[0], rows[0]):
         _sink(distances, rows, len(rows), distance, row)
 
 
@@ -42,10 +42,8 @@ def _sink(distances: Vector, rows: Indices, size: int, distance: float, row: int
     at, child = 0, 1
     while child < size:
         if child + 1 < size:
-            child += _is_nearer(
-                distances[child], rows[child], distances[child + 1], rows[child + 1]
-            )
-        if not _is_nearer(distance, row, distances[child], rows[child]):
+            child += is_nearer(distances[child], rows[child], distances[child + 1], rows[child + 1])
+        if not is_nearer(distance, row, distances[child], rows[child]):
             break
         distances[at], rows[at] = distances[child], rows[child]
         at, child = child, 2 * child + 1

@@ -41,7 +41,9 @@ class Metric(NamedTuple):
 class Index:
     """Holds a private copy of the rows, so that later changes to the user's do not reach it."""
 
-    def __init__(self, X: Checked, metric: Metric, algorithm: str, leaf_size: int) -> None:
+    def __init__(
+        self, X: Checked, metric: Metric, algorithm: str, leaf_size: int, n_jobs: int | None
+    ) -> None:
         self.metric, self.unit, p = metric, 1.0, metric.power()
         size = 1.0 if p in (None, COSINE) else float(max(X.max(), -X.min()))
         if not _SAFE_SIZES[0] < size < _SAFE_SIZES[1]:
@@ -50,28 +52,28 @@ class Index:
             X.shape[1] <= _MOST_TREE_COLUMNS if algorithm == "auto" else algorithm != "brute"
         )
         is_tree = suits_tree and p in (1, 2, math.inf) and not sparse.issparse(X)
-        self._arrange(self._prepared(X), leaf_size if is_tree else None)
+        self._arrange(self._prepared(X), leaf_size if is_tree else None, n_jobs)
 
     @classmethod
     def of_prepared(cls, X: Checked, metric: Metric, unit: float, leaf_size: int | None) -> "Index":
         """Rebuild an index from `prepared_rows`. Preparing them again would round them again."""
         index = cls.__new__(cls)
         index.metric, index.unit = metric, unit
-        index._arrange(X, leaf_size)
+        index._arrange(X, leaf_size, 1)
         return index
 
     def prepared_rows(self) -> Checked:
         X, numbers = self.method.own_rows()
         return X[np.argsort(numbers)]
 
-    def _arrange(self, X: Checked, leaf_size: int | None) -> None:
+    def _arrange(self, X: Checked, leaf_size: int | None, n_jobs: int | None) -> None:
         (self.n_rows, self.n_columns), self.leaf_size = X.shape, leaf_size
         self.is_sparse, p = sparse.issparse(X), self.metric.power()
         self.method: Scan | Tree | DistanceTable
         if p is None:
             self.method = DistanceTable(X, *self.metric)
         else:
-            self.method = Scan(X, p) if leaf_size is None else Tree(X, p, leaf_size)
+            self.method = Scan(X, p) if leaf_size is None else Tree(X, p, leaf_size, n_jobs)
 
     def nearest(
         self, Q: Checked | None, k: int, n_jobs: int | None, among: Indices | None = None

@@ -24,7 +24,7 @@ from chalklearn._numerics.pairwise import (
     panel_products,
 )
 from chalklearn._numerics.rows import Rows, as_rows
-from chalklearn.neighbors._heap import Found, nothing_found, offer, sort_heaps
+from chalklearn.neighbors._heap import NOBODY, Found, nothing_found, offer, sort_heaps
 
 COSINE = 0.0  # in place of p
 _TILE_ENTRIES = 48 * PANEL_WIDTH  # the products that are made and tested while in the first cache
@@ -125,21 +125,43 @@ def scan_with_bound(
             else:
                 panel_products(shifted, first, bound.panels, left // width, starts, tile)
             for i in range(first, first + len(tile)):
+                if Q.is_sparse:
+                    limits[i] = _limit(_guess(Q, i, data, tile[i - first], found), i, data, bound)
                 for j in range(0, width, 64):
                     hopefuls = not_above(tile[i - first], j, limits[i])
                     if hopefuls:
                         _measure(Q, i, data, left + j, hopefuls, found)
-                        limits[i] = (
-                            _limit(found.distances[i, 0], data.p, bound.unit) - bound.ends[i]
-                        )
+                        limit = _limit(found.distances[i, 0], i, data, bound)
+                        limits[i] = limits[i] if limits[i] < limit else limit
 
 
 @kernel(inline=True)
-def _limit(farthest: float, p: float, unit: float) -> float:
-    """Return the bound's right side for the farthest neighbour so far, with a little to spare."""
-    d = farthest / unit
-    side = 2 * d if p == 1 else 2 * d / unit if p == COSINE else d * d
-    return side * (1 + 1e-6) + _UNDERFLOW
+def _limit(farthest: float, i: int, data: Data, bound: Bound) -> float:
+    """Return the most that query i's tile may hold for a row this near, with a little to spare."""
+    d = farthest / bound.unit
+    side = 2 * d if data.p == 1 else 2 * d / bound.unit if data.p == COSINE else d * d
+    return float(side * (1 + 1e-6) + _UNDERFLOW - bound.ends[i])
+
+
+@kernel
+def _guess(Q: Rows, i: int, data: Data, bounds: Vector, found: Found) -> float:
+    """Return a distance that k rows are within: the farthest of those with the least bounds.
+
+    Sparse rows are slow to measure, and all their bounds come at once. The heap is left empty.
+    """
+    distances, rows, farthest = found.distances[i], found.rows[i], 0.0
+    for j in range(len(data.numbers)):
+        offer(distances, rows, np.float64(bounds[j]), j)
+    for place in range(len(rows)):
+        j = rows[place]
+        farthest = max(farthest, np.inf if j == NOBODY else _distance(Q, i, data, j))
+        distances[place], rows[place] = np.inf, NOBODY
+    return farthest
+
+
+@kernel
+def _distance(Q: Rows, i: int, data: Data, j: int) -> float:
+    return cosine(Q, i, data.X, j) if data.p == COSINE else minkowski(Q, i, data.X, j, data.p)
 
 
 @kernel
@@ -149,7 +171,4 @@ def _measure(Q: Rows, i: int, data: Data, first: int, hopefuls: int, found: Foun
         j = first + lowest_bit(hopefuls)
         hopefuls &= hopefuls - 1
         if j < len(data.numbers):
-            distance = (
-                cosine(Q, i, data.X, j) if data.p == COSINE else minkowski(Q, i, data.X, j, data.p)
-            )
-            offer(found.distances[i], found.rows[i], distance, data.numbers[j])
+            offer(found.distances[i], found.rows[i], _distance(Q, i, data, j), data.numbers[j])
