@@ -108,3 +108,8 @@ def test_it_can_be_searched_over_in_a_pipeline():
     grid = {"textvectorizer__weighting": ["count", "tfidf"]}
     search = GridSearchCV(make_pipeline(TextVectorizer(), MultinomialNB()), grid, cv=3)
     assert search.fit(texts, y).predict(["不好玩", "很好玩"]).tolist() == [0, 1]
+
+
+@given(st.text(st.characters(codec="ascii")), st.booleans())
+def test_ascii_is_split_as_other_text_is(text, lowercase):
+    assert [*tokenize(text, lowercase=lowercase), "é"] == tokenize(f"{text} é", lowercase=lowercase)

@@ -164,11 +164,11 @@ def checked_alpha(model: Any) -> Vector:
     return alpha
 
 
-def log_shares(counts: Array) -> Array:
-    """ln(n_v / Σ n) along the last axis. Where all counts are zero, the shares are equal."""
-    totals = counts.sum(axis=-1, keepdims=True)
+def log_shares(counts: Array, axis: int = -1) -> Array:
+    """ln(n_v / Σ n) along an axis. Where all counts are zero, the shares are equal."""
+    totals = counts.sum(axis, keepdims=True)
     if not np.isfinite(totals).all():
         raise ValueError("The counts are too large for float64. Rescale X or its weights.")
     if not totals.all() and counts.size:
-        return log_shares(counts + (totals == 0))
+        return log_shares(counts + (totals == 0), axis)
     return log(counts / totals)

@@ -86,7 +86,7 @@ class BernoulliNB(NaiveBayes):
             if values.size and not 0 <= values.min() <= values.max() <= 1:
                 raise ValueError("X has values outside 0 to 1. Give binarize a threshold.")
             return X, X.shape[0]
-        yes = (values > self.binarize).astype(X.dtype)
+        yes = (values > self.binarize).view(np.uint8)
         if sparse.issparse(X):
             yes = sparse.csr_array((yes, X.indices, X.indptr), X.shape)
         return yes, X.shape[0]
@@ -96,9 +96,9 @@ class BernoulliNB(NaiveBayes):
 
     def _estimate(self, N: Matrix) -> None:
         self.feature_count_, self.class_log_prior_ = N, smoothed_log_prior(self)
-        yes_and_no = np.stack([N, np.maximum(self.class_count_[:, None] - N, 0)], axis=-1)
-        logs = log_shares(yes_and_no + checked_alpha(self)[:, None])
-        self.feature_log_prob_ = np.asfortranarray(logs[..., 0])
+        yes_and_no = np.stack([N, np.maximum(self.class_count_[:, None] - N, 0)])
+        logs = log_shares(yes_and_no + checked_alpha(self), axis=0)
+        self.feature_log_prob_ = np.asfortranarray(logs[0])
 
     def _log_likelihood(self, X: Checked) -> Matrix:
         """Σ_j ln(1 - p_cj) + Σ_j x_j (ln p_cj - ln(1 - p_cj)), so that only a yes costs time"""

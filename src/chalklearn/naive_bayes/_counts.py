@@ -9,7 +9,7 @@ from chalklearn._core.threads import parallel_map, thread_count
 from chalklearn._core.types import Checked, Indices, Matrix, Vector
 from chalklearn._numerics.rows import Rows, as_rows
 from chalklearn._numerics.scores import linear_scores
-from chalklearn._numerics.vectors import add_multiple
+from chalklearn._numerics.vectors import add_multiple, add_sparse_multiple
 from chalklearn.naive_bayes._base import Labelled
 
 _ENTRIES_PER_THREAD = 2**19
@@ -36,8 +36,8 @@ def _add_rows(X: Rows, labels: Indices, w: Vector, is_chosen: Indices, N: Matrix
             continue
         total = N[labels[i]]
         if X.is_sparse:
-            for p in range(X.spans[i, 0], X.spans[i, 1]):
-                total[X.columns[p]] += w[i] * X.values[p]
+            start, stop = X.spans[i, 0], X.spans[i, 1]
+            add_sparse_multiple(w[i], X.values[start:stop], X.columns[start:stop], total)
         else:
             add_multiple(w[i], X.dense[i], total)
 

@@ -19,7 +19,9 @@ _UNSPACED = (
     "\ua000-\ua48f"  # Yi
 )
 _PLANES = range(0x20000), range(0xE0100, 0xE01F0)  # where Unicode has marks and symbols
-_ASCII_UNIT = re.compile(r"[A-Za-z0-9_]+|\$")
+# ASCII has a quicker way than a pattern: turn what is not part of a token into spaces, and split.
+_ASCII_KEPT = re.sub(rb"[^\w$]", b" ", bytes(range(256)))
+_ASCII_LOWERED = _ASCII_KEPT.lower()
 _INVISIBLE = re.compile("[\u00ad\u200c\u200d\u2060\ufe0e\ufe0f]")  # these only shape a word
 
 
@@ -67,7 +69,8 @@ def tokenize(text: str, *, lowercase: bool = True) -> list[str]:
 def split(text: str, lowercase: bool, with_pairs: bool) -> list[str]:
     """Return words and characters in order. With pairs, each run's come after its characters."""
     if text.isascii():
-        return _ASCII_UNIT.findall(text.lower() if lowercase else text)
+        spaced = text.encode().translate(_ASCII_LOWERED if lowercase else _ASCII_KEPT)
+        return spaced.decode().replace("$", " $ ").split()
     text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
     patterns, tokens = _patterns(), []
     for run, word in patterns.piece.findall(text.casefold() if lowercase else text):

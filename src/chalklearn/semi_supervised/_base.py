@@ -103,7 +103,7 @@ class GraphModel(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ig
 
             self.classes_, self.n_iter_ = labels.classes, solution.n_iter
             self.label_distributions_ = _normalised(solution.X.T)
-            self.reached_ = np.isin(np.arange(X.shape[0]), reached)
+            self.reached_ = np.bincount(reached, minlength=X.shape[0]) > 0
             winners = self.label_distributions_.argmax(axis=1)
             self.transduction_ = labels.filled(np.where(self.reached_, winners, -1))
             self._report(solution)

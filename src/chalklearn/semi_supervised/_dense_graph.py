@@ -56,6 +56,9 @@ class DenseGraph:
     def times(self, V: Matrix) -> Matrix:
         """Return W v for each row v of V. Each strip serves for its rows, and for its columns."""
         V, products = np.ascontiguousarray(V), np.zeros(V.shape)
+        if len(self.strips) == 1:
+            _add_strip_products(self._strip(0), V, products)
+            return products
 
         def partial_products(first: int) -> Matrix:
             numbers = range(first, min(first + _STRIPS_PER_TASK, len(self.strips)))
@@ -119,14 +122,15 @@ class DenseGraph:
 
     def _strip(self, number: int) -> Matrix:
         """Return a strip's rows, as far as the column of its last row."""
-        rows = np.arange(self.strips[number].start, self.strips[number].stop)
-        shape, end = (len(rows), rows[-1] + 1), self.ends[number]
+        start, stop, end = self.strips[number].start, self.strips[number].stop, self.ends[number]
         if self.held is None:
-            return self._filled(rows, np.empty(shape))
-        W = self.held[end - shape[0] * shape[1] : end].reshape(shape)
-        return W if self.is_filled else self._filled(rows, W)
+            return self._filled(np.arange(start, stop), np.empty((stop - start, stop)))
+        W = self.held[end - (stop - start) * stop : end].reshape(-1, stop)
+        return W if self.is_filled else self._filled(np.arange(start, stop), W)
 
     def _whole_rows(self, rows: Indices) -> Matrix:
+        if len(self.strips) == 1 and self.held is not None:
+            return self._strip(0)[rows]
         return self._filled(rows, np.empty((len(rows), self.n_rows)))
 
     def _filled(self, rows: Indices, W: Matrix) -> Matrix:

@@ -25,6 +25,7 @@ from chalklearn.semi_supervised._sparse_graph import Edges, SparseGraph, edges_o
 _SMALLEST = 1e-280  # below this, a sum may have lost terms to underflow
 _PASSES_TO_REACH = 50
 _ROUNDING = 1e-13
+_BLOCK = 16
 
 
 def diffuse(graph: Graph, rows: Indices, Y: Matrix, alpha: float, limits: Limits) -> Solution:
@@ -51,7 +52,7 @@ def diffuse(graph: Graph, rows: Indices, Y: Matrix, alpha: float, limits: Limits
 
 
 def _error_bound(change: float, log_totals: Vector, alpha: float) -> float:
-    return change * (1 + float(np.ptp(log_totals))) / (1 - alpha)
+    return change * (1 + float(log_totals.max() - log_totals.min())) / (1 - alpha)
 
 
 def _n_too_small(G: Matrix, degrees: Vector) -> int:
@@ -63,19 +64,18 @@ def _passes(
 ) -> Solution:
     """Update all the rows at once in plain floats. Give up if some stay too small for those."""
     d, G = graph.degrees[rows], np.zeros((len(Y), graph.n_rows))
-    G[:, rows] = sources = Y / np.sqrt(d)
-    n_iter, error, n_small = 0, math.inf, len(rows)
+    among = slice(None) if np.array_equal(rows, np.arange(graph.n_rows)) else rows
+    G[:, among] = sources = Y / np.sqrt(d)
+    n_iter, error, n_small, totals = 0, math.inf, len(rows), sources.sum(axis=0)
     while n_iter < max_iter and error > aim:
-        n_iter += 1
-        before = G.sum(axis=0)[rows]
-        G[:, rows] = sources + alpha * (graph.times(G)[:, rows] / d)
-        totals = G.sum(axis=0)[rows]
-        n_before, n_small = n_small, _n_too_small(G[:, rows], d)
+        G[:, among] = updated = sources + alpha * (graph.times(G)[:, among] / d)
+        n_iter, before, totals = n_iter + 1, totals, updated.sum(axis=0)
+        n_before, n_small = n_small, n_small and _n_too_small(updated, d)  # totals only grow
         if n_small == 0:
-            error = _error_bound(float((1 - before / totals).max()), np.log(totals), alpha)
+            error = _error_bound(1 - float((before / totals).min()), np.log(totals), alpha)
         elif n_small == n_before or n_iter >= _PASSES_TO_REACH:
             break
-    return Solution(G[:, rows] / np.where(totals > 0, totals, 1), n_iter, error)
+    return Solution(G[:, among] / np.where(totals > 0, totals, 1), n_iter, error)
 
 
 def _sweeps(
@@ -87,18 +87,19 @@ def _sweeps(
     log_sources = np.where(Y.any(axis=0), -log_degrees / 2, -np.inf)
     edges, labels = edges_of(W), Y.argmax(axis=0)
     shares, log_totals = np.zeros((len(rows), len(Y))), np.full(len(rows), -np.inf)
-    n_iter, error = 0, math.inf
+    n_iter, error, terms = 0, math.inf, np.zeros(np.diff(W.indptr).max() + _BLOCK)
     while n_iter < max_iter and error > aim:
         n_iter += 1
-        change = _sweep(edges, labels, log_sources, shares, log_totals)
+        change = _sweep(edges, labels, log_sources, terms, shares, log_totals)
         error = _error_bound(change, log_totals, alpha)
     return Solution(shares.T, n_iter, error)
 
 
 @kernel(exact=True)
 def _sweep(
-    edges: Edges, labels: Indices, log_sources: Vector, shares: Matrix, log_totals: Vector
-) -> float:
+    edges: Edges, labels: Indices, log_sources: Vector,
+    terms: Vector, shares: Matrix, log_totals: Vector,
+) -> float:  # fmt: skip
     """Update each g_i = m_i p_i, kept as ln m_i and the shares p_i. Return the most that ln m rose.
 
     g_i = Σ_j e^(t_j) p_j over the neighbours and the row's own label, with the exponents
@@ -106,21 +107,29 @@ def _sweep(
     """
     change = 0.0
     for i in range(len(shares)):
-        own, largest = range(edges.starts[i], edges.starts[i + 1]), log_sources[i]
-        for p in own:
-            largest = max(largest, edges.weights[p] + log_totals[edges.targets[p]])
-        g = shares[i]
-        for c in range(len(g)):
-            g[c] = 0
-        total = g[labels[i]] = exp(log_sources[i] - largest)
-        for p in own:
-            j = edges.targets[p]
-            term = exp(edges.weights[p] + log_totals[j] - largest)
-            total += term
-            for c in range(len(g)):
-                g[c] += term * shares[j, c]
-        for c in range(len(g)):
-            g[c] /= total
+        targets = edges.targets[edges.starts[i] : edges.starts[i + 1]]
+        log_weights, n = edges.weights[edges.starts[i] :], len(targets)
+        terms[n] = largest = log_sources[i]
+        for p in range(n):
+            terms[p] = log_weights[p] + log_totals[targets[p]]
+            largest = max(largest, terms[p])
+        for block in range(n // _BLOCK + 1):
+            _exponentiate(terms[block * _BLOCK :], largest)
+        total = 0.0
+        for c in range(shares.shape[1]):
+            g = terms[n] if c == labels[i] else 0.0
+            for p in range(n):
+                g += terms[p] * shares[targets[p], c]
+            shares[i, c], total = g, total + g
+        for c in range(shares.shape[1]):
+            shares[i, c] /= total
         log_total = largest + math.log(total)
         change, log_totals[i] = max(change, log_total - log_totals[i]), log_total
     return change
+
+
+@kernel(exact=True, inline=True)
+def _exponentiate(terms: Vector, largest: float) -> None:
+    """A block of fixed size takes a few vector instructions, where a row's own edges would not."""
+    for p in range(_BLOCK):
+        terms[p] = exp(terms[p] - largest)

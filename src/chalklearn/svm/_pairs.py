@@ -19,7 +19,7 @@ from chalklearn.svm._solver import Solver
 
 _FEWEST_CACHED = 32  # rows, however small cache_size is
 _ROWS_FOR_THREADS = 500  # in smaller problems, threads would only wait for Python's lock
-_ROWS_PER_TASK = 48
+_ROWS_PER_TASK, _ENTRIES_PER_TASK = 48, 2**15
 
 
 class Settings(NamedTuple):
@@ -98,15 +98,15 @@ class Tournament:
         self, a: int, b: int, rows: Indices, wanted: Indices, out: Matrix, slots: Indices
     ) -> None:
         """out[slots] <- the kernel between the wanted rows and those of classes a and b"""
-        middle = len(self.members[a])
+        middle, height = len(self.members[a]), max(_ROWS_PER_TASK, _ENTRIES_PER_TASK // len(rows))
 
         def fill(task: tuple[int, int]) -> None:
             c, start = task
             block, columns = (
-                slice(start, start + _ROWS_PER_TASK),
+                slice(start, start + height),
                 slice(middle) if c == a else slice(middle, None),
             )
             out[slots[block], columns] = self.tables[c](self.X[rows[wanted[block]]])
 
-        tasks = [(c, start) for start in range(0, len(wanted), _ROWS_PER_TASK) for c in (a, b)]
+        tasks = [(c, start) for start in range(0, len(wanted), height) for c in (a, b)]
         parallel_map(fill, tasks, self.n_threads // self.n_together)
