@@ -22,10 +22,13 @@ def merge(a: Any, b: Any) -> Any:
 
 
 def merged(
-    statistics: Callable[[Piece], Statistics], pieces: Sequence[Piece], n_jobs: int | None
+    statistics: Callable[[Piece], Statistics],
+    pieces: Sequence[Piece],
+    n_jobs: int | None,
+    at_once: int = _PIECES_AT_ONCE,
 ) -> Statistics:
     """Work out each piece's statistics on threads, and merge them in order."""
-    waves = (pieces[i : i + _PIECES_AT_ONCE] for i in range(0, len(pieces), _PIECES_AT_ONCE))
+    waves = (pieces[i : i + at_once] for i in range(0, len(pieces), at_once))
     return reduce(
         merge, (part for wave in waves for part in parallel_map(statistics, wave, n_jobs))
     )

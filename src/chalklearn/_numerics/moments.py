@@ -4,8 +4,7 @@ Sums are centred and in float64. A mean is kept as an offset from one of the dat
 that it loses no digits to a large common part, and a constant column has exactly no variance.
 """
 
-from collections.abc import Callable, Iterator
-from functools import reduce
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -13,8 +12,8 @@ from scipy import sparse
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import aligned_zeros, read_only, require_memory, row_blocks
-from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Checked, Matrix, Vector
+from chalklearn._numerics.merging import merged
 from chalklearn._numerics.products import multiply_add
 
 Statistic = TypeVar("Statistic")
@@ -90,14 +89,8 @@ def merge_blocks(
     n_rows, n_columns = shape[0], max(shape[1], 1)
     blocks = row_blocks(n_rows, 16 * n_columns, max(_BLOCK_ENTRIES // n_columns, least_rows))
     at_once = _BLOCKS_AT_ONCE if least_rows * n_columns <= _BLOCK_ENTRIES else 4
-
-    def parts() -> Iterator[Any]:
-        for start in range(0, len(blocks), at_once):
-            yield from parallel_map(statistic, blocks[start : start + at_once], n_jobs)
-
     with np.errstate(invalid="ignore", over="ignore"):  # callers check what comes out
-        merged: Statistic = reduce(lambda a, b: a.merge(b), parts())
-    return merged
+        return merged(statistic, blocks, n_jobs, at_once)
 
 
 def dense_block(X: Checked, block: Any) -> Matrix:

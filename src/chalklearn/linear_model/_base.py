@@ -19,11 +19,6 @@ from chalklearn._core.checks import (
 from chalklearn._core.types import Array, Checked, Matrix, Table, Vector
 from chalklearn._numerics.scores import linear_scores
 
-N_JOBS = """
-    n_jobs : int, optional
-        How many threads to use; by default all that the process may.
-"""
-
 
 class Sample(NamedTuple):
     """The rows of a regression. Y is float64, with a column for each target."""

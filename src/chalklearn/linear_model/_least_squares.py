@@ -17,7 +17,7 @@ from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import StrOptions
 from chalklearn._core.threads import blas_threads_for, single_threaded_blas
 from chalklearn._core.types import Matrix, Seed, Table, Vector
-from chalklearn.linear_model._base import N_JOBS, LinearRegressor, Sample, read_sample
+from chalklearn.linear_model._base import LinearRegressor, Sample, read_sample
 from chalklearn.linear_model._factor import Factor, factor_of
 from chalklearn.linear_model._iterative import (
     MOST_FACTORED_COLUMNS,
@@ -151,7 +151,7 @@ class _LeastSquares(LinearRegressor):
         return W.T, b
 
 
-@with_sections(parameters=_PARAMETERS, n_jobs=N_JOBS)
+@with_sections(parameters=_PARAMETERS)
 class LinearRegression(_LeastSquares):
     """Ordinary least squares: minimises Σ w (y - x·coef - b)².
 
@@ -234,7 +234,7 @@ class LinearRegression(_LeastSquares):
             return np.outer(factors, rss / degrees), degrees
 
 
-@with_sections(parameters=_PARAMETERS, n_jobs=N_JOBS)
+@with_sections(parameters=_PARAMETERS)
 class Ridge(_LeastSquares):
     """Least squares with a penalty: minimises Σ w (y - x·coef - b)² + α ‖coef‖².
 

@@ -16,7 +16,7 @@ from chalklearn._core.memory import require_memory
 from chalklearn._core.parameters import check_argument, keep_parameters
 from chalklearn._core.sklearn_private import StrOptions
 from chalklearn._core.types import Array, Checked, Matrix, Table
-from chalklearn.linear_model._base import N_JOBS, Sample, read_sample
+from chalklearn.linear_model._base import Sample, read_sample
 from chalklearn.linear_model._factor import column_norms, factor_of
 from chalklearn.linear_model._local_fit import Neighbourhood, local_residuals
 from chalklearn.linear_model._solutions import basis_of
@@ -24,7 +24,7 @@ from chalklearn.linear_model._solutions import basis_of
 _MOST_LEFT_OUT = 2000
 
 
-@with_sections(n_jobs=N_JOBS)
+@with_sections()
 class LocallyWeightedRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """Predicts from a line fitted around each query, a row at distance d weighing exp(-d² / 2k²).
 

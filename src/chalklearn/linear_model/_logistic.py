@@ -30,7 +30,6 @@ from chalklearn.linear_model._ascent import (
     stochastic_pass,
     stochastic_rate,
 )
-from chalklearn.linear_model._base import N_JOBS
 from chalklearn.linear_model._classifier import Examples, LinearClassifier
 from chalklearn.linear_model._design import design_of, typical_row
 from chalklearn.linear_model._likelihood import Likelihood
@@ -50,7 +49,7 @@ _SOLVERS = {"lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga",
 _SEPARATION = "The classes show complete or quasi-complete separation"
 
 
-@with_sections(n_jobs=N_JOBS)
+@with_sections()
 class LogisticRegression(LinearClassifier):
     """Models P(class | x) as the softmax of linear scores, or for two classes the sigmoid of one.
 

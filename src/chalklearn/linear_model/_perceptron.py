@@ -24,7 +24,6 @@ from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Array, Indices, Matrix, Seed, Table
 from chalklearn._numerics.rows import as_rows
 from chalklearn._numerics.scores import linear_scores
-from chalklearn.linear_model._base import N_JOBS
 from chalklearn.linear_model._classifier import Examples, LinearClassifier
 from chalklearn.linear_model._mistakes import Learner, Pass, Task, learn, shuffling
 
@@ -32,7 +31,7 @@ _SEEDS = 2**31 - 1
 _ENTRIES_PER_THREAD = 2**17
 
 
-@with_sections(n_jobs=N_JOBS)
+@with_sections()
 class Perceptron(LinearClassifier):
     """Rosenblatt's rule: for each row that it gets wrong, w += η y x and b += η y, with y = ±1.
 

@@ -18,7 +18,7 @@ from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import StrOptions, select_metadata, takes_sample_weight
 from chalklearn._core.types import Array, Matrix, Table, Vector
-from chalklearn.linear_model._base import N_JOBS, LinearRegressor, Sample, read_sample
+from chalklearn.linear_model._base import LinearRegressor, Sample, read_sample
 from chalklearn.linear_model._factor import column_norms, factor_of
 from chalklearn.linear_model._iterative import is_wide_and_sparse
 from chalklearn.linear_model._least_squares import Ridge
@@ -31,7 +31,7 @@ from chalklearn.linear_model._spectrum import (
 )
 
 
-@with_sections(n_jobs=N_JOBS)
+@with_sections()
 class RidgeCV(LinearRegressor):
     """Ridge regression that picks its penalty by cross-validation, from one factorisation a fold.
 

@@ -33,10 +33,6 @@ SMOOTHING = """
     class_prior : array of shape (n_classes,), optional
         A prior to use in place of either.
 """
-N_JOBS = """
-    n_jobs : int, optional
-        How many threads to use; by default all that the process may.
-"""
 _LEAST_ALPHA = 1e-10
 
 

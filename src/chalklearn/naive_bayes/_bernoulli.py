@@ -16,7 +16,6 @@ from chalklearn._core.types import Checked, Matrix, Table
 from chalklearn._numerics.distributions import log
 from chalklearn._numerics.scores import linear_scores
 from chalklearn.naive_bayes._base import (
-    N_JOBS,
     SMOOTHING,
     SMOOTHING_CONSTRAINTS,
     Labelled,
@@ -28,7 +27,7 @@ from chalklearn.naive_bayes._base import (
 from chalklearn.naive_bayes._counts import class_sums
 
 
-@with_sections(smoothing=SMOOTHING, n_jobs=N_JOBS)
+@with_sections(smoothing=SMOOTHING)
 class BernoulliNB(NaiveBayes):
     """Naive Bayes for yes-or-no features, where a no is evidence too.
 

@@ -12,11 +12,11 @@ from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.types import Checked, Matrix, Table, Vector
 from chalklearn._numerics.distributions import log
 from chalklearn._numerics.moments import Moments
-from chalklearn.naive_bayes._base import N_JOBS, Labelled, NaiveBayes, class_prior
+from chalklearn.naive_bayes._base import Labelled, NaiveBayes, class_prior
 from chalklearn.naive_bayes._normals import class_moments, estimate_normals, normal_log_likelihood
 
 
-@with_sections(n_jobs=N_JOBS)
+@with_sections()
 class GaussianNB(NaiveBayes):
     """Naive Bayes for measurements: P(x_j | c) = N(x_j; μ_cj, σ²_cj).
 

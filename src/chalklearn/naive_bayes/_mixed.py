@@ -15,7 +15,6 @@ from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.types import Matrix, Table
 from chalklearn._numerics.moments import Moments
 from chalklearn.naive_bayes._base import (
-    N_JOBS,
     SMOOTHING,
     SMOOTHING_CONSTRAINTS,
     Labelled,
@@ -28,7 +27,7 @@ from chalklearn.naive_bayes._normals import class_moments, estimate_normals, nor
 from chalklearn.naive_bayes._tallies import Tally, add_category_logs, tally
 
 
-@with_sections(smoothing=SMOOTHING, n_jobs=N_JOBS)
+@with_sections(smoothing=SMOOTHING)
 class MixedNB(NaiveBayes):
     """Naive Bayes for a raw table. A missing value, or an unseen category, is skipped.
 

@@ -12,7 +12,6 @@ from chalklearn._core.docstrings import with_sections
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.types import Checked, Matrix, Table
 from chalklearn.naive_bayes._base import (
-    N_JOBS,
     SMOOTHING,
     SMOOTHING_CONSTRAINTS,
     Labelled,
@@ -24,7 +23,7 @@ from chalklearn.naive_bayes._base import (
 from chalklearn.naive_bayes._counts import class_sums, weighted_logs
 
 
-@with_sections(smoothing=SMOOTHING, n_jobs=N_JOBS)
+@with_sections(smoothing=SMOOTHING)
 class MultinomialNB(NaiveBayes):
     """Naive Bayes for counts, such as those of words.
 

@@ -43,7 +43,7 @@ def add_legend(
     ax.legend(handles[: len(texts)], texts, title=cut, fontsize="small", **place)
 
 
-def column_names(X: Any, width: int) -> list[Any]:
+def names_in(X: Any, width: int) -> list[Any]:
     named = getattr(X, "columns", [X.name] if getattr(X, "name", None) else None)
     return [f"x{j}" for j in range(width)] if named is None else list(named)
 

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from chalklearn import linear_model
 from chalklearn._core.types import Table
 from chalklearn._explanations._question import innermost
-from chalklearn.plot._canvas import add_legend, axes_for, colours, column_names, label
+from chalklearn.plot._canvas import add_legend, axes_for, colours, label, names_in
 from chalklearn.preprocessing import StandardScaler
 
 _NAMED_COLUMNS = 10
@@ -66,7 +66,7 @@ def ridge_trace(
     grid, coefs = linear_model.ridge_trace(X, target, None if alphas is None else np.sort(alphas))
     Z = StandardScaler(with_mean=False).fit_transform(X)  # the intercept does the centring
     search = linear_model.RidgeCV(grid).fit(Z, target)
-    ax, names = axes_for(ax, (7.5, 4.5)), column_names(X, coefs.shape[1])
+    ax, names = axes_for(ax, (7.5, 4.5)), names_in(X, coefs.shape[1])
     named, rest = np.split(np.argsort(-np.abs(coefs).max(axis=0)), [_NAMED_COLUMNS])
     ax.plot(grid, coefs[:, rest], color="0.8", linewidth=0.8)
     lines = [
@@ -105,6 +105,6 @@ def local_fits(
         is_chosen = model.bandwidth == "auto"
         name = f"k = {model.bandwidth_:.2g}" + " (auto)" * is_chosen
         ax.plot(grid, model.predict(grid), label=name, linewidth=2.2 if is_chosen else 1.1)
-    ax.set(xlabel=label(column_names(X, 1)[0]), ylabel=label(getattr(y, "name", None) or "y"))
+    ax.set(xlabel=label(names_in(X, 1)[0]), ylabel=label(getattr(y, "name", None) or "y"))
     ax.legend(fontsize="small")
     return ax

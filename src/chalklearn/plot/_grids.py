@@ -13,7 +13,7 @@ from chalklearn._core import parameters as allowed
 from chalklearn._core.parameters import check_argument
 from chalklearn._core.types import Matrix, Table
 from chalklearn._explanations._cutting import cut_note, largest
-from chalklearn.plot._canvas import axes_for, column_names, label
+from chalklearn.plot._canvas import axes_for, label, names_in
 from chalklearn.stats import corr
 
 _MOST_TO_NUMBER = 14
@@ -30,7 +30,7 @@ def correlation_map(X: Table, *, max_columns: int = 25, ax: Axes | None = None) 
         raise ValueError("X needs two columns of numbers, or more.")
     C = np.asarray(corr(X, nan_policy="omit"))
     strongest = np.nan_to_num(np.abs(C - np.eye(len(C)))).max(axis=1)
-    kept, names = np.sort(largest(strongest, max_columns)), column_names(X, len(C))
+    kept, names = np.sort(largest(strongest, max_columns)), names_in(X, len(C))
     ax, C = axes_for(ax), C[np.ix_(kept, kept)]
     image = heat_map(ax, C, [names[j] for j in kept], np.char.mod("%.2f", C), "RdBu_r", -1)
     ax.figure.colorbar(image, ax=ax, label="correlation", shrink=0.8)

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from chalklearn._core.types import Array, Matrix, Table
 from chalklearn._explanations._question import innermost
-from chalklearn.plot._canvas import add_legend, axes_for, colours, column_names, label
+from chalklearn.plot._canvas import add_legend, axes_for, colours, label, names_in
 from chalklearn.semi_supervised._labels import read_labels
 
 _RESOLUTION = 250
@@ -46,7 +46,7 @@ def decision_regions(
         ax.contour(
             u, v, scores, [-1, 0, 1], colors="black", linewidths=0.8, linestyles=[":", "-", ":"]
         )
-    names = column_names(X, 2)
+    names = names_in(X, 2)
     ax.set(xlabel=label(names[0]), ylabel=label(names[1]))
     return ax
 
@@ -116,5 +116,5 @@ def _positions(model: Any, X: Table | None) -> tuple[Matrix, list[Any]]:
         raise ValueError(f"X has shape {points.shape}. It needs {n} rows, and two columns or more.")
     if points.shape[1] > 2:
         return PCA(2, random_state=0).fit_transform(points), ["first component", "second component"]
-    names = getattr(model, "feature_names_in_", ["x0", "x1"]) if X is None else column_names(X, 2)
+    names = getattr(model, "feature_names_in_", ["x0", "x1"]) if X is None else names_in(X, 2)
     return points.toarray() if sparse.issparse(points) else points, list(names)
