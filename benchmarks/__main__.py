@@ -4,11 +4,15 @@ import argparse
 import os
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks.families import FAMILIES, workloads_of
+from benchmarks.limits import measure_peaks
 from benchmarks.measure import measure
 from benchmarks.report import format_table, write_table
+from benchmarks.summary import format_summary
 from benchmarks.workload import Unavailable
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
@@ -28,21 +32,28 @@ def main() -> None:
         os.environ.pop(name, None)
 
     for family in [options.only] if options.only else FAMILIES:
-        results, skipped = {}, {}
-        for name in workloads_of(family):
-            if (options.match or "") in name:
-                print(name, file=sys.stderr)
-                try:
-                    results[name] = measure(family, name, options.data, options.rounds)
-                    print(
-                        *(f"  {x.seconds:.3g} s" for x in results[name].values()), file=sys.stderr
-                    )
-                except Unavailable as reason:
-                    skipped[name] = str(reason)
-        table = format_table(results, skipped, options.rounds)
-        print(table)
+        print(table := _run_family(family, options.match or "", options.data, options.rounds))
         if not options.match:
             write_table(PAGE, family, table)
+            write_table(PAGE, "summary", format_summary(PAGE.read_text(encoding="utf-8")))
+
+
+def _run_family(family: str, match: str, data: Path | None, rounds: int) -> str:
+    workloads = {name: x for name, x in workloads_of(family).items() if match in name}
+    results, skipped = {}, {}
+    for name in workloads:
+        print(name, file=sys.stderr)
+        try:
+            results[name] = measure(family, name, data, rounds)
+            print(*(f"  {x.seconds:.3g} s" for x in results[name].values()), file=sys.stderr)
+        except Unavailable as reason:
+            skipped[name] = str(reason)
+    if not (work := {name: x.work for name, x in workloads.items() if x.work}):
+        return format_table(results, skipped, rounds, {})
+    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:  # this process has the old BLAS
+        peaks = fresh.submit(measure_peaks).result()
+    limits = {name: peaks.least_seconds(needed) for name, needed in work.items()}
+    return f"{format_table(results, skipped, rounds, limits)} Limits are at {peaks}."
 
 
 if __name__ == "__main__":

@@ -10,32 +10,35 @@ from pathlib import Path
 from benchmarks.measure import Measurement
 from benchmarks.workload import OURS, UNFINISHED
 
-_HEADER = "| Workload | Library | Time | Ratio | Peak memory | Quality | Compiling |"
+_COLUMNS = {
+    "Workload": "---",
+    "Library": "---",
+    "Time": "--:",
+    "Limit": "--:",
+    "Ratio": "--:",
+    "Peak memory": "--:",
+    "Quality": "---",
+    "Compiling": "--:",
+}
 _DISTRIBUTIONS = {"PyTorch": "torch", "faiss": "faiss-cpu"}
 
 
 def format_table(
-    results: dict[str, dict[str, Measurement]], skipped: dict[str, str], rounds: int
+    results: dict[str, dict[str, Measurement]],
+    skipped: dict[str, str],
+    rounds: int,
+    limits: dict[str, float],
 ) -> str:
     """Return a row for each contender in each workload, and how they were measured."""
-    lines = [_HEADER, "|---|---|--:|--:|--:|---|--:|"]
+    rows = [{column: column for column in _COLUMNS}, _COLUMNS]
     for name, measurements in results.items():
-        ours = measurements[OURS]
-        extra = ours.first_seconds - ours.seconds
-        compiling = f"{max(extra, 0):.1f} s" if extra else "included"
         for library, measured in measurements.items():
-            is_ours = library == OURS
-            has_ratio = not (is_ours or measured.quality.startswith(UNFINISHED))
-            cells = [
-                name if is_ours else "",
-                library,
-                _duration(measured.seconds),
-                f"**{measured.seconds / ours.seconds:.1f}x**" if has_ratio else "",
-                "" if measured.peak_bytes is None else f"{measured.peak_bytes / 2**20:,.0f} MiB",
-                measured.quality,
-                compiling if is_ours else "",
-            ]
-            lines.append(f"| {' | '.join(cells)} |")
+            rows.append(_cells(library, measured, measurements[OURS]))
+            if library == OURS:
+                rows[-1]["Workload"] = name
+                rows[-1]["Limit"] = _duration(limits[name]) if name in limits else ""
+    columns = [column for column in _COLUMNS if limits or column != "Limit"]
+    lines = [f"| {' | '.join(row.get(column, '') for column in columns)} |" for row in rows]
     lines.append("")
     lines += [f"Skipped: {name}. {reason}\n" for name, reason in skipped.items()]
     peers = {library for measurements in results.values() for library in measurements} - {OURS}
@@ -50,6 +53,18 @@ def write_table(page: Path, family: str, table: str) -> None:
         raise ValueError(f"{page} lacks {opening} followed by {closing}.")
     after = rest.partition(closing)[2]
     page.write_text(f"{before}{opening}\n{table}\n{closing}{after}", encoding="utf-8")
+
+
+def _cells(library: str, measured: Measurement, ours: Measurement) -> dict[str, str]:
+    cells = {"Library": library, "Time": _duration(measured.seconds), "Quality": measured.quality}
+    if measured.peak_bytes is not None:
+        cells["Peak memory"] = f"{measured.peak_bytes / 2**20:,.0f} MiB"
+    if library == OURS:
+        extra = ours.first_seconds - ours.seconds
+        cells["Compiling"] = f"{max(extra, 0):.1f} s" if extra else "included"
+    elif not measured.quality.startswith(UNFINISHED):
+        cells["Ratio"] = f"**{measured.seconds / ours.seconds:.1f}x**"
+    return cells
 
 
 def _duration(seconds: float) -> str:

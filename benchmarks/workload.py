@@ -5,6 +5,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from benchmarks.limits import Work
+
 OURS = "chalklearn"
 UNFINISHED = "no result"  # begins the quality of a run that failed or was stopped
 
@@ -29,6 +31,10 @@ class Workload(NamedTuple):
 
     load: Callable[[Path | None], Any]
     contenders: dict[str, Contender]
+    work: Work | None = None
+
+    def bound_by(self, work: Work) -> "Workload":
+        return self._replace(work=work)
 
     def installed(self) -> list[str]:
         return [name for name, contender in self.contenders.items() if find_spec(contender.needs)]

@@ -17,6 +17,7 @@ FAMILIES = [
     "svm",
     "ensemble",
     "small_calls",
+    "scaling",
     "command_line",
     "distributed",
 ]

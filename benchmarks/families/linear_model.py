@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 
 from benchmarks import datasets
+from benchmarks.limits import Work
 from benchmarks.workload import OURS, Contender, Workload
 
 _INTELEX = "scikit-learn-intelex"
 _PACKAGES = {OURS: "chalklearn", "scikit-learn": "sklearn", _INTELEX: "sklearnex"}
 Quality = Callable[[Any, Any], str]
+_ONE_PASS = Work(n_bytes=8 * 500_000 * 100)
+_GRAM = _ONE_PASS._replace(flops=500_000 * 100**2)  # half of XᵀX
 
 
 def _regression(n_rows: int = 500_000) -> Any:
@@ -116,23 +119,28 @@ def _digits(_: Any) -> Any:
 
 
 WORKLOADS = {
-    "`var`, 500,000 x 100": _statistic("var", lambda X: np.var(X, axis=0, ddof=1)),
-    "`cov`, the same": _statistic("cov", lambda X: np.cov(X, rowvar=False)),
+    "`var`, 500,000 x 100": _statistic("var", lambda X: np.var(X, axis=0, ddof=1)).bound_by(
+        _ONE_PASS
+    ),
+    "`cov`, the same": _statistic("cov", lambda X: np.cov(X, rowvar=False)).bound_by(_GRAM),
     "`StandardScaler.fit_transform`, the same": Workload(
         lambda _: _regression()[0],
         {OURS: _scaling("chalklearn"), "scikit-learn": _scaling("sklearn")},
+        Work(n_bytes=3 * _ONE_PASS.n_bytes),  # read twice, and written
     ),
     "`LinearRegression`, the same": Workload(
-        lambda _: _regression(), _each("LinearRegression", _r2, _INTELEX)
+        lambda _: _regression(), _each("LinearRegression", _r2, _INTELEX), _GRAM
     ),
-    "`Ridge`, the same": Workload(lambda _: _regression(), _each("Ridge", _r2, _INTELEX)),
+    "`Ridge`, the same": Workload(lambda _: _regression(), _each("Ridge", _r2, _INTELEX), _GRAM),
     "`RidgeCV`, 50 alphas, the same": Workload(
-        lambda _: _regression(), _each("RidgeCV", _r2, alphas=np.geomspace(0.01, 10_000, 50))
+        lambda _: _regression(),
+        _each("RidgeCV", _r2, alphas=np.geomspace(0.01, 10_000, 50)),
+        Work(5 * _GRAM.flops),  # XᵀX, X in its eigenvectors, then fits and leverages for each alpha
     ),
     "`Ridge`, TF-IDF of 7,766 hotel reviews": Workload(_hotel_tfidf, _each("Ridge", _r2)),
     "`LogisticRegression`, 500,000 x 100": _logistic(
         _two_classes(500_000), "lbfgs", "newton-cholesky", intelex=True
-    ),
+    ).bound_by(_ONE_PASS),
     "`LogisticRegression`, TF-IDF of the hotel reviews": _logistic(
         _hotel_tfidf, "lbfgs", "newton-cg", intelex=True
     ),
@@ -146,6 +154,7 @@ WORKLOADS = {
             OURS: Contender(_local_fit, _error),
             "statsmodels": Contender(_kernel_regression, _error, "statsmodels"),
         },
+        Work(4177**2 * (2 * 7 + 8 * 9)),  # for each pair, a distance and half of the moments
     ),
     "`Perceptron`, 200,000 x 100, ten passes": Workload(
         _two_classes(200_000),
@@ -155,5 +164,6 @@ WORKLOADS = {
             max_iter=10,
             tol=None,
         ),
+        Work(n_bytes=10 * 8 * 200_000 * 100),
     ),
 }

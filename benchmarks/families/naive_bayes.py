@@ -7,7 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from benchmarks import datasets
+from benchmarks.limits import Work
 from benchmarks.workload import OURS, Contender, Workload
+
+_COUNTS_READ_TWICE = Work(n_bytes=2 * 12 * 10**7)
 
 
 def _counts(_: Any) -> Any:
@@ -45,11 +48,11 @@ def _vectorising(module: str, name: str) -> Contender:
 WORKLOADS = {
     "`MultinomialNB`, sparse 200,000 x 50,000 at 0.1%, 20 classes": _classifying(
         "MultinomialNB", _counts
-    ),
-    "`BernoulliNB`, the same": _classifying("BernoulliNB", _counts),
+    ).bound_by(_COUNTS_READ_TWICE),
+    "`BernoulliNB`, the same": _classifying("BernoulliNB", _counts).bound_by(_COUNTS_READ_TWICE),
     "`GaussianNB`, 200,000 x 100": _classifying(
         "GaussianNB", lambda _: datasets.two_classes(200_000, 100)[:2]
-    ),
+    ).bound_by(Work(n_bytes=2 * 8 * 200_000 * 100)),
     "`CategoricalNB`, 200,000 x 20 codes, 5 classes": _classifying("CategoricalNB", _codes),
     "`TextVectorizer`, 5,574 text messages": Workload(
         lambda data: datasets.text_messages(data)[0],

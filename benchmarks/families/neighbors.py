@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from benchmarks import datasets
+from benchmarks.limits import Work
 from benchmarks.workload import OURS, Contender, Workload
 
 _K = 10
@@ -72,7 +73,7 @@ def _classifying(package: str) -> Contender:
 WORKLOADS = {
     "10 neighbours of every row, 30,000 x 50, float32": _searching(
         _normal(30_000, 50, np.float32), everyone=True
-    ),
+    ).bound_by(Work(2 * 30_000**2 * 50, dtype="float32")),
     "The same, 200,000 x 3": _searching(_normal(200_000, 3)),
     "The same, Manhattan, 8,000 x 50": _searching(_normal(8000, 50), "manhattan"),
     "The same, cosine, sparse 10,000 x 20,000 at 0.25%": _searching(
@@ -81,5 +82,6 @@ WORKLOADS = {
     "`KNeighborsClassifier`, Fashion-MNIST, float32: fit, and predict 10,000": Workload(
         datasets.fashion_mnist,
         {OURS: _classifying("chalklearn"), "scikit-learn": _classifying("sklearn")},
+        Work(2 * 60_000 * 10_000 * 784, dtype="float32"),
     ),
 }

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from benchmarks import datasets
 from benchmarks.datasets import Split
+from benchmarks.limits import Work
 from benchmarks.workload import OURS, Contender, Workload
 
 _PACKAGES = {OURS: "chalklearn", "scikit-learn": "sklearn"}
@@ -80,50 +82,60 @@ def _pseudo_likelihood(data: Split, model: Any) -> str:
     return f"pseudo-likelihood {model.score_samples(data.X_test).mean():.1f}"
 
 
-def _predicting(calls: Callable[[Any], list[Any]]) -> dict[str, Contender]:
-    def fitted(package: str, data: Split) -> tuple[Any, list[Any]]:
-        model = _build(package, "MLPClassifier", max_iter=2).fit(data.X, data.y)
-        return model, calls(data.X)
+def _predicting(package: str) -> Contender:
+    return Contender(
+        run=lambda job: job[0].predict_proba(job[1]),
+        quality=lambda _, P: f"mean probability {P[:, 1].mean():.6f}",
+        prepare=lambda data: (_build(package, "MLPClassifier", max_iter=2).fit(*data[:2]), data.X),
+    )
 
-    return {
-        library: Contender(
-            run=lambda job: [job[0].predict_proba(X) for X in job[1]],
-            quality=lambda _, parts: f"mean probability {np.vstack(parts)[:, 1].mean():.6f}",
-            prepare=partial(fitted, package),
-        )
-        for library, package in _PACKAGES.items()
-    }
+
+def _training(n_visits: int, *widths: int, dtype: str = "float64") -> Work:
+    """Each weight is in three products, but the first layer passes no deltas back."""
+    sizes = [a * b for a, b in pairwise(widths)]
+    return Work(2 * n_visits * (3 * sum(sizes) - sizes[0]), dtype=dtype)
 
 
 def _table(n_rows: int) -> Callable[..., Split]:
     return lambda _: datasets.two_classes(n_rows, 20)
 
 
+def _small(activation: str) -> Workload:
+    work = _training(20 * 50_000, 20, 100, 1)
+    return _adam(_table(50_000), 100, 20, activation=activation).bound_by(work)
+
+
 WORKLOADS = {
-    "Adam, 50,000 x 20, `(100,)`, 20 epochs": _adam(_table(50_000), 100, 20),
-    "The same with tanh": _adam(_table(50_000), 100, 20, activation="tanh"),
-    "The same with logistic": _adam(_table(50_000), 100, 20, activation="logistic"),
+    "Adam, 50,000 x 20, `(100,)`, 20 epochs": _small("relu"),
+    "The same with tanh": _small("tanh"),
+    "The same with logistic": _small("logistic"),
     "Adam, 20,000 x 20, `(32,)`, batch 32, 20 epochs": _adam(_table(20_000), 32, 20, batch=32),
-    "Adam, Fashion-MNIST, `(128,)`, float32, 15 epochs": _adam(datasets.fashion_mnist, 128, 15),
+    "Adam, Fashion-MNIST, `(128,)`, float32, 15 epochs": _adam(
+        datasets.fashion_mnist, 128, 15
+    ).bound_by(_training(15 * 60_000, 784, 128, 10, dtype="float32")),
     "Adam, sparse 4,000 x 50,000 at 0.1%, `(100,)`, float32, 5 epochs": Workload(
         lambda _: datasets.sparse_two_classes(4000, 50_000, 0.001),
         _fitting("MLPClassifier", _accuracy, max_iter=5),
+        Work(n_bytes=100 * 3 * 4 * 5e6),  # each step reads the weights and their two moments
     ),
     "Adam, 10,000 x 200, `(1024, 1024)`, 2 epochs": Workload(
         lambda _: datasets.two_classes(10_000, 200),
         _fitting("MLPClassifier", _accuracy, hidden_layer_sizes=(1024, 1024), max_iter=2),
+        _training(2 * 10_000, 200, 1024, 1024, 1),
     ),
     "L-BFGS, 20,000 x 20, `(100,)`, 50 iterations": Workload(
-        _table(20_000), _fitting("MLPClassifier", _accuracy, solver="lbfgs", max_iter=50)
+        _table(20_000),
+        _fitting("MLPClassifier", _accuracy, solver="lbfgs", max_iter=50),
+        _training(50 * 20_000, 20, 100, 1),
     ),
     "`predict_proba`, 200,000 x 20, `(100,)`": Workload(
-        _table(200_000), _predicting(lambda X: [X])
-    ),
-    "`predict_proba`, 5,000 calls of one row": Workload(
-        _table(5000), _predicting(lambda X: np.split(X, len(X)))
+        _table(200_000),
+        {library: _predicting(package) for library, package in _PACKAGES.items()},
+        Work(2 * 200_000 * 21 * 100),
     ),
     "RBM, 10,000 x 784, 256 units, batch 10, float32, 3 epochs": Workload(
         lambda _: datasets.noisy_patterns(10_000, 784),
         _fitting("BernoulliRBM", _pseudo_likelihood, n_iter=3),
+        Work(5 * 2 * 30_000 * 784 * 256, dtype="float32"),  # five products a step
     ),
 }

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from benchmarks.datasets import FewLabels, blobs, moons
+from benchmarks.limits import Work
 from benchmarks.workload import OURS, Contender, Workload
 
 _N_LABELS = 200
@@ -46,7 +47,10 @@ def _on_moons(name: str, n_rows: int, has_peer: bool = True) -> Workload:
 
 
 def _on_blobs(name: str, n_rows: int, has_peer: bool = True) -> Workload:
-    return _workload(name, lambda: blobs(n_rows, 50, _N_LABELS), has_peer, gamma=0.05)
+    work = Work(n_rows**2 * (50 + 10 * 2 * 10))  # half the distances, and ten passes of ten classes
+    return _workload(name, lambda: blobs(n_rows, 50, _N_LABELS), has_peer, gamma=0.05).bound_by(
+        work
+    )
 
 
 WORKLOADS = {

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.datasets import Split
+from benchmarks.limits import Work
 from benchmarks.workload import OURS, Contender, Unavailable, Workload
 
 
@@ -136,13 +137,17 @@ def _crf(module: str, loss: Callable[[Any], float]) -> Contender:
 WORKLOADS = {
     "Viterbi, 16 states, 10,000 sequences of 25": _viterbi(_symbols(16, 10_000, 25)),
     "Viterbi, 4 states, one sequence of 1,000,000": _viterbi(_symbols(4, 1, 1_000_000)),
-    "Viterbi, 64 states, one sequence of 100,000": _viterbi(_symbols(64, 1, 100_000)),
+    "Viterbi, 64 states, one sequence of 100,000": _viterbi(_symbols(64, 1, 100_000)).bound_by(
+        Work(2 * 100_000 * 64**2)
+    ),
     "Baum-Welch, 16 states, 10,000 sequences of 25, ten iterations": _baum_welch(
         _symbols(16, 10_000, 25)
-    ),
+    ).bound_by(Work(10 * 3 * 2 * 250_000 * 16**2)),  # forward, backward and the moves
     "`GaussianHMM`, 8 states, 200,000 x 10, ten iterations": _baum_welch(_regimes(200_000, 20)),
     "`GaussianMixture`, 8 full components, 100,000 x 10, k-means and ten iterations": Workload(
-        _regimes(100_000, 1), {OURS: _mixture("chalklearn"), "scikit-learn": _mixture("sklearn")}
+        _regimes(100_000, 1),
+        {OURS: _mixture("chalklearn"), "scikit-learn": _mixture("sklearn")},
+        Work(10 * 2 * 100_000 * 8 * 10**2),  # a triangle of distances, and one of scatter
     ),
     "`CRF`, CoNLL-2000 chunking, 100 iterations": Workload(
         conll_2000,

@@ -9,10 +9,12 @@ import numpy as np
 
 from benchmarks import datasets
 from benchmarks.datasets import Split
+from benchmarks.limits import Work
 from benchmarks.workload import OURS, Contender, Workload
 
 _PACKAGES = {OURS: "chalklearn", "scikit-learn": "sklearn", "scikit-learn-intelex": "sklearnex"}
 _SCORED_ROWS = 3000
+_SUPPORT_VECTORS = 4362  # of Fashion-MNIST, each of which meets every row
 
 
 def _fashion(data: Path | None) -> Split:
@@ -47,13 +49,16 @@ def _predicting(package: str) -> Contender:
 
 
 WORKLOADS = {
-    "RBF, `C=10`, the first 10,000 of Fashion-MNIST, float32: fit": _fitting(_fashion, C=10),
+    "RBF, `C=10`, the first 10,000 of Fashion-MNIST, float32: fit": _fitting(
+        _fashion, C=10
+    ).bound_by(Work(2 * 10_000 * _SUPPORT_VECTORS * 784, dtype="float32")),
     "The same: predict 3,000 rows": Workload(
-        _fashion, {name: _predicting(package) for name, package in _PACKAGES.items()}
+        _fashion,
+        {name: _predicting(package) for name, package in _PACKAGES.items()},
+        Work(2 * _SCORED_ROWS * _SUPPORT_VECTORS * 784, dtype="float32"),
     ),
     "RBF, two classes, 20,000 x 20: fit": _fitting(lambda _: datasets.two_classes(20_000, 20)),
     "Linear, two classes, 5,000 x 20: fit": _fitting(
         lambda _: datasets.two_classes(5000, 20), kernel="linear"
     ),
-    "RBF, two classes, 150 x 20: fit": _fitting(lambda _: datasets.two_classes(150, 20)),
 }
