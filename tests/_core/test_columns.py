@@ -1,6 +1,8 @@
 """Any container of a raw table gives the same columns."""
 
 from datetime import date, datetime
+from decimal import Decimal
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -48,6 +50,35 @@ def test_every_container_reads_alike(name):
     assert c.learn_categories(colour)[1] == ["blue", "red"]
     assert_array_equal(c.learn_categories(colour)[0], [1, -1, 0])
     assert_array_equal(c.category_codes(count, [2, 7]), [-1, 0, -1])
+
+
+@pytest.mark.parametrize(
+    ("values", "kind", "numbers"),
+    [
+        ([Decimal("1.5"), 2, None], "number", [1.5, 2, np.nan]),
+        ([Decimal("1.5"), 2.5], "number", [1.5, 2.5]),
+        ([Fraction(1, 2), Fraction(1, 4)], "number", [0.5, 0.25]),
+        ([1, 2.5, pd.NaT], "number", [1, 2.5, np.nan]),
+        ([np.datetime64("1970-01-02"), date(1970, 1, 1), None], "date", [86400, 0, np.nan]),
+    ],
+)
+def test_values_of_one_kind_may_differ_in_type(values, kind, numbers):
+    assert one(values).kind == kind
+    assert_array_equal(c.as_numbers(one(values)), numbers)
+
+
+@pytest.mark.parametrize("other", [True, "two", date(1970, 1, 1), np.timedelta64(2, "D")])
+def test_a_number_beside_another_kind_is_a_category(other):
+    assert one([Decimal(3), other]).kind == "category"
+
+
+def test_a_complex_number_among_real_ones_is_refused():
+    with pytest.raises(ValueError, match="'x0' is complex"):
+        one([1, 2j])
+
+
+def test_decimal_categories_are_ordered_by_size():
+    assert c.sort_categories([Decimal(10), "a", Decimal(9), 9.5]) == [9, 9.5, 10, "a"]
 
 
 def test_a_category_is_found_as_a_number_or_as_its_text():

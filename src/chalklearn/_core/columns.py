@@ -4,7 +4,9 @@ None, NaN, NaT and a frame's own nulls are missing. A category is any other hash
 """
 
 from collections.abc import Sequence
-from numbers import Integral, Real
+from datetime import date
+from decimal import Decimal
+from numbers import Complex, Integral, Real
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -23,11 +25,16 @@ _KINDS = {  # by pandas' name for what the values are
     **dict.fromkeys(["timedelta", "timedelta64"], NUMBER),
     **dict.fromkeys(["date", "datetime", "datetime64"], DATE),
 }
+_FAMILIES: dict[str, tuple[type, ...]] = {
+    "floating": (Real, Decimal),
+    "complex": (Complex, Decimal),
+    "datetime": (date, np.datetime64),
+}
 
 
 class Column(NamedTuple):
     name: str  # the frame's, or x0, x1, ...
-    kind: str  # what its values suggest. Booleans, text and mixtures are categories.
+    kind: str  # what its values suggest. Booleans, text and mixed kinds are categories.
     values: Any  # as they came: a NumPy or pandas array
 
 
@@ -87,9 +94,22 @@ def _from_series(series: Any) -> Any:
 
 def _column(name: str, values: Any) -> Column:
     content = pd.api.types.infer_dtype(values, skipna=True)
+    if content in ("mixed", "mixed-integer"):
+        content = _shared_content(values)
     if content == "complex":
         raise ValueError(f"Complex data not supported, and column {name!r} is complex.")
     return Column(name, _KINDS.get(content, CATEGORY), values)
+
+
+def _shared_content(values: Any) -> str:
+    """Look again at what pandas calls mixed, which includes Decimals beside ints, and fractions."""
+    types = set(map(type, values[pd.notna(values)]))
+    if types & {bool, np.timedelta64}:  # these pass for integers
+        return "mixed"
+    for content, family in _FAMILIES.items():
+        if all(issubclass(each, family) for each in types):
+            return content
+    return "mixed"
 
 
 def as_numbers(column: Column) -> Vector:
@@ -135,13 +155,13 @@ def distinct_values(column: Column) -> tuple[Indices, list[Any]]:
             f"In column {column.name!r}, each argument must be a string or a number: {error}"
         ) from error
     if column.kind == DATE:
-        return positions, [date.isoformat() for date in pd.to_datetime(values)]
+        return positions, [moment.isoformat() for moment in pd.to_datetime(values)]
     return positions, [x.item() if isinstance(x, np.generic) else x for x in values.tolist()]
 
 
 def sort_categories(values: Sequence[Any]) -> list[Any]:
     """Put numbers first, by size, and then the rest by their text."""
-    return sorted(values, key=lambda x: (0, x) if isinstance(x, Real) else (1, str(x)))
+    return sorted(values, key=lambda x: (0, x) if isinstance(x, Real | Decimal) else (1, str(x)))
 
 
 def learn_categories(column: Column) -> tuple[Indices, list[Any]]:
