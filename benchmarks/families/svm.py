@@ -61,4 +61,5 @@ WORKLOADS = {
     "Linear, two classes, 5,000 x 20: fit": _fitting(
         lambda _: datasets.two_classes(5000, 20), kernel="linear"
     ),
+    "RBF, two classes, 150 x 20: fit": _fitting(lambda _: datasets.two_classes(150, 20)),
 }
