@@ -39,6 +39,23 @@ def test_every_method_reaches_the_optimum(n_classes, l1_ratio, fit_intercept, co
 
 
 @each_size
+def test_l1_converges_on_many_columns_that_nearly_repeat_one_another(n_classes):
+    few, y, w = classification(60, 6, n_classes)
+    rng = np.random.default_rng(0)
+    X = few @ rng.normal(size=(6, 1100)) + 0.1 * rng.normal(size=(60, 1100))
+    model = LogisticRegression(C=100, l1_ratio=1, tol=1e-7).fit(X, y, w)
+    assert distance_from_optimal(model, X, y, w) < 1e-7
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_tol_beneath_the_rounding_of_a_tiny_loss_still_ends_at_the_optimum(seed):
+    X, y, w = classification(40, 400, 4, seed)
+    model = LogisticRegression(C=1e4, l1_ratio=0.5, tol=1e-12).fit(sparse.csr_array(X), y, w)
+    assert model.n_iter_[0] < 50
+    assert distance_from_optimal(model, X, y, w) < 1e-10
+
+
+@each_size
 @pytest.mark.parametrize("class_weight", [None, "balanced", {1: 3}], ids=str)
 def test_it_agrees_with_the_peer(n_classes, class_weight):
     X, y, w = classification(n_classes=n_classes)

@@ -40,7 +40,8 @@ def minimise(
             stride = max(stride // 4, 1)  # the sample's curvature is not that of the whole
             if reached is None:
                 continue
-        is_stuck = reached is None or last_gain <= gain <= _ROUNDING * size
+        is_level = reached is None or reached.value >= point.value or gain <= _ROUNDING * size
+        is_stuck = reached is None or (is_level and gain >= last_gain)
         has_converged = bool(gain <= size * (1e-10 if is_stuck else max(tol**2, 1e-24)))
         point, last_gain = reached or point, gain
         curve.append(point.value)

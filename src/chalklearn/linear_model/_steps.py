@@ -11,12 +11,8 @@ import numpy as np
 
 from chalklearn._core.types import Matrix
 from chalklearn.linear_model._cholesky import inverse_of
-from chalklearn.linear_model._coordinate import (
-    Columns,
-    columns_of,
-    step_by_columns,
-    step_by_hessian,
-)
+from chalklearn.linear_model._columns import Columns, columns_of, step_by_columns
+from chalklearn.linear_model._coordinate import step_by_hessian
 from chalklearn.linear_model._objective import Objective, Point, inner
 
 _MOST_DENSE_COLUMNS, _MOST_SPARSE_COLUMNS = 1024, 256
