@@ -6,7 +6,7 @@ import typer
 
 from chalklearn import __version__
 from chalklearn._cli import options, tables, tagging, working
-from chalklearn._cli.output import command, note, say
+from chalklearn._cli.output import command, say
 
 app = typer.Typer(
     add_completion=False,
@@ -18,7 +18,10 @@ app = typer.Typer(
 
 def _show_version(is_wanted: bool) -> None:
     if is_wanted:
-        typer.echo(f"chalklearn {__version__}")
+        from chalklearn._core import shipped
+
+        say(f"chalklearn {__version__}")
+        say(shipped.status())
         raise typer.Exit
 
 
@@ -26,7 +29,12 @@ def _show_version(is_wanted: bool) -> None:
 def main(
     version: Annotated[
         bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+        typer.Option(
+            "--version",
+            callback=_show_version,
+            is_eager=True,
+            help="Show the version, and whether shipped machine code is in use.",
+        ),
     ] = False,
 ) -> None:
     """Classical machine learning that reads like a textbook and outruns the compiled libraries."""
@@ -43,8 +51,7 @@ def warmup(families: options.Families = None) -> None:
     """Compile ahead, so that no later fit has to."""
     from chalklearn._warmup import warm_up
 
-    done = warm_up(families or (), lambda family: note(f"Compiling {family}..."))
-    say(f"Compiled for this processor: {', '.join(done)}.")
+    say(f"Compiled for this processor: {', '.join(warm_up(families or ()))}.")
 
 
 for function in (

@@ -36,6 +36,11 @@ def race() -> None:
     say(f"The two models' weights differ by at most {gap:.0e}.")
 
 
+def rehearse_race() -> None:
+    X, y = load_digits(return_X_y=True)
+    chalklearn.neural_network.MLPClassifier(max_iter=1).fit(X, y).predict(X)
+
+
 def _run(library: Any, split: list[Any]) -> _Run:
     """Time the second of two fits, since the first also loads or compiles code."""
     X_train, X_test, y_train, y_test = split

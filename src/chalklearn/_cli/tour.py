@@ -2,14 +2,17 @@
 
 import shlex
 import sys
+from functools import cache
+from typing import Any
 
 from sklearn.model_selection import cross_val_score
 
 from chalklearn import datasets
-from chalklearn._cli.digits import race
+from chalklearn._cli.digits import race, rehearse_race
 from chalklearn._cli.output import say
 from chalklearn._cli.reports import show_rules
 from chalklearn._tasks.baskets import best_rules
+from chalklearn._warmup.ahead import run_ahead
 from chalklearn.naive_bayes import MultinomialNB
 from chalklearn.pipeline import make_pipeline
 from chalklearn.preprocessing import TextVectorizer
@@ -17,6 +20,7 @@ from chalklearn.tree import C45Classifier, export_text
 
 
 def run_tour() -> None:
+    run_ahead([_penguin_tree, rehearse_race, _review_verdicts, _basket_rules])
     for number, stop in enumerate([_tree, _text, _rules, _network], 1):
         say(f"{number}. {stop.__doc__}")
         say()
@@ -37,24 +41,40 @@ def run_tour() -> None:
 
 def _tree() -> None:
     """A C4.5 tree tells the Palmer penguins apart, from the raw table."""
+    rules, accuracy = _penguin_tree()
+    for line in rules.splitlines():
+        say(line)
+    say(f"It is right on {accuracy:.0%} of held-out birds.")
+
+
+@cache
+def _penguin_tree() -> tuple[str, float]:
     X = datasets.load_penguins()
     y, tree = X.pop("species"), C45Classifier(min_samples_leaf=10)
-    for line in export_text(tree.fit(X, y), decimals=1).splitlines():
-        say(line)
-    say(f"It is right on {cross_val_score(tree, X, y).mean():.0%} of held-out birds.")
+    return export_text(tree.fit(X, y), decimals=1), cross_val_score(tree, X, y).mean()
 
 
 def _text() -> None:
     """Naive Bayes reads made-up reviews, in any script."""
-    reviews = datasets.load_made_up_reviews()
+    for text, verdict, probability in _review_verdicts():
+        say(f"{text}: {verdict}, {probability:.0%} sure")
+
+
+@cache
+def _review_verdicts() -> list[tuple[str, str, float]]:
+    reviews, texts = datasets.load_made_up_reviews(), ["Hot, fresh and friendly", "送得太慢了"]
     model = make_pipeline(TextVectorizer(), MultinomialNB()).fit(reviews.review, reviews.verdict)
-    for text in "Hot, fresh and friendly", "送得太慢了":
-        say(f"{text}: {model.predict([text])[0]}, {model.predict_proba([text]).max():.0%} sure")
+    return [(x, model.predict([x])[0], model.predict_proba([x]).max()) for x in texts]
 
 
 def _rules() -> None:
     """Association rules find what goes together in made-up baskets."""
-    show_rules(best_rules(datasets.load_made_up_baskets(), 0.15, 0.7, top=3, max_len=2))
+    show_rules(_basket_rules())
+
+
+@cache
+def _basket_rules() -> dict[str, Any]:
+    return best_rules(datasets.load_made_up_baskets(), 0.15, 0.7, top=3, max_len=2)
 
 
 def _network() -> None:

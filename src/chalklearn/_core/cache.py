@@ -1,118 +1,128 @@
-"""An on-disk cache of compiled kernels that cannot go stale.
+"""The cache of compiled kernels, which all of a user's environments and versions share.
 
-Numba's own cache watches only the file that defines a function, although the machine code also
-holds its callees and the constants that they import. Here an entry's name is a digest of all that
-decides its code, so an entry is either right or never looked for.
+An entry is one file, whose name is a digest of all that decides its code. So an entry is either
+right or never looked for, and with no shared index, processes cannot race.
 """
 
-import ast
 import hashlib
-import pickle
+import os
 import sys
-import uuid
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO
 
-import llvmlite
 import numba
-import numpy as np
-from numba.core.caching import FunctionCache, NullCache
+from numba.misc.appdirs import AppDirs
+
+from chalklearn._core.atomic import replacing
+
+MOST_BYTES = 128 * 2**20
+_LONGEST_WAIT = 120  # seconds for another process's compilation, since it may be suspended
+_CHECKSUM_BYTES = 32
 
 
-class _Source(NamedTuple):
-    spec: object  # a reload replaces the module's spec, which tells us to read the file again
-    digest: str
-    imports: frozenset[str]
+def read_entry(path: Path) -> bytes | None:
+    """Return what the file holds, or None if it is missing or damaged."""
+    with suppress(OSError):
+        content = path.read_bytes()
+        checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+        if hashlib.sha256(payload).digest() == checksum:
+            return payload
+    return None
 
 
-_sources: dict[str, _Source] = {}
+def write_entry(path: Path, payload: bytes) -> None:
+    with replacing(path) as file:
+        file.write(hashlib.sha256(payload).digest() + payload)
 
 
-def cache_for(function: Callable[..., Any], source: str | None) -> Any:
-    """Return a kernel's cache, which stores nothing without a source or a writable folder."""
-    if source is not None:
-        with suppress(RuntimeError):  # Numba's word for no writable folder
-            cache = FunctionCache(function)
-            name = f"{function.__module__}.{function.__qualname__}.{sys.implementation.cache_tag}"
-            release = _digest((source, numba.__version__, llvmlite.__version__, np.__version__))
-            cache._cache_file = _Entries(Path(cache.cache_path), name, release)
-            return cache
-    return NullCache()
+def load(name: str) -> bytes | None:
+    for folder in _folders():
+        if payload := read_entry(folder / name):
+            with suppress(OSError):
+                os.utime(folder / name)  # so that it is the last to be evicted
+            return payload
+        if _is_writable(folder):
+            break
+    return None
 
 
-def source_digest(*modules: str) -> str | None:
-    """Digest modules and all that they import from their own package, directly or not.
-
-    Return None if one has no source file, as in a notebook or a frozen application.
-    """
-    digests: dict[str, str] = {}
-    pending = list(modules)
-    while pending:
-        name = pending.pop()
-        if name not in digests:
-            try:
-                source = _source_of(name)
-            except OSError:
-                return None
-            digests[name] = source.digest
-            pending.extend(other for other in source.imports if other in sys.modules)
-    return _digest(sorted(digests.items()))
-
-
-def _source_of(name: str) -> _Source:
-    """Read a module once, so that an edit after its import cannot label the old code as new."""
-    module = sys.modules[name]
-    if name not in _sources or _sources[name].spec is not module.__spec__:
-        text = Path(getattr(module, "__file__", None) or "").read_bytes()
-        package = name.partition(".")[0]
-        own = frozenset(other for other in _imports(text) if other.partition(".")[0] == package)
-        _sources[name] = _Source(module.__spec__, _digest(text), own)
-    return _sources[name]
-
-
-def _imports(text: bytes) -> Iterator[str]:
-    """Yield every name at the top level of a file that may be an imported module."""
-    for node in ast.parse(text).body:
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            yield node.module
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
-
-
-class _Entries:
-    """One file for each compiled signature. With no shared index, processes cannot race."""
-
-    def __init__(self, folder: Path, name: str, release: str) -> None:
-        self.folder, self.name, self.release = folder, name, release
-
-    def load(self, key: object) -> object:
-        with suppress(OSError):
-            content = self._path(key).read_bytes()
-            checksum, payload = content[:32], content[32:]
-            if hashlib.sha256(payload).digest() == checksum:
-                return pickle.loads(payload)
-        return None
-
-    def save(self, key: object, entry: object) -> None:
-        payload = numba.core.serialize.dumps(entry)
-        draft = self.folder / f"{self.name}.{self.release}.{uuid.uuid4().hex}.tmp"
+def save(name: str, payload: bytes) -> None:
+    if folder := writable_folder():
         with suppress(OSError):  # a full disk costs a later compilation, not this result
-            draft.write_bytes(hashlib.sha256(payload).digest() + payload)
-            draft.replace(self._path(key))
-            self._remove_other_releases()
+            write_entry(folder / name, payload)
+            _evict_least_recently_used(folder)
 
-    def _remove_other_releases(self) -> None:
-        for path in self.folder.glob(f"{self.name}.*"):
-            if not path.name.startswith(f"{self.name}.{self.release}."):
-                path.unlink(missing_ok=True)
 
-    def _path(self, key: object) -> Path:
-        variant = _digest((key, numba.config.BOUNDSCHECK, numba.config.OPT))
-        return self.folder / f"{self.name}.{self.release}.{variant}.nbc"
+def writable_folder() -> Path | None:
+    return next(filter(_is_writable, _folders()), None)
+
+
+def _folders() -> Iterator[Path]:
+    """Yield the places for entries, best first."""
+    if numba.config.CACHE_DIR:
+        yield Path(numba.config.CACHE_DIR, "chalklearn-kernels")
+    # This is relative if the user has no home, or XDG_CACHE_HOME is empty.
+    if (own := Path(AppDirs("chalklearn", appauthor=False).user_cache_dir)).is_absolute():
+        yield own / "kernels"
+    yield Path(__file__).parent / "__pycache__" / "kernels"
+
+
+def _is_writable(folder: Path) -> bool:
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        return os.access(folder, os.W_OK)
+    return False
+
+
+def _evict_least_recently_used(folder: Path) -> None:
+    files = []
+    for path in folder.iterdir():
+        with suppress(FileNotFoundError):  # another process is evicting too
+            files.append((path, path.stat()))
+    total = 0
+    for path, facts in sorted(files, key=lambda file: -file[1].st_mtime):
+        if (total := total + facts.st_size) > MOST_BYTES:
+            path.unlink(missing_ok=True)
+
+
+@contextmanager
+def sole_compiler_of(name: str) -> Iterator[None]:
+    """Wait for any process that is compiling this entry, and make others wait for this one.
+
+    That only saves work, so where files cannot be locked, each process goes ahead.
+    """
+    with ExitStack() as stack:
+        if folder := writable_folder():
+            with suppress(OSError):
+                path = folder / f"{name}.lock"
+                stack.enter_context(_locked(stack.enter_context(path.open("ab"))))
+                stack.callback(_remove, path)
+        yield
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        path.unlink()
+
+
+@contextmanager
+def _locked(file: IO[bytes]) -> Iterator[None]:
+    """The system releases the lock if this process dies."""
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    deadline = time.monotonic() + _LONGEST_WAIT
+    while time.monotonic() < deadline:
+        with suppress(BlockingIOError):
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            break
+        time.sleep(0.02)
+    try:
+        yield
+    finally:
+        fcntl.flock(file, fcntl.LOCK_UN)  # closing is not enough if a forked child shares the file

@@ -1,19 +1,19 @@
 """The decorator that compiles every hot loop, and so owns the compiler's options."""
 
-import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial, update_wrapper
 from typing import Any, TypeVar, overload
 
-import numba
-from numba.core import event
-from numba.core.caching import NullCache
-from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import intrinsic as numba_intrinsic
+from chalklearn._core.garbage import collection_paused
+from chalklearn._core.sources import source_digests
 
-from chalklearn._core.cache import cache_for, source_digest
-from chalklearn._core.linking import as_callee
+with collection_paused():
+    from numba.core import event
+    from numba.extending import intrinsic as numba_intrinsic
+
+    from chalklearn._core.dispatch import Dispatcher
+    from chalklearn._core.linking import as_callee
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,7 +26,7 @@ def kernel(function: Function, /) -> Function: ...
 @overload
 def kernel(*, exact: bool = False, inline: bool = False) -> Callable[[Function], Function]: ...
 def kernel(function: Any = None, /, *, exact: bool = False, inline: bool = False) -> Any:
-    """Compile a function on first use, for this processor, and cache it on disk.
+    """Make a function run as machine code, which is shipped, cached or compiled on first use.
 
     A kernel releases the GIL and never allocates: its caller hands it every array. That spares
     it reference counting, which costs more than the arithmetic of a small batch. It takes
@@ -61,38 +61,19 @@ class _Kernel:
         update_wrapper(self, function)
         self.function, self.options = function, options
         # Taken at import, so that it describes the code in memory even if the files change later.
-        self.release = source_digest(function.__module__, __name__)
+        self.sources = source_digests(function.__module__, __name__, Dispatcher.__module__)
 
     def __call__(self, *arguments: Any) -> Any:
         return self.dispatcher(*arguments)
 
     @cached_property
     def dispatcher(self) -> Any:
-        dispatcher = numba.jit(**self.options)(self.function)
-        dispatcher._cache = cache_for(self.function, self.release)
-        dispatcher.compile = _without_collecting()(dispatcher.compile)
-        return dispatcher
+        with collection_paused():
+            return Dispatcher(self.function, self.options, self.sources)
 
     @cached_property
     def _numba_type_(self) -> Any:
         return as_callee(self.function, self.options)
-
-
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """Put off garbage collection, which would otherwise take a fifth of a compilation."""
-    with global_compiler_lock:
-        was_enabled = gc.isenabled()
-        gc.disable()
-        try:
-            yield
-        finally:
-            if was_enabled:
-                gc.enable()
-
-
-def has_cache_folder() -> bool:
-    return not isinstance(cache_for(has_cache_folder, "any"), NullCache)
 
 
 @contextmanager

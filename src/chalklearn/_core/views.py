@@ -8,13 +8,14 @@ from typing import Any
 from numba import types
 from numba.core import cgutils
 from numba.core.imputils import impl_ret_borrowed
-from numba.np.arrayobj import populate_array
 
 from chalklearn._core.kernel import intrinsic
 
 
 def contiguous_view(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any]) -> Any:
     """Emit a C-ordered array of type `kind` over memory that someone else owns."""
+    from numba.np.arrayobj import populate_array  # slow to import, and needed only to compile
+
     itemsize = context.get_constant(types.intp, kind.dtype.bitwidth // 8)
     strides = [builder.mul(length, itemsize) for length in shape[1:]] + [itemsize]
     view = context.make_array(kind)(context, builder)

@@ -1,6 +1,7 @@
 """Cross-validating some models beside a baseline, and refitting the best."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,11 +20,12 @@ from chalklearn._tasks.candidates import (
 )
 from chalklearn._tasks.suspects import warn_of_giveaways, warn_of_identifiers
 from chalklearn._tasks.tables import Table
+from chalklearn._warmup.ahead import Rehearsal, compiling_ahead
 from chalklearn.neural_network import MLPRegressor
 
 BASELINE, N_FOLDS = "baseline", 5
 _MOST_CLASS_NUMBERS, _MOST_CLASSES, _MOST_VALIDATED_ROWS = 10, 1000, 100_000
-_MOST_CONFUSED = 20
+_MOST_CONFUSED, _MOST_REHEARSED_ROWS = 20, 2000
 Folds = list[tuple[Indices, Indices]]
 
 
@@ -59,10 +61,8 @@ def select(table: Table, request: Request, announce: Callable[[str], object]) ->
     else:
         candidates = suitable_candidates(table, task, request.seed)
     warn_of_identifiers(table)
-    warn_of_giveaways(table, y, task == CLASSIFICATION, request.seed)
-    folds = folds_for(y, task == CLASSIFICATION, request.seed)
+    folds, guesses = _cross_validate(candidates, table, y, task, request.seed, announce)
     truth = np.concatenate([y[test] for _, test in folds])
-    guesses = _guesses(candidates, table.frame, y, task, folds, announce)
     measure = _accuracies if task == CLASSIFICATION else _residuals
     ranking: list[Any] = [{"model": name, **measure(truth, said)} for name, said in guesses.items()]
     ranking.sort(key=lambda row: -row["score"])
@@ -145,15 +145,47 @@ def folds_for(y: Array, is_classification: bool, seed: int) -> Folds:
         return [(rows[train], rows[test]) for train, test in splits]
 
 
-def _guesses(
+def _cross_validate(
     candidates: list[Candidate],
-    X: pd.DataFrame,
+    table: Table,
     y: Array,
     task: str,
+    seed: int,
+    announce: Callable[[str], object],
+) -> tuple[Folds, dict[str, Array]]:
+    """Return the folds, and each model's predictions of them, and the baseline's."""
+    queue, is_classification = sorted(candidates, key=_compiling_order), task == CLASSIFICATION
+    with compiling_ahead(_rehearsals(queue, table.frame, y, seed)) as positions:
+        warn_of_giveaways(table, y, is_classification, seed)
+        folds = folds_for(y, is_classification, seed)
+        guesses = _guesses((queue[i] for i in positions), table.frame, y, folds, announce)
+    trivial = [np.full(len(test), _trivial_guess(y[train], task), y.dtype) for train, test in folds]
+    in_order = {x.name: guesses[x.name] for x in candidates if x.name in guesses}
+    return folds, in_order | {BASELINE: np.concatenate(trivial)}
+
+
+def _compiling_order(candidate: Candidate) -> int:
+    """Networks take longest. Trees come last, since the search for giveaways compiles them."""
+    family = type(candidate.learner).__module__.split(".")[1]
+    return {"neural_network": 0, "tree": 2, "ensemble": 2}.get(family, 1)
+
+
+def _rehearsals(
+    candidates: list[Candidate], X: pd.DataFrame, y: Array, seed: int
+) -> list[Rehearsal]:
+    rows = np.random.default_rng(seed).permutation(len(y))[:_MOST_REHEARSED_ROWS]
+    sample, every = (X.iloc[rows], y[rows]), np.arange(len(rows))
+    return [partial(_held_out, candidate, *sample, every, every) for candidate in candidates]
+
+
+def _guesses(
+    candidates: Iterable[Candidate],
+    X: pd.DataFrame,
+    y: Array,
     folds: Folds,
     announce: Callable[[str], object],
 ) -> dict[str, Array]:
-    """Return each model's predictions of the held-out folds, and the baseline's."""
+    """Return each model's predictions of the held-out folds."""
     guesses, failures = {}, {}
     for candidate in candidates:
         announce(candidate.name)
@@ -166,8 +198,7 @@ def _guesses(
         if not guesses:
             raise ValueError(f"{name} cannot be fitted: {failure}") from failure
         warn(f"{name} is left out: {failure}")
-    trivial = [np.full(len(test), _trivial_guess(y[train], task), y.dtype) for train, test in folds]
-    return {name: np.concatenate(parts) for name, parts in (guesses | {BASELINE: trivial}).items()}
+    return {name: np.concatenate(parts) for name, parts in guesses.items()}
 
 
 def _held_out(candidate: Candidate, X: pd.DataFrame, y: Array, train: Any, test: Any) -> Any:

@@ -1,20 +1,24 @@
-"""`chalklearn warmup`: compile each family's kernels ahead, by using it on a few made-up rows."""
+"""Compiling ahead: for `chalklearn warmup`, for a command's first run, and for the wheel."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from chalklearn._core.alerts import quietly
+from chalklearn._core.cache import writable_folder
 from chalklearn._core.families import chosen_families
-from chalklearn._core.kernel import has_cache_folder
-from chalklearn._warmup import exercises
+from chalklearn._core.kernel import on_first_compilation
+from chalklearn._warmup.ahead import run_ahead
+from chalklearn._warmup.exercises import EXERCISES
 
 
-def warm_up(families: Sequence[str], announce: Callable[[str], object]) -> list[str]:
-    """Return the families that are now compiled."""
+def warm_up(families: Sequence[str]) -> list[str]:
+    """Use each family on a few made-up rows. Return the families, which are now compiled."""
     chosen = chosen_families(families)
-    if not has_cache_folder():
-        raise ValueError("No folder can keep the compiled code. Name one in NUMBA_CACHE_DIR.")
-    for family in chosen:
-        announce(family)
-        with quietly():  # the fits are cut short on purpose
-            getattr(exercises, family)()
+    exercises = [exercise for exercise in EXERCISES if set(exercise.families) & set(chosen)]
+    exercises.sort(key=lambda exercise: not exercise.is_slow)
+    with on_first_compilation(_require_a_cache):
+        run_ahead([exercise.run for exercise in exercises])
     return chosen
+
+
+def _require_a_cache() -> None:
+    if not writable_folder():
+        raise ValueError("No folder can keep the compiled code. Name one in NUMBA_CACHE_DIR.")

@@ -1,7 +1,11 @@
-"""For each family, a function of its name that reaches every kernel that it has, in every type."""
+"""Small fits that reach every kernel of each family, in every type.
 
-from collections.abc import Iterator
-from typing import Any
+Exercises run side by side, so a family that is slow to compile is split into several.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -17,9 +21,31 @@ _METHODS = (
 )
 
 
-def _tables(n_rows: int = 60, n_columns: int = 4, dense_only: bool = False) -> Iterator[Checked]:
+class Exercise(NamedTuple):
+    families: tuple[str, ...]
+    run: Callable[[], None]
+    is_slow: bool  # to compile, and so is started first
+
+
+EXERCISES: list[Exercise] = []
+
+
+def _exercise(*families: str, each_float: bool = False, slow: bool = False) -> Any:
+    """List a function as an exercise, or with `each_float` as one for each type that it takes."""
+
+    def register(function: Callable[..., None]) -> Callable[..., None]:
+        runs = [partial(function, dtype) for dtype in FLOATS] if each_float else [function]
+        EXERCISES.extend(Exercise(families, run, slow) for run in runs)
+        return function
+
+    return register
+
+
+def _tables(
+    n_rows: int = 60, n_columns: int = 4, dense_only: bool = False, dtypes: Sequence[Any] = FLOATS
+) -> Iterator[Checked]:
     values = np.random.default_rng(0).random((n_rows, n_columns))
-    for dtype in FLOATS:
+    for dtype in dtypes:
         yield values.astype(dtype)
         if not dense_only:
             yield sparse.csr_array(values.astype(dtype))
@@ -29,11 +55,11 @@ def _labels(X: Checked, n_classes: int = 3) -> Indices:
     return np.arange(X.shape[0]) % n_classes
 
 
-def _use(*models: Any, hides_labels: bool = False, **shape: Any) -> list[Any]:
+def _use(*models: Any, dtype: Any = None, hides_labels: bool = False, **shape: Any) -> list[Any]:
     """Fit each model to each kind of table, and have each fit answer for each kind."""
     fitted = []
     for model in models:
-        for X in _tables(**shape):
+        for X in _tables(dtypes=[dtype] if dtype else FLOATS, **shape):
             y = _labels(X, 4) - 1 if hides_labels else _labels(X)
             fitted.append(twin := clone(model).fit(X, y if is_classifier(model) else y / 2))
             for queries in _tables(**shape):
@@ -42,6 +68,7 @@ def _use(*models: Any, hides_labels: bool = False, **shape: Any) -> list[Any]:
     return fitted
 
 
+@_exercise("stats")
 def stats() -> None:
     from chalklearn.stats import cov, var
 
@@ -50,6 +77,7 @@ def stats() -> None:
         cov(X)
 
 
+@_exercise("preprocessing")
 def preprocessing() -> None:
     from chalklearn.preprocessing import StandardScaler, TextVectorizer
 
@@ -57,29 +85,57 @@ def preprocessing() -> None:
     TextVectorizer("tfidf").fit_transform(["a few words", "and some more words"])
 
 
-def linear_model() -> None:
+@_exercise("linear_model")
+def least_squares() -> None:
+    from chalklearn.linear_model import LinearRegression, Ridge, RidgeCV
+
+    for n_rows in 60, 3000:
+        _use(LinearRegression(), Ridge(), RidgeCV(), n_rows=n_rows)
+    _use(Ridge(), n_columns=1100)
+
+
+@_exercise("linear_model", each_float=True, slow=True)
+def logistic_regression(dtype: Any) -> None:
+    from chalklearn.linear_model import LogisticRegression as Logistic
+
+    _use(Logistic(C=np.inf), Logistic(l1_ratio=1), dtype=dtype)
+    _use(Logistic(solver="gd", max_iter=2), Logistic(solver="sgd", max_iter=2), dtype=dtype)
+    _use(Logistic(max_iter=2), Logistic(l1_ratio=1, max_iter=1), dtype=dtype, n_columns=1100)
+
+
+@_exercise("linear_model")
+def perceptron() -> None:
+    from chalklearn.linear_model import Perceptron
+
+    _use(Perceptron())
+
+
+@_exercise("linear_model")
+def local_regression() -> None:
     from chalklearn import explain
-    from chalklearn import linear_model as family
+    from chalklearn.linear_model import LocallyWeightedRegression
 
-    logistic = family.LogisticRegression
-    regressions = family.LinearRegression(), family.Ridge(), family.RidgeCV()
-    _use(*regressions, logistic(C=np.inf), logistic(l1_ratio=1), family.Perceptron())
-    _use(logistic(solver="gd", max_iter=2), logistic(solver="sgd", max_iter=2))
-    _use(*regressions, n_rows=3000)
-    _use(family.Ridge(), logistic(max_iter=2), logistic(l1_ratio=1, max_iter=1), n_columns=1100)
-    explain(_use(family.LocallyWeightedRegression())[0], next(_tables()))
+    explain(_use(LocallyWeightedRegression())[0], next(_tables()))
 
 
-def neighbors() -> None:
+@_exercise("neighbors", "semi_supervised", each_float=True, slow=True)
+def brute_force_search(dtype: Any) -> None:
     from chalklearn.neighbors import KNeighborsClassifier
 
-    metrics = "euclidean", "manhattan", "cosine"
-    _use(*(KNeighborsClassifier(algorithm="brute", metric=metric) for metric in metrics))
+    for metric in "euclidean", "manhattan", "cosine":
+        _use(KNeighborsClassifier(algorithm="brute", metric=metric), dtype=dtype)
+    _use(KNeighborsClassifier(), dtype=dtype, n_rows=600, n_columns=20)
+
+
+@_exercise("neighbors", "semi_supervised")
+def other_searches() -> None:
+    from chalklearn.neighbors import KNeighborsClassifier
+
     _use(KNeighborsClassifier())
-    _use(KNeighborsClassifier(), n_rows=600, n_columns=20)
     KNeighborsClassifier(metric="precomputed").fit(X := 1 - np.eye(9), _labels(X)).predict(X)
 
 
+@_exercise("naive_bayes")
 def naive_bayes() -> None:
     from chalklearn.naive_bayes import BernoulliNB, GaussianNB, MixedNB, MultinomialNB
 
@@ -87,6 +143,7 @@ def naive_bayes() -> None:
     _use(MixedNB(), dense_only=True)
 
 
+@_exercise("tree", slow=True)
 def tree() -> None:
     from chalklearn.tree import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -95,24 +152,28 @@ def tree() -> None:
     _use(DecisionTreeRegressor())
 
 
+@_exercise("svm")
 def svm() -> None:
     from chalklearn.svm import SVC
 
     _use(SVC(), SVC(kernel="linear"), SVC(kernel="poly"))
 
 
+@_exercise("ensemble")
 def ensemble() -> None:
     from chalklearn.ensemble import AdaBoostClassifier
 
     _use(AdaBoostClassifier(n_estimators=2))
 
 
+@_exercise("mixture")
 def mixture() -> None:
     from chalklearn.mixture import BernoulliMixture, GaussianMixture
 
     _use(GaussianMixture(2), GaussianMixture(2, covariance_type="diag"), BernoulliMixture(2))
 
 
+@_exercise("hmm")
 def hmm() -> None:
     from chalklearn.hmm import CategoricalHMM, GaussianHMM
 
@@ -125,6 +186,7 @@ def hmm() -> None:
         model.n_best(steps, 2)
 
 
+@_exercise("crf")
 def crf() -> None:
     from chalklearn.crf import CRF
 
@@ -134,15 +196,24 @@ def crf() -> None:
         model.predict_marginals(sentences)
 
 
-def neural_network() -> None:
-    from chalklearn.neural_network import BernoulliRBM, MLPClassifier
+@_exercise("neural_network", each_float=True, slow=True)
+def multilayer_perceptron(dtype: Any) -> None:
+    from chalklearn.neural_network import MLPClassifier
 
-    _use(MLPClassifier(4, max_iter=1, early_stopping=True), MLPClassifier(4, solver="lbfgs"))
-    for machine in _use(BernoulliRBM(4, n_iter=1)):
+    _use(MLPClassifier(4, max_iter=1, early_stopping=True), dtype=dtype)
+    _use(MLPClassifier(4, solver="lbfgs", max_iter=2), dtype=dtype)
+
+
+@_exercise("neural_network", each_float=True, slow=True)
+def boltzmann_machine(dtype: Any) -> None:
+    from chalklearn.neural_network import BernoulliRBM
+
+    for machine in _use(BernoulliRBM(4, n_iter=1), dtype=dtype):
         for X in _tables():
             machine.gibbs(X)
 
 
+@_exercise("semi_supervised")
 def semi_supervised() -> None:
     from chalklearn.semi_supervised import LabelPropagation, LabelSpreading, PoissonLearning
 
@@ -153,15 +224,11 @@ def semi_supervised() -> None:
     _use(LabelPropagation(tol=0), hides_labels=True)  # which iterating cannot reach
     with config_context(working_memory=0.1):  # so that the graph is too large to keep
         _use(*dense, hides_labels=True, n_rows=300)
-    neighbors()
 
 
+@_exercise("frequent_patterns")
 def frequent_patterns() -> None:
     from chalklearn.frequent_patterns import association_rules, frequent_itemsets
 
     for method in "apriori", "eclat":
         association_rules(frequent_itemsets([{"a", "b"}, {"a", "b", "c"}], 0.5, method=method))
-
-
-def pipeline() -> None:
-    """Pipelines have no kernels."""
