@@ -54,6 +54,14 @@ def test_every_stored_file_opens_predicts_and_carries_on(file):
     assert_allclose(outputs[: len(expected)], expected, rtol=1e-7, atol=1e-9)
 
 
+def test_a_stored_file_takes_a_parameter_that_it_lacks(path):
+    model = load(FIXTURES / "1" / "LogisticRegression.chalk")
+    assert model.get_params() == ZOO["LogisticRegression"].model.get_params()
+    loaded = through(path, model.set_params(alpha=4, solver="auto").fit(X, CLASSES))
+    assert (loaded.alpha, loaded.solver_) == (4, "lbfgs")
+    assert_array_equal(loaded.fit(X, CLASSES).coef_, type(model)(C=0.25).fit(X, CLASSES).coef_)
+
+
 def layout(item):
     """Return the name of every estimator's attribute and every part's field."""
     if isinstance(item, list):

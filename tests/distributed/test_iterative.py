@@ -22,6 +22,7 @@ CASES = [
     (LogisticRegression(C=np.inf), X, np.array(["ash", "elm", "oak"], object)[LABELS]),
     (LogisticRegression(class_weight="balanced", fit_intercept=False), X, LABELS),
     (LogisticRegression(l1_ratio=1, C=0.05), X, LABELS == 1),
+    (LogisticRegression(alpha=20, l1_ratio=0.5, solver="auto"), X, LABELS == 1),
     (LogisticRegression(solver="liblinear"), X, LABELS == 1),
     (LogisticRegression(solver="gd", max_iter=30), X, LABELS),
     (LogisticRegression(tol=1e-8), WIDE, LABELS),

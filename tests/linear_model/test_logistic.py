@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 import statsmodels.api as sm
@@ -6,11 +8,13 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn import linear_model as peer
+from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import GridSearchCV
 
 from chalklearn.linear_model import LogisticRegression
-from tests.helpers import short_fits
+from tests.helpers import needs_peer, short_fits
 from tests.linear_model.problems import classification, parameters
 
 each_size = pytest.mark.parametrize("n_classes", [2, 3])
@@ -66,6 +70,10 @@ def test_it_agrees_with_the_peer(n_classes, class_weight):
         assert_allclose(getattr(ours, method)(X), getattr(theirs, method)(X), atol=1e-5)
 
 
+@pytest.mark.filterwarnings(
+    "ignore:The solver 'liblinear' was deprecated:FutureWarning",
+    "ignore:The parameter 'intercept_scaling' was deprecated:FutureWarning",
+)
 @pytest.mark.parametrize("l1_ratio", [0, 1])
 @pytest.mark.parametrize("intercept_scaling", [1, 0.3])
 def test_liblinear_penalises_the_intercept(l1_ratio, intercept_scaling):
@@ -76,6 +84,93 @@ def test_liblinear_penalises_the_intercept(l1_ratio, intercept_scaling):
         for cls in (LogisticRegression, peer.LogisticRegression)
     )
     assert_allclose(parameters(ours), parameters(theirs), atol=1e-5)
+
+
+@needs_peer("scikit-learn", (1, 10))
+@each_size
+@pytest.mark.parametrize(
+    ("solver", "alpha", "l1_ratio"),
+    [
+        ("auto", 0, 0),
+        ("auto", 7, 0),
+        ("auto", 7, 1),
+        ("newton-cd", 7, 0.5),
+        ("newton-cd-gram", 0.2, 0.5),
+    ],
+)
+def test_the_newest_peers_parameters_give_its_model(n_classes, solver, alpha, l1_ratio):
+    X, y, w = classification(n_classes=n_classes)
+    theirs = peer.LogisticRegression(alpha=alpha, l1_ratio=l1_ratio, solver=solver, tol=1e-10)
+    ours = LogisticRegression(**theirs.get_params()).fit(X, y, w)
+    assert_allclose(ours.predict_proba(X), theirs.fit(X, y, w).predict_proba(X), atol=1e-6)
+    assert ours.solver_.removesuffix("-gram") == theirs.solver_.removesuffix("-gram")
+
+
+@short_fits
+@pytest.mark.parametrize("solver", ["lbfgs", "liblinear", "gd", "sgd"])
+@pytest.mark.parametrize(("alpha", "C"), [(4, 0.25), (0, np.inf)])
+def test_alpha_is_the_reciprocal_of_c(solver, alpha, C):
+    X, y, w = classification()
+    model = LogisticRegression(l1_ratio=0.5, solver=solver, random_state=0)
+    expected = parameters(clone(model).set_params(C=C).fit(X, y, w))
+    for settings in {}, {"C": C}, {"C": "deprecated", "intercept_scaling": "deprecated"}:
+        fitted = clone(model).set_params(alpha=alpha, **settings).fit(X, y, w)
+        assert (parameters(fitted) == expected).all()
+
+
+def test_alpha_reaches_searches_partial_fits_and_the_summary():
+    X, y, _ = classification()
+    results = []
+    for name, values in ("alpha", [0, 1, 8]), ("C", [np.inf, 1, 0.125]):
+        search = GridSearchCV(LogisticRegression(), {name: values}, scoring="neg_log_loss")
+        streamed = LogisticRegression(solver="sgd", random_state=0, **{name: values[2]})
+        results.append(
+            [
+                search.fit(X, y).cv_results_["mean_test_score"].tolist(),
+                streamed.partial_fit(X, y, [0, 1]).coef_.tolist(),
+                LogisticRegression(**{name: values[0]}).fit(X, y).summary().to_dict(),
+            ]
+        )
+    assert results[0] == results[1]
+
+
+def test_penalties_that_disagree_are_named():
+    X, y, _ = classification()
+    with pytest.raises(ValueError, match="alpha=3 and C=2 disagree"):
+        LogisticRegression(alpha=3, C=2).fit(X, y)
+    with pytest.raises(ValueError, match="alpha=3 and C=inf disagree"):
+        LogisticRegression(alpha=3, C=np.inf, solver="sgd").partial_fit(X, y, [0, 1])
+    with pytest.warns(UserWarning, match="penalty=None overrides alpha=3"):
+        LogisticRegression(None, alpha=3).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("solver", "l1_ratio", "name"),
+    [
+        ("auto", 0, "lbfgs"),
+        ("auto", 0.5, "newton-cd"),
+        ("newton-cd", 0, "newton-cd"),
+        ("newton-cd-gram", 1, "newton-cd-gram"),
+    ],
+)
+def test_solvers_names_change_no_result(solver, l1_ratio, name):
+    X, y, w = classification()
+    model = LogisticRegression(solver=solver, l1_ratio=l1_ratio, tol=1e-7)
+    assert not hasattr(model, "solver_")
+    assert distance_from_optimal(model.fit(X, y, w), X, y, w) < 1e-7
+    assert model.solver_ == name
+
+
+def test_a_pickle_without_alpha_is_whole():
+    X, y, _ = classification()
+    model = LogisticRegression(C=0.1).fit(X, y)
+    expected, settings = model.predict_proba(X), model.get_params()
+    del vars(model)["alpha"]
+    old = pickle.loads(pickle.dumps(model))
+    assert (old.get_params(), repr(old)) == (settings, "LogisticRegression(C=0.1)")
+    assert (old.predict_proba(X) == expected).all()
+    for each in clone(old), old:
+        assert (each.fit(X, y).predict_proba(X) == expected).all()
 
 
 def test_the_defaults_converge_on_unscaled_data():
@@ -93,7 +188,7 @@ def test_unpenalised_fits_do_not_depend_on_units_or_offsets(n_classes, powers):
 
 
 @pytest.mark.parametrize("solver", ["lbfgs", "gd"])
-@pytest.mark.parametrize("settings", [{"C": np.inf}, {"penalty": None}], ids=str)
+@pytest.mark.parametrize("settings", [{"C": np.inf}, {"alpha": 0}, {"penalty": None}], ids=str)
 def test_complete_separation_is_named(solver, settings):
     model = LogisticRegression(solver=solver, **settings)
     with pytest.warns(ConvergenceWarning, match="separation"):

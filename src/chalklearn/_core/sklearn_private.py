@@ -7,6 +7,7 @@ from sklearn.utils import _safe_indexing as take_rows
 from sklearn.utils._array_api import get_namespace as array_namespace
 from sklearn.utils._param_validation import (
     HasMethods,
+    Hidden,
     Interval,
     Options,
     RealNotInt,
@@ -21,6 +22,7 @@ from sklearn.utils.validation import _num_samples as count_rows
 
 __all__ = [
     "HasMethods",
+    "Hidden",
     "Interval",
     "Options",
     "RealNotInt",

@@ -142,6 +142,8 @@ def named_candidate(
     for key in settings:
         if key not in (known := candidate.learner.get_params()):
             raise ValueError(f"{name} has no setting {key!r}. {_nearest(key, known)}")
+    if name == "logistic" and "alpha" in settings:
+        candidate.learner.set_params(C=1.0)  # our own choice of C gives way
     candidate.learner.set_params(**settings)
     if unread := [column for column in table.kinds if column not in candidate.columns]:
         warn(f"{name} does not read text beside other columns, and leaves out {unread}.")

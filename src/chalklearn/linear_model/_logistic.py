@@ -1,5 +1,6 @@
 """LogisticRegression."""
 
+import math
 from collections.abc import Mapping
 from numbers import Real
 from typing import Any, ClassVar, Self
@@ -19,7 +20,7 @@ from chalklearn._core.docstrings import with_sections
 from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.progress import Progress, progress
-from chalklearn._core.sklearn_private import Interval, StrOptions
+from chalklearn._core.sklearn_private import Hidden, Interval, StrOptions
 from chalklearn._core.threads import blas_threads_for
 from chalklearn._core.types import Checked, Matrix, Seed, Table
 from chalklearn._numerics.scores import log_probabilities, probabilities
@@ -45,7 +46,11 @@ from chalklearn.linear_model._objective import Objective, Point
 from chalklearn.linear_model._summary import coefficient_table
 
 _BY_GRADIENT = {"gd", "sgd"}
-_SOLVERS = {"lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga", *_BY_GRADIENT}
+_BY_NEWTON = {
+    *("auto", "lbfgs", "liblinear", "sag", "saga"),
+    *("newton-cd", "newton-cd-gram", "newton-cg", "newton-cholesky"),
+}
+_UNSET = "deprecated"  # scikit-learn's default for a parameter that it is retiring
 _SEPARATION = "The classes show complete or quasi-complete separation"
 
 
@@ -53,14 +58,18 @@ _SEPARATION = "The classes show complete or quasi-complete separation"
 class LogisticRegression(LinearClassifier):
     """Models P(class | x) as the softmax of linear scores, or for two classes the sigmoid of one.
 
-    It minimises  C Σ w loss + ρ ‖coef‖₁ + ½ (1 - ρ) ‖coef‖²,  where ρ is `l1_ratio`.
+    It minimises  Σ w loss + α (ρ ‖coef‖₁ + ½ (1 - ρ) ‖coef‖²),  where ρ is `l1_ratio`, and α is
+    `alpha` or 1 / `C`.
 
     Parameters
     ----------
     penalty : {"l2", "l1", "elasticnet", None}, optional
         The older way to say l1_ratio=0, l1_ratio=1, a mixture, or C=inf.
+    alpha : float, default 1
+        The weight of the penalty against the data. 0 is no penalty.
     C : float, default 1
-        The weight of the data against the penalty. `np.inf` is no penalty.
+        Another way to say alpha=1/C, so `np.inf` is no penalty. Set one of the two and leave the
+        other at 1, which counts as not set. Two settings that disagree are an error.
     l1_ratio : float, default 0
         L1's share of the penalty. L1 makes coefficients exactly zero.
     dual : bool, default False
@@ -76,8 +85,8 @@ class LogisticRegression(LinearClassifier):
     random_state : int or RandomState, optional
         The order of the rows, for "sgd".
     solver : str, default "lbfgs"
-        All of scikit-learn's names run Newton's method, with any penalty. "gd" and "sgd" are batch
-        and stochastic gradient ascent, and "sgd" has `partial_fit`.
+        All of scikit-learn's names, "auto" among them, run Newton's method, with any penalty.
+        "gd" and "sgd" are batch and stochastic gradient ascent, and "sgd" has `partial_fit`.
     max_iter : int, default 100
         The most Newton steps, gradient steps or passes.
     verbose : int, default 0
@@ -96,7 +105,9 @@ class LogisticRegression(LinearClassifier):
         There is one score for two classes, and otherwise one for each.
     n_iter_ : array of shape (1,)
     loss_curve_ : list of float
-        The objective after each iteration, divided by C Σ w.
+        The objective after each iteration, divided by Σ w.
+    solver_ : str
+        `solver`, with "auto" read as "newton-cd" if there is an L1 penalty, and else as "lbfgs".
 
     Examples
     --------
@@ -107,26 +118,30 @@ class LogisticRegression(LinearClassifier):
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **{name: ["boolean"] for name in ("dual", "fit_intercept", "warm_start")},
-        "penalty": [StrOptions({"l1", "l2", "elasticnet", "deprecated"}), None],
-        "C": [Interval(Real, 0, np.inf, closed="right")],
+        **{name: ["boolean"] for name in ("fit_intercept", "warm_start")},
+        "penalty": [StrOptions({"l1", "l2", "elasticnet", _UNSET}), None],
+        "alpha": [allowed.NOT_NEGATIVE],
+        "C": [Interval(Real, 0, np.inf, closed="right"), Hidden(StrOptions({_UNSET}))],
+        "dual": ["boolean", Hidden(StrOptions({_UNSET}))],
         "l1_ratio": [allowed.UP_TO_ONE, None],
         "tol": [allowed.NOT_NEGATIVE],
-        "intercept_scaling": [allowed.POSITIVE],
+        "intercept_scaling": [allowed.POSITIVE, Hidden(StrOptions({_UNSET}))],
         "class_weight": [dict, StrOptions({"balanced"}), None],
         "random_state": ["random_state"],
-        "solver": [StrOptions(_SOLVERS)],
+        "solver": [StrOptions(_BY_NEWTON | _BY_GRADIENT)],
         "max_iter": [allowed.COUNT_OR_ZERO],
         "verbose": ["verbose"],
         "n_jobs": allowed.N_JOBS,
         "learning_rate": [allowed.POSITIVE, StrOptions({"auto"})],
     }
     _errors: Matrix | str  # the standard errors, or why there are none
+    alpha = 1.0  # for pickles from before this parameter
 
     def __init__(
         self,
-        penalty: str | None = "deprecated",
+        penalty: str | None = _UNSET,
         *,
+        alpha: float = 1.0,
         C: float = 1.0,
         l1_ratio: float | None = 0.0,
         dual: bool = False,
@@ -204,6 +219,13 @@ class LogisticRegression(LinearClassifier):
             names[-width:], groups, estimates[:, -width:], self._errors, confidence
         )
 
+    @property
+    def solver_(self) -> str:
+        check_is_fitted(self)
+        if self.solver != "auto":
+            return str(self.solver)
+        return "newton-cd" if self._strength() and self._l1_share() else "lbfgs"
+
     def _class_scores(self, X: Table) -> Matrix:
         z = self.decision_function(X)
         return z if z.ndim == 2 else np.array([np.zeros_like(z), z]).T
@@ -224,7 +246,7 @@ class LogisticRegression(LinearClassifier):
 
     def _may_move_origin(self) -> bool:
         """Only a free intercept makes up for that. The textbook's steps never move it."""
-        is_held = self.solver == "liblinear" and self.penalty is not None and np.inf > self.C
+        is_held = self.solver == "liblinear" and self._strength() > 0
         return bool(self.fit_intercept and not is_held and self.solver not in _BY_GRADIENT)
 
     def _objective(self, likelihood: Likelihood, total_weight: float) -> Objective:
@@ -233,22 +255,41 @@ class LogisticRegression(LinearClassifier):
         if self.solver == "liblinear":
             if len(self.classes_) > 2:
                 raise ValueError("solver='liblinear' is for two classes. Use the default solver.")
-            is_penalised[-1] = self.fit_intercept / self.intercept_scaling
+            scaling = 1 if self.intercept_scaling == _UNSET else self.intercept_scaling
+            is_penalised[-1] = self.fit_intercept / scaling
         strength /= total_weight
         return Objective(
             likelihood, strength * (1 - share) * is_penalised**2, strength * share * is_penalised
         )
 
     def _penalty(self) -> tuple[float, float]:
-        """Return 1 / C and L1's share."""
+        """Return α and L1's share, with a warning if `penalty` overrides either."""
         if self.penalty == "elasticnet" and self.l1_ratio is None:
             raise ValueError("penalty='elasticnet' needs an l1_ratio between 0 and 1.")
-        share = {"l1": 1.0, "l2": 0.0}.get(str(self.penalty), self.l1_ratio or 0.0)
+        share = self._l1_share()
         if self.l1_ratio and share != self.l1_ratio:
             warn(f"penalty={self.penalty!r} overrides l1_ratio={self.l1_ratio}. Give only one.")
-        if self.penalty is None and self.C not in (1, np.inf):
+        if self.penalty is None and self.C not in (1, np.inf, _UNSET):
             warn(f"penalty=None overrides C={self.C}. Give only one.")
-        return 0.0 if self.penalty is None else 1 / self.C, share
+        if self.penalty is None and self.alpha not in (1, 0):
+            warn(f"penalty=None overrides alpha={self.alpha}. Give only one.")
+        return self._strength(), share
+
+    def _l1_share(self) -> float:
+        return {"l1": 1.0, "l2": 0.0}.get(str(self.penalty), self.l1_ratio or 0.0)
+
+    def _strength(self) -> float:
+        """Return α, from whichever of `alpha` and `C` has left its default."""
+        if self.penalty is None:
+            return 0.0
+        if self.C in (1, _UNSET):
+            return float(self.alpha)
+        if self.alpha != 1 and not math.isclose(self.alpha, 1 / self.C):
+            raise ValueError(
+                f"alpha={self.alpha} and C={self.C} disagree, since alpha is 1 / C. Give only one."
+            )
+        strength: float = 1 / self.C
+        return strength
 
     def _start(self, objective: Objective) -> Matrix:
         """Return the fitted coefficients, measured from the design's origin, or else zeros."""
@@ -304,7 +345,8 @@ class LogisticRegression(LinearClassifier):
         if not objective.is_penalised and is_separated(objective, result):
             warn(
                 f"{_SEPARATION}: some rows can be classified with certainty, so no finite "
-                "coefficients are best, and these are arbitrary. Add a penalty with a finite C.",
+                "coefficients are best, and these are arbitrary. Add a penalty with a finite C, "
+                "or an alpha above 0.",
                 ConvergenceWarning,
             )
             return _SEPARATION
@@ -312,7 +354,7 @@ class LogisticRegression(LinearClassifier):
             self._warn_not_converged(result.curve)
             return "The fit did not converge"
         if objective.is_penalised:
-            return "The fit is penalised, unlike one with C=np.inf"
+            return "The fit is penalised, unlike one with C=np.inf or alpha=0"
         return standard_errors(objective.likelihood, result.point.P, total_weight)
 
     def _warn_not_converged(self, curve: list[float]) -> None:
@@ -324,7 +366,8 @@ class LogisticRegression(LinearClassifier):
         )
         if self.solver in _BY_GRADIENT and is_wild:
             return self._warn_of_divergence(min(*curve, np.log(len(self.classes_))), recent.max())
-        remedy = "scale X, or use the default solver" if self.solver in _BY_GRADIENT else "lower C"
+        stronger = "lower C" if self.alpha == 1 else "raise alpha"
+        remedy = "scale X, or use the default solver" if self.solver in _BY_GRADIENT else stronger
         message = f"Not converged after {len(curve)} iterations. Raise max_iter, {remedy}."
         return warn(message, ConvergenceWarning)
 
