@@ -1,12 +1,17 @@
 """CART beside scikit-learn's. The limits keep nodes large, where no two splits tie."""
 
+import inspect
+import re
+
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn.tree
 from numpy.testing import assert_allclose, assert_array_equal
 
 import chalklearn.tree
 from chalklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from tests.helpers import needs_peer
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(500, 4)).astype(np.float32)
@@ -125,3 +130,42 @@ def test_ties_go_to_the_first_column_whatever_the_seed():
 def test_rows_of_no_weight_count_towards_no_share():
     model = DecisionTreeRegressor(min_samples_leaf=0.25).fit(X, SCORE, np.arange(500) < 100)
     assert 25 <= model.tree_.n_node_samples.min() <= 50
+
+
+@needs_peer("scikit-learn", (1, 10))
+@pytest.mark.parametrize("kind", ["Classifier", "Regressor"])
+def test_categories_from_dtype(kind):
+    codes = np.arange(500) % 6
+    frame = pd.DataFrame({"size": X[:, 0], "code": pd.Categorical(codes)})
+    y = SCORE + np.array([2, -2, 1, -1, 3, 0])[codes]
+    y = y > 0 if kind == "Classifier" else y
+    ours, theirs = both(kind, y, frame, categorical_features="from_dtype", max_depth=3)
+    assert_array_equal(ours.is_categorical_, theirs.is_categorical_)
+    assert_allclose(ours.feature_importances_, theirs.feature_importances_)
+    assert_allclose(ours.predict(frame), theirs.predict(frame))
+
+
+@needs_peer("scikit-learn", (1, 10))
+@pytest.mark.parametrize(
+    ("kind", "y", "colours"),
+    [
+        ("Classifier", CLASSES, ["teal", "#ff8800", (0.2, 0, 1)]),
+        ("Classifier", np.c_[SCORE > 0, CLASSES], ["teal", "red"]),
+        ("Regressor", SCORE, ["teal"]),
+        ("Regressor", np.c_[SCORE, CLASSES], ["teal"]),
+    ],
+)
+def test_fill_colors(kind, y, colours):
+    models, fills = both(kind, y, max_depth=3), []
+    for library, model in zip((chalklearn.tree, sklearn.tree), models, strict=True):
+        dot = library.export_graphviz(model, filled=True, fill_colors=colours)
+        fills.append([list(bytes.fromhex(x)) for x in re.findall('fillcolor="#(.*?)"', dot)])
+    assert len(fills[0]) == models[0].tree_.node_count
+    assert_allclose(*fills, atol=1)  # a channel is rounded to a whole number
+
+
+@pytest.mark.parametrize("name", ["export_graphviz", "export_text"])
+def test_the_exports_take_the_peers_parameters(name):
+    ours, theirs = (inspect.signature(getattr(x, name)) for x in (chalklearn.tree, sklearn.tree))
+    for key, parameter in theirs.parameters.items():
+        assert ours.parameters[key].default == parameter.default

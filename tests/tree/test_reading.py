@@ -2,6 +2,7 @@
 
 import io
 import re
+import sys
 
 import numpy as np
 import pandas as pd
@@ -104,6 +105,30 @@ def test_graphviz_options():
     assert '0 [label="node #0\\nx[0] ≤ 1.5\\n100.0%\\n2.5", fillcolor="#' in dot
     assert dot.count("(...)") == 2
     assert all(part in dot for part in ["rankdir=LR", "filled, rounded", "{rank=same; 1; 4}"])
+
+
+def fills(model, colours):
+    return re.findall('fillcolor="(.*?)"', export_graphviz(model, filled=True, fill_colors=colours))
+
+
+def test_fill_colors_fade_with_the_node():
+    X = [[0], [1], [2], [3], [4]]
+    classifier = DecisionTreeClassifier().fit(X, [0, 1, 1, 1, 1])
+    # The root's lead is 0.6 of a possible 0.8, so a quarter of its colour is white.
+    assert fills(classifier, ["red", (0, 0, 1)]) == ["#4040ff", "#ff0000", "#0000ff"]
+    regressor = DecisionTreeRegressor().fit(X, [0, 5, 5, 5, 5])
+    assert fills(regressor, ["#00ff00"]) == ["#33ff33", "#ffffff", "#00ff00"]
+    assert export_graphviz(regressor, fill_colors=["red"]) == export_graphviz(regressor)
+
+
+def test_fill_colors_that_cannot_be_used_are_named(monkeypatch):
+    model = ID3Classifier().fit(*weather())
+    for colours in ["red"], ["red", "reddish"], ["red", (255, 0, 0)], "rb":
+        with pytest.raises(ValueError, match="fill_colors"):
+            fills(model, colours)
+    monkeypatch.setitem(sys.modules, "matplotlib.colors", None)
+    with pytest.raises(ImportError, match="fill_colors needs matplotlib"):
+        fills(model, ["red", "blue"])
 
 
 def test_names_and_labels_stay_text():

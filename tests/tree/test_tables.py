@@ -150,3 +150,35 @@ def test_damaged_arrays_never_reach_a_kernel(field, value):
     (nodes[field] if field else children)[0] = value
     with pytest.raises(ValueError, match="do not form a tree"):
         rebuild(structure._replace(nodes=nodes, children=children), *rest)
+
+
+@each_tree
+def test_from_dtype_picks_a_frames_categoricals(cls):
+    codes, y = [1, 2, 3] * 8, [0, 1, 0] * 8
+    frame = pd.DataFrame({"code": pd.Categorical(codes), "size": np.arange(24.0)})
+    enums = pl.Series(map(str, codes), dtype=pl.Enum(["1", "2", "3"]))
+    for table in frame, pl.DataFrame({"code": enums, "size": np.arange(24.0)}):
+        model = cls(categorical_features="from_dtype", max_depth=1).fit(table, y)
+        assert model.is_categorical_.tolist() == [True, False]
+        assert_array_equal(model.predict(table), y)  # which no one threshold could
+
+
+@each_tree
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array, pd.DataFrame])
+def test_from_dtype_leaves_numbers_as_numbers(cls, container):
+    X, y = container(np.arange(24).reshape(12, 2) % 5), np.arange(12) % 2
+    model = cls(categorical_features="from_dtype").fit(X, y)
+    assert model.is_categorical_ is None
+    assert_array_equal(output(model, X), output(cls().fit(X, y), X))
+
+
+def test_from_dtype_takes_a_categorical_at_its_word():
+    X = pd.DataFrame({"dose": pd.Categorical([0.5, 1.5, "none"])})
+    model = DecisionTreeClassifier(categorical_features="from_dtype").fit(X, [0, 1, 0])
+    assert model.categories_ == {0: [0.5, 1.5, "none"]}
+
+
+def test_a_column_may_be_named_from_dtype():
+    X = pd.DataFrame({"size": [1, 2, 3], "from_dtype": [1, 2, 3]})
+    model = DecisionTreeClassifier(categorical_features="from_dtype").fit(X, [0, 1, 0])
+    assert model.categories_ == {1: [1, 2, 3]}

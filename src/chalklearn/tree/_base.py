@@ -22,7 +22,7 @@ from chalklearn.tree._nodes import Structure
 from chalklearn.tree._pruning import prune_early, prune_reduced_error
 from chalklearn.tree._recipe import Recipe
 from chalklearn.tree._rules import rule_table
-from chalklearn.tree._schema import encode, learn_schema, warn_of_identifiers
+from chalklearn.tree._schema import encode, learn_schema, picks_columns, warn_of_identifiers
 from chalklearn.tree._sorting import sort_table
 from chalklearn.tree._supplies import Problem
 from chalklearn.tree._targets import target_array
@@ -31,9 +31,9 @@ from chalklearn.tree._tree import Tree
 _BLOCK_ROWS = 16_384
 
 CATEGORICAL_FEATURES = """\
-categorical_features : list of names or positions, mask, or None, default=None
+categorical_features : list of names or positions, mask, "from_dtype" or None, default=None
         Columns of numbers that are codes of categories. Text, booleans and a frame's categoricals
-        need no mention."""
+        need no mention, so "from_dtype", which picks a frame's categoricals, gives None's tree."""
 
 ATTRIBUTES = """\
 tree_ : Tree
@@ -42,6 +42,8 @@ tree_ : Tree
         Each column's share of the fall in impurity.
     categories_ : dict
         For the position of each column of categories, the list of those.
+    is_categorical_ : array of bool, or None
+        Which columns hold categories. None if none does.
     n_features_in_, n_outputs_ : int
         Columns of X and of y.
     feature_names_in_ : array of str
@@ -61,7 +63,7 @@ class BaseTree(BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = self.categorical_features is None
+        tags.input_tags.sparse = not picks_columns(self.categorical_features)
         tags.input_tags.allow_nan = True
         return tags
 
@@ -129,6 +131,12 @@ class BaseTree(BaseEstimator):  # type: ignore[misc]
     def categories_(self) -> dict[int, list[Any]]:
         check_is_fitted(self, "tree_")
         return {j: list(values) for j, values in self._schema.categories.items()}
+
+    @property
+    def is_categorical_(self) -> Array | None:
+        check_is_fitted(self, "tree_")
+        mask = np.isin(np.arange(self.n_features_in_), list(self._schema.categories))
+        return mask if mask.any() else None
 
     def _read(self, X: Table, y: Table, sample_weight: Any) -> tuple[Checked, Matrix, Vector]:
         """Learn the columns and classes. Return X, the targets [output, row] and the weights."""

@@ -2,7 +2,7 @@
 
 import colorsys
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from sklearn.base import is_classifier
 from chalklearn._core import parameters as allowed
 from chalklearn._core.parameters import check_argument
 from chalklearn._core.sklearn_private import HasMethods, StrOptions
-from chalklearn._core.types import Vector
+from chalklearn._core.types import Matrix, Vector
 from chalklearn.tree._base import BaseTree
 from chalklearn.tree._conditions import Wording, class_labels, question_at
 from chalklearn.tree._text import fitted_tree
@@ -39,6 +39,7 @@ def export_graphviz(
     special_characters: bool = False,
     precision: int = 3,
     fontname: str = "helvetica",
+    fill_colors: Sequence[Any] | None = None,
 ) -> str | None:
     """Return a fitted tree as Graphviz source, or write that to `out_file`, a path or open file.
 
@@ -57,6 +58,9 @@ def export_graphviz(
         Colour by prediction; round the corners; draw from left to right; line the leaves up; use ≤.
     precision, fontname : int and str, default=3 and "helvetica"
         The digits after the point, and the font.
+    fill_colors : list of colours, default=None
+        With `filled`, a colour for each class, or one for regression, in any form that matplotlib
+        reads. With several outputs, give one for each class of the first; only the first is drawn.
     """
     caller = "export_graphviz"
     tree = fitted_tree(caller, decision_tree, max_depth)
@@ -68,13 +72,16 @@ def export_graphviz(
     if is_classifier(decision_tree) and class_names is not None and class_names is not False:
         labels = class_labels(decision_tree, None if class_names is True else class_names)
     boxes = _Boxes(decision_tree, words, labels, label, impurity, node_ids, proportion)
+    colours = None
+    if filled:
+        colours = node_colours(tree) if fill_colors is None else _tints(decision_tree, fill_colors)
     style = ", ".join(["filled"] * filled + ["rounded"] * rounded)
     lines = [
         "digraph Tree {",
         f"rankdir={'LR' if rotate else 'TB'};",
         f'node [shape=box, style="{style}", fontname={_quoted(fontname)}];',
         f"edge [fontname={_quoted(fontname)}];",
-        *_statements(tree, boxes, max_depth, filled, special_characters, leaves_parallel),
+        *_statements(tree, boxes, max_depth, colours, special_characters, leaves_parallel),
         "}\n",
     ]
     if out_file is None:
@@ -123,9 +130,14 @@ class _Boxes:
 
 
 def _statements(
-    tree: Tree, boxes: _Boxes, max_depth: int | None, filled: bool, symbols: bool, in_line: bool
+    tree: Tree,
+    boxes: _Boxes,
+    max_depth: int | None,
+    colours: list[str] | None,
+    symbols: bool,
+    in_line: bool,
 ) -> Iterator[str]:
-    depths, colours = tree.compute_node_depths() - 1, node_colours(tree) if filled else None
+    depths = tree.compute_node_depths() - 1
     deepest, ends = depths.max() if max_depth is None else max_depth, []
     for node in np.flatnonzero(depths <= deepest + 1).tolist():
         children = tree.children_of(node) if depths[node] <= deepest else np.empty(0)
@@ -145,12 +157,55 @@ def node_colours(tree: Tree) -> list[str]:
     """A hue for each class, as strong as its lead; in regression, as the value is high."""
     values = tree.value[:, 0]
     if values.shape[1] == 1:
-        strengths: Vector = (values[:, 0] - values.min()) / (np.ptp(values) or 1)
+        strengths = _stretched(values[:, 0])
     else:
         strengths = np.diff(np.sort(values)[:, -2:])[:, 0]
     hues = 0.08 + values.argmax(axis=1) / values.shape[1]
     shades = (colorsys.hsv_to_rgb(h % 1, 0.65 * s, 1) for h, s in zip(hues, strengths, strict=True))
-    return ["#" + bytes(round(255 * part) for part in shade).hex() for shade in shades]
+    return [_hex(shade) for shade in shades]
+
+
+def _tints(model: BaseTree, fill_colors: Sequence[Any]) -> list[str]:
+    """Mix white into the user's colours: the less, the stronger the node."""
+    tree, values = model.tree_, model.tree_.value[:, 0]
+    palette, picks = _palette(fill_colors, tree.n_classes[0]), np.zeros(tree.node_count, int)
+    if model.n_outputs_ > 1:
+        strengths = _stretched(-tree.impurity)
+    elif values.shape[1] == 1:
+        strengths = _stretched(values[:, 0])
+    else:  # the winner's lead, as a share of the most that the runner-up leaves it
+        second, first = np.sort(values)[:, -2:].T
+        strengths, picks = (first - second) / (1 - second), values.argmax(axis=1)
+    return [_hex(tint) for tint in 1 - strengths[:, None] * (1 - palette[picks])]
+
+
+def _palette(fill_colors: Sequence[Any], n_colours: int) -> Matrix:
+    """Return a row of red, green and blue for each colour."""
+    check_argument("export_graphviz", "fill_colors", fill_colors, "array-like")
+    if len(fill_colors) != n_colours:
+        raise ValueError(
+            f"fill_colors has {len(fill_colors)} colours, and this tree needs {n_colours}: "
+            "one for each class, or one for regression."
+        )
+    try:
+        from matplotlib.colors import to_rgb
+    except ImportError as error:
+        raise ImportError(
+            "fill_colors needs matplotlib: pip install 'chalklearn[plot]'."
+        ) from error
+    try:
+        return np.array([to_rgb(colour) for colour in fill_colors])
+    except ValueError as error:
+        raise ValueError(f"fill_colors has an entry that is not a colour: {error}") from error
+
+
+def _stretched(values: Vector) -> Vector:
+    """Move the least value to 0, and the greatest to 1."""
+    return np.asarray((values - values.min()) / (np.ptp(values) or 1))
+
+
+def _hex(rgb: Iterable[float]) -> str:
+    return "#" + bytes(round(255 * part) for part in rgb).hex()
 
 
 def _rounded(x: float, precision: int) -> str:

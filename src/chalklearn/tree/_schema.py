@@ -4,12 +4,13 @@ import re
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from chalklearn._core import columns as raw
 from chalklearn._core.alerts import warn
 from chalklearn._core.checks import FLOATS, check_finite_table, check_table
-from chalklearn._core.types import Checked, Indices, Table
+from chalklearn._core.types import Array, Checked, Indices, Table
 
 _NUMBER = re.compile(r"\s*[-+]?\d*\.?\d+\s*$")
 _FEW_CATEGORIES = 50
@@ -29,12 +30,12 @@ class Schema(NamedTuple):
 
 def learn_schema(estimator: Any, X: Table, categorical_features: Any) -> tuple[Checked, Schema]:
     """Return X as float64, in C order or CSR form, and the schema. Record its columns."""
-    if sparse.issparse(X) and categorical_features is not None:
+    if sparse.issparse(X) and picks_columns(categorical_features):
         raise ValueError("categorical_features needs a dense table, and X is sparse.")
-    if _is_numeric(X) and categorical_features is None:
+    if _is_numeric(X) and not picks_columns(categorical_features):
         return _numbers(estimator, X, reset=True).astype(np.float64, copy=False), Schema({}, [])
     columns = raw.read_columns(estimator, X, reset=True)
-    is_chosen = raw.chosen_columns(categorical_features, columns, "categorical_features")
+    is_chosen = _chosen(categorical_features, columns)
     cells, schema = np.empty((len(columns), len(columns[0].values))), Schema({}, [])
     for j, column in enumerate(columns):
         if is_chosen[j] or column.kind == raw.CATEGORY:
@@ -46,6 +47,18 @@ def learn_schema(estimator: Any, X: Table, categorical_features: Any) -> tuple[C
             cells[j] = raw.as_numbers(column)
             schema.dates.extend([j] if column.kind == raw.DATE else [])
     return np.ascontiguousarray(cells.T), schema
+
+
+def picks_columns(choice: Any) -> bool:
+    """Return whether `categorical_features` lists columns, and does not leave it to their types."""
+    return not (choice is None or (isinstance(choice, str) and choice == "from_dtype"))
+
+
+def _chosen(choice: Any, columns: list[raw.Column]) -> Array:
+    """A string is a column's name before it is anything else."""
+    if choice is None or picks_columns(choice) or any(x.name == choice for x in columns):
+        return raw.chosen_columns(choice, columns, "categorical_features")
+    return np.array([isinstance(x.values, pd.Categorical) for x in columns])
 
 
 def encode(estimator: Any, X: Table, schema: Schema) -> Checked:
