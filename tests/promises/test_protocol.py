@@ -27,7 +27,16 @@ from tests.promises.cases import CASES, NOT_ON_TABLES
 pytestmark = [short_fits, collinear_columns]
 each_case = pytest.mark.parametrize("case", CASES, ids=str)
 PEERS = {"hmm": "hmmlearn.hmm", "crf": "sklearn_crfsuite"}
-CHANGED_DEFAULTS = {("LabelSpreading", "max_iter"): 10_000}
+CHANGED_DEFAULTS = {
+    ("LabelSpreading", "max_iter"): 10_000,
+    # scikit-learn 1.10 spells these differently, and means the same.
+    ("LogisticRegression", "C"): 1.0,
+    ("LogisticRegression", "dual"): False,
+    ("LogisticRegression", "intercept_scaling"): 1,
+    ("LogisticRegression", "solver"): "lbfgs",
+    ("Pipeline", "transform_input"): None,
+}
+DROPPED_BY_THE_PEER = {("LogisticRegression", "penalty")}  # which is still taken by position
 FOR_CHECKS = [case.new(**case.for_checks) for case in CASES]
 
 
@@ -79,7 +88,10 @@ def test_signatures_extend_the_peers(family, cls):
         (p.name, p.kind, CHANGED_DEFAULTS.get((cls.__name__, p.name), p.default))
         for p in theirs.values()
     ]
-    assert all(p.kind == p.KEYWORD_ONLY for p in ours.values() if p.name not in theirs)
+    extras = [p for p in ours.values() if p.name not in theirs]
+    assert {
+        (cls.__name__, p.name) for p in extras if p.kind != p.KEYWORD_ONLY
+    } <= DROPPED_BY_THE_PEER
 
 
 @pytest.mark.parametrize("cls", [cls for _, cls in public_estimators()])
