@@ -75,9 +75,10 @@ def test_parameters_nest_and_steps_can_be_replaced():
 
 
 def test_a_search_can_switch_a_step_off():
-    grid = {"scale": [StandardScaler(), "passthrough"], "model__C": [1e-9, 1]}
+    grid = {"scale": [StandardScaler(), "passthrough"], "model__class_weight": [{0: 1e-3}, None]}
     search = GridSearchCV(classifier(), grid, scoring="neg_log_loss")
-    assert search.fit(X, Y, scale__sample_weight=np.ones(40)).best_params_["model__C"] == 1
+    search.fit(X, Y, scale__sample_weight=np.ones(40))
+    assert search.best_params_["model__class_weight"] is None
 
 
 @pytest.mark.parametrize(

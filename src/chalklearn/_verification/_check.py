@@ -42,6 +42,8 @@ def beside_sklearn(
         reference = getattr(import_module(f"sklearn.{family}"), name)
         defaults = type(model)().get_params()
         given = {key: x for key, x in model.get_params().items() if repr(x) != repr(defaults[key])}
+        if "C" in given and "alpha" in reference().get_params():  # where C is deprecated
+            given["alpha"] = 1 / given.pop("C")
         X, y = data()
         names = None if compare is None else compare.split()
         return results_of(model, reference(**given), X[:120], y if y is None else y[:120], X, names)
