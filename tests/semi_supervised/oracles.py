@@ -38,7 +38,10 @@ def spreading(W, y, alpha):
 
 def poisson(W, y):
     d, Y = W.sum(axis=1), one_hot(y)
-    U = np.linalg.pinv(np.diag(d) - W) @ np.where(y[:, None] >= 0, Y - Y[y >= 0].mean(axis=0), 0)
+    sources = np.where(y[:, None] >= 0, Y - Y[y >= 0].mean(axis=0), 0)
+    # A connected graph's Laplacian is singular only along the constant vector. Adding one number to
+    # every entry lifts that eigenvalue, and since the sources sum to zero, U is still a solution.
+    U = np.linalg.solve(np.diag(d) - W + d.mean() / len(d), sources)
     U -= d @ U / d.sum()
     F = np.exp(U / np.sqrt(d @ (U**2).mean(axis=1) / d.sum()))
     return np.where(y[:, None] >= 0, Y, F / F.sum(axis=1, keepdims=True))
