@@ -1,30 +1,62 @@
 PYTHON ?= python3
+NEWEST_PYTHON := 3.14
 BIN := .venv/bin
+# uv installs the test tools in seconds, where pip takes two minutes.
+UV := $(BIN)/uv --quiet
 PYTEST_OPTIONS := -q -n auto --maxprocesses 4 --dist worksteal
-PYTEST := $(BIN)/pytest $(PYTEST_OPTIONS)
+# Without bytecode, each of the tests' many processes would parse SciPy and pandas again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test oldest lint docs figures bench
+.PHONY: demo wheel test check long oldest newest lint docs figures bench
+.NOTPARALLEL:
 
 demo: .venv/has-base
 	$(BIN)/chalklearn demo
 
-# Kernels have no bounds checks, so the suite runs again with them, compiled afresh.
-test: .venv/has-test
-	$(PYTEST)
-	cache=$$(mktemp -d) && trap 'rm -rf "$$cache"' EXIT && \
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR="$$cache" $(PYTEST) -m "not subprocess"
+BUILD_WHEEL := HATCH_BUILD_HOOKS_ENABLE=1 $(BIN)/python -m hatchling build --target wheel
+wheel: .venv/has-wheel
+	$(BUILD_WHEEL) --directory dist
 
-# The wheel goes into an empty environment, with the oldest versions allowed: the demo, then the suite.
+# ONLY=tree runs one family, or one other folder of the tests.
+test: .venv/has-test
+	$(if $(ONLY),,$(BIN)/chalklearn warmup)
+	$(BIN)/pytest $(PYTEST_OPTIONS) $(if $(ONLY),--only "$(ONLY)",-m "not long")
+
+check: long oldest newest
+
+long: .venv/has-test
+	$(BIN)/pytest $(PYTEST_OPTIONS) -m long
+
+# The oldest versions allowed build the wheel. It must then compile nothing: neither for the demo in
+# an empty environment, which gets newer versions, nor for the suite beside the oldest ones.
 OLDEST := build/oldest
-INSTALL_OLDEST := $(OLDEST)/bin/python -m pip install --quiet --constraint $(OLDEST)/constraints.txt
-oldest: .venv/has-test
-	$(PYTHON) -m venv --clear $(OLDEST)
+INSTALL_OLDEST := $(UV) pip install --python $(OLDEST) --constraint $(OLDEST)/constraints.txt
+oldest: $(BIN)/uv
+	$(UV) venv --clear --python $(BIN)/python $(OLDEST)
 	$(BIN)/python .ci/oldest.py > $(OLDEST)/constraints.txt
-	$(BIN)/python -m hatchling build --target wheel --directory $(OLDEST)
+	$(INSTALL_OLDEST) --requirement pyproject.toml --extra wheel
+	$(subst $(BIN),$(OLDEST)/bin,$(BUILD_WHEEL)) --directory $(OLDEST)
+	$(UV) venv --clear --python $(BIN)/python build/empty
+	$(UV) pip install --python build/empty $(OLDEST)/*.whl
+	$(BIN)/python .ci/wheel.py $(OLDEST)/*.whl build/empty/bin/chalklearn demo
 	$(INSTALL_OLDEST) $(OLDEST)/*.whl
-	cd $(OLDEST) && bin/chalklearn demo
+	$(BIN)/python .ci/wheel.py $(OLDEST)/*.whl $(OLDEST)/bin/chalklearn demo
 	$(INSTALL_OLDEST) "$$(echo $(OLDEST)/*.whl)[test]"
-	$(OLDEST)/bin/pytest $(PYTEST_OPTIONS) -m "not subprocess" tests
+	$(BIN)/python .ci/wheel.py $(OLDEST)/*.whl $(OLDEST)/bin/pytest $(PYTEST_OPTIONS) -m "not subprocess" tests
+
+# Another Python compiles every kernel anew, so this run also has the bounds checks that kernels lack.
+# That Python comes from conda-forge if micromamba is installed. Otherwise uv finds or downloads it.
+NEWEST := build/newest
+CONDA_PYTHON := $(if $(shell command -v micromamba),build/python$(NEWEST_PYTHON))
+newest: export NUMBA_BOUNDSCHECK := 1
+newest: $(BIN)/uv $(CONDA_PYTHON)
+	$(UV) venv --clear --python $(or $(CONDA_PYTHON),$(NEWEST_PYTHON)) $(NEWEST)
+	$(UV) pip install --python $(NEWEST) --editable ".[test]"
+	$(NEWEST)/bin/chalklearn warmup
+	$(NEWEST)/bin/pytest $(PYTEST_OPTIONS) -m "not (subprocess and long)"
+
+build/python$(NEWEST_PYTHON):
+	micromamba create --quiet --yes --prefix $(CURDIR)/$@ --channel conda-forge python=$(NEWEST_PYTHON)
 
 lint: .venv/has-lint
 	$(BIN)/ruff check .
@@ -43,13 +75,14 @@ figures: .venv/has-docs
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks $(if $(DATA),--data "$(DATA)") $(if $(ONLY),--only "$(ONLY)")
 
-$(BIN)/python:
+$(BIN)/uv:
 	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
 
-.venv/has-base: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+.venv/has-base: pyproject.toml | $(BIN)/uv
+	$(UV) pip install --python .venv --compile-bytecode --editable .
 	touch $@
 
-.venv/has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+.venv/has-%: pyproject.toml | $(BIN)/uv
+	$(UV) pip install --python .venv --editable ".[$*]"
 	touch $@

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import statistics
+import sys
 import tempfile
 import time
 import warnings
@@ -36,8 +37,11 @@ def measure(family: str, name: str, data: Path | None, rounds: int) -> dict[str,
         cache = stack.enter_context(tempfile.TemporaryDirectory())
         workers, first, again = {}, {}, []
         runs: dict[str, list[Any]] = {}
-        for contender in workloads_of(family)[name].installed():
+        workload = workloads_of(family)[name]
+        for contender in workload.installed():
             worker = stack.enter_context(ProcessPoolExecutor(1, get_context("spawn")))
+            if site := workload.contenders[contender].site:
+                worker.submit(_import_from, site()).result()
             started = worker.submit(_start, family, name, contender, data, cache)
             first[contender], is_final = started.result()
             workers[contender], runs[contender] = worker, [first[contender]] * is_final
@@ -60,6 +64,13 @@ def measure(family: str, name: str, data: Path | None, rounds: int) -> dict[str,
 
 # The rest runs in a worker, which keeps its contender and data here.
 _job: dict[str, Any] = {}
+
+
+def _import_from(site: Path) -> None:
+    if "chalklearn" in sys.modules:
+        raise RuntimeError("chalklearn was imported before its folder could be chosen.")
+    sys.path.insert(0, str(site))
+    os.environ["PYTHONPATH"] = str(site)
 
 
 def _start(

@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -28,6 +29,7 @@ def format_table(
     skipped: dict[str, str],
     rounds: int,
     limits: dict[str, float],
+    without: Collection[str] = (),
 ) -> str:
     """Return a row for each contender in each workload, and how they were measured."""
     rows = [{column: column for column in _COLUMNS}, _COLUMNS]
@@ -37,7 +39,7 @@ def format_table(
             if library == OURS:
                 rows[-1]["Workload"] = name
                 rows[-1]["Limit"] = _duration(limits[name]) if name in limits else ""
-    columns = [column for column in _COLUMNS if limits or column != "Limit"]
+    columns = [x for x in _COLUMNS if x not in without and (limits or x != "Limit")]
     lines = [f"| {' | '.join(row.get(column, '') for column in columns)} |" for row in rows]
     lines.append("")
     lines += [f"Skipped: {name}. {reason}\n" for name, reason in skipped.items()]
@@ -63,7 +65,8 @@ def _cells(library: str, measured: Measurement, ours: Measurement) -> dict[str, 
         extra = ours.first_seconds - ours.seconds
         cells["Compiling"] = f"{max(extra, 0):.1f} s" if extra else "included"
     elif not measured.quality.startswith(UNFINISHED):
-        cells["Ratio"] = f"**{measured.seconds / ours.seconds:.1f}x**"
+        ratio = measured.seconds / ours.seconds
+        cells["Ratio"] = f"**{ratio:.{2 if ratio < 2 else 1}f}x**"
     return cells
 
 

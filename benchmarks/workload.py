@@ -24,6 +24,7 @@ class Contender(NamedTuple):
     prepare: Callable[[Any], Any] = lambda data: data
     finish: Callable[[Any], object] = lambda data: None
     sets_threads: bool = False  # so there is no number of threads to try
+    site: Callable[[], Path] | None = None  # returns a folder to import from, before all others
 
 
 class Workload(NamedTuple):

@@ -1,5 +1,44 @@
+from pathlib import Path
+
+import pytest
 from hypothesis import settings
 
 # No deadline, since a first example may have to compile.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+
+FOLDERS = sorted(
+    {test.parent.name.lstrip("_") for test in Path(__file__).parent.glob("*/test_*.py")}
+)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--only", choices=FOLDERS, help="one folder, with its cases of the battery")
+
+
+def _is_within(path, config, *folders):
+    parts = path.relative_to(config.rootpath).parts
+    return not {part.lstrip("_") for part in parts}.isdisjoint(folders)
+
+
+def pytest_ignore_collect(collection_path, config):
+    if (only := config.getoption("only")) and collection_path.suffix == ".py":
+        return not _is_within(collection_path, config, only, "promises") or None
+    return None
+
+
+def family_of(value):
+    """Return the package of the estimator that a test's parameter is or holds, if there is one."""
+    held = getattr(value, "estimator", value) if type(value).__name__ == "Case" else value
+    package, _, rest = str(getattr(held, "__module__", "")).partition(".")
+    return rest.partition(".")[0] if package == "chalklearn" else None
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    def is_wanted(item):
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        return _is_within(item.path, config, only) or only in map(family_of, parameters)
+
+    if only := config.getoption("only"):
+        items[:] = filter(is_wanted, items)

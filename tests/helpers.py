@@ -4,10 +4,14 @@ import os
 import subprocess
 import sys
 import textwrap
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
+from unittest import mock
 
 import pytest
+
+from chalklearn._core.kernel import _Kernel
 
 ROOT = Path(__file__).parents[1]
 
@@ -35,3 +39,16 @@ def run_python(code, cwd=None, timeout=300, **environment):
     )
     assert result.returncode == 0, result.stderr
     return result.stdout.strip()
+
+
+@contextmanager
+def watching_kernels(watch):
+    """Call watch(kernel, arguments) before each call that Python makes to a kernel."""
+    call = _Kernel.__call__
+
+    def watched(kernel, *arguments):
+        watch(kernel, arguments)
+        return call(kernel, *arguments)
+
+    with mock.patch.object(_Kernel, "__call__", watched):
+        yield

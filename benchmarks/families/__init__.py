@@ -5,6 +5,8 @@ from importlib import import_module
 from benchmarks.workload import Workload
 
 FAMILIES = [
+    "scripts",
+    "shipped",
     "neural_network",
     "neighbors",
     "semi_supervised",
@@ -26,3 +28,7 @@ FAMILIES = [
 def workloads_of(family: str) -> dict[str, Workload]:
     workloads: dict[str, Workload] = import_module(f"{__name__}.{family}").WORKLOADS
     return workloads
+
+
+def needless_columns(family: str) -> tuple[str, ...]:
+    return getattr(import_module(f"{__name__}.{family}"), "NEEDLESS_COLUMNS", ())

@@ -15,7 +15,7 @@ def test_a_table_keeps_losses_and_names_what_it_skipped():
     row = {OURS: Measurement(2.0, 9.5, 2**21, "good"), "peer": Measurement(0.5, 0.6, None, "fair")}
     table = format_table({"job": row}, {"other job": "It needs data."}, 3, limits={})
     assert "| job | chalklearn | 2 s |  | 2 MiB | good | 7.5 s |" in table
-    assert "|  | peer | 500 ms | **0.2x** |  | fair |  |" in table
+    assert "|  | peer | 500 ms | **0.25x** |  | fair |  |" in table
     assert "Skipped: other job. It needs data." in table
 
 

@@ -274,7 +274,11 @@ CASES = [
     _tree("C45Classifier", C45Classifier()),
     _tree("DecisionTreeClassifier", DecisionTreeClassifier(max_depth=4)),
     _tree("DecisionTreeRegressor", DecisionTreeRegressor(max_depth=6), "predict"),
-    _tree("AdaBoostClassifier", AdaBoostClassifier(n_estimators=6)),
+    _tree(
+        "AdaBoostClassifier",
+        AdaBoostClassifier(n_estimators=6),
+        endless={"n_estimators": 10**9, "learning_rate": 1e-9},
+    ),
     _in_float64(
         "SVC",
         SVC(tol=1e-10),

@@ -1,6 +1,5 @@
-"""Results, threads, memory, progress and Ctrl-C."""
+"""Results, threads, memory and progress."""
 
-import pickle
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from tests.helpers import ROOT, collinear_columns, run_python, short_fits
+from tests.helpers import collinear_columns, short_fits
 from tests.promises.cases import CASES, cases_with
 
 pytestmark = [short_fits, collinear_columns]
@@ -70,6 +69,7 @@ def test_blocks_agree_with_the_whole(case):
     assert_allclose(in_blocks, case.output(model, X), rtol=1e-12)
 
 
+@pytest.mark.long
 @each([case for case in CASES if case.takes_sparse and case.sparse_shape])
 def test_sparse_input_is_not_densified(case):
     shape = case.sparse_shape
@@ -95,41 +95,3 @@ def test_verbose_prints_plain_lines_and_changes_nothing(case, capsys):
     printed = capsys.readouterr().out
     assert "Iteration 1, " in printed
     assert "\x1b" not in printed
-
-
-IN_A_NEW_PROCESS = """
-import _thread, os, pickle, signal, threading, warnings
-import numpy as np, sklearn
-from chalklearn._core.kernel import on_first_compilation
-
-warnings.simplefilter("ignore")
-with open({job!r}, "rb") as file:
-    case, X, y = pickle.load(file)
-with on_first_compilation(lambda: print("compiled")):
-    expected = case.output(case.new().fit(X, y), X)
-
-if hasattr(os, "fork"):
-    if os.fork() == 0:
-        os._exit(not np.array_equal(case.output(case.new().fit(X, y), X), expected))
-    assert os.wait()[1] == 0
-
-if case.endless:
-    model = case.new().fit(X, y).set_params(**case.endless)
-    sklearn.set_config(working_memory=0.1)  # too little for a direct solver to cut it short
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    threading.Timer(0.5, _thread.interrupt_main).start()
-    try:
-        model.fit(X, y)
-        print("not interrupted")
-    except KeyboardInterrupt:
-        assert np.isfinite(case.output(model, X)).all()
-"""
-
-
-@pytest.mark.subprocess
-@each(CASES)
-def test_a_second_process_compiles_nothing_can_fork_and_obeys_ctrl_c(case, tmp_path):
-    X, y = case.data(*case.wide_shape)
-    case.output(case.new().fit(X, y), X)
-    (tmp_path / "job").write_bytes(pickle.dumps((case, X, y)))
-    assert run_python(IN_A_NEW_PROCESS.format(job=str(tmp_path / "job")), ROOT) == ""

@@ -12,7 +12,7 @@ import sklearn.pipeline
 from numpy.testing import assert_array_equal
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.preprocessing import MaxAbsScaler
 from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
@@ -101,20 +101,42 @@ def test_every_parameter_is_documented(cls):
     assert set(inspect.signature(cls).parameters) <= documented
 
 
+GRIDS = {  # each estimator is searched over the first of these that it has
+    "mlpregressor__alpha": [1e-4, 30.0],
+    "bernoullirbm-1__n_components": [2, 8],
+    "estimator__n_neighbors": [2, 9],
+    "n_estimators": [1, 6],
+    "max_depth": [1, 4],
+    "n_components": [2, 3],
+    "C": [0.01, 10.0],
+    "eta0": [0.1, 2.0],
+    "alpha": [0.01, 0.9],
+    "alphas": [[0.01, 0.02], [50.0, 90.0]],
+    "var_smoothing": [1e-9, 1.0],
+    "fit_intercept": [True, False],
+    "with_std": [True, False],
+}
+
+
 @each_case
 def test_grid_search_over_a_pipeline(case):
     X, y = case.data()
-    pipeline = sklearn.pipeline.make_pipeline(MaxAbsScaler(), case.new())
-    if not hasattr(pipeline, case.method):
-        pytest.skip("a pipeline has no such method")
+    pipeline = sklearn.pipeline.Pipeline([("scale", MaxAbsScaler()), ("model", case.new())])
+    name, values = next((x, grid) for x, grid in GRIDS.items() if x in case.estimator.get_params())
 
-    def scorer(model, X, y=None):
-        return -np.abs(case.output(model, X)).mean()
+    def scorer(pipeline, X, y=None):
+        return np.square(case.output(pipeline[-1], pipeline[0].transform(X))).mean()
 
-    grid = {"maxabsscaler__copy": [True]}
-    search = GridSearchCV(pipeline, grid, scoring=scorer, cv=2, error_score="raise").fit(X, y)
-    direct = clone(pipeline).fit(X, y)
-    assert_array_equal(case.output(search.best_estimator_, X), case.output(direct, X))
+    def by_hand(value, train, test):
+        model = clone(pipeline).set_params(**{f"model__{name}": value})
+        return scorer(model.fit(X[train], None if y is None else y[train]), X[test])
+
+    folds, grid = list(KFold(2).split(X)), {f"model__{name}": values}
+    search = GridSearchCV(pipeline, grid, scoring=scorer, cv=folds, error_score="raise").fit(X, y)
+    scores = [np.mean([by_hand(value, *fold) for fold in folds]) for value in values]
+    assert scores[0] != scores[1]
+    assert_array_equal(search.cv_results_["mean_test_score"], scores)
+    assert search.score(X, y) == by_hand(values[np.argmax(scores)], slice(None), slice(None))
 
 
 @each_case

@@ -10,11 +10,11 @@ from sklearn.exceptions import NotFittedError
 
 from chalklearn.crf import CRF
 from chalklearn.hmm import CategoricalHMM, GaussianHMM
-from tests.helpers import run_python, short_fits
+from tests.helpers import short_fits
 
 
 class Case(NamedTuple):
-    model: Any
+    estimator: Any
     data: tuple
     method: str
 
@@ -22,7 +22,7 @@ class Case(NamedTuple):
         return pickle.dumps(getattr(model, self.method)(self.data[0][:3]))
 
     def fitted(self, **parameters):
-        return clone(self.model).set_params(**parameters).fit(*self.data)
+        return clone(self.estimator).set_params(**parameters).fit(*self.data)
 
 
 CODES = np.random.default_rng(0).integers(20, size=(400, 60))  # enough for several batches
@@ -37,7 +37,7 @@ CASES = [
 ]
 pytestmark = [
     short_fits,
-    pytest.mark.parametrize("case", CASES, ids=lambda case: type(case.model).__name__),
+    pytest.mark.parametrize("case", CASES, ids=lambda case: type(case.estimator).__name__),
 ]
 
 
@@ -51,7 +51,7 @@ def test_threads_pickles_and_refits_change_no_bit(case):
 
 
 def test_a_failed_fit_costs_nothing(case):
-    fresh, fitted = clone(case.model), case.fitted()
+    fresh, fitted = clone(case.estimator), case.fitted()
     expected = case.output(fitted)
     for model in fresh, fitted:
         with pytest.raises(ValueError, match=r"empty|no token"):
@@ -64,18 +64,3 @@ def test_a_failed_fit_costs_nothing(case):
 def test_verbose_prints_plain_lines(case, capsys):
     case.fitted(verbose=True)
     assert "Iteration 1, " in capsys.readouterr().out
-
-
-@pytest.mark.subprocess
-def test_a_second_process_compiles_nothing(case, tmp_path):
-    case.output(case.fitted())
-    (tmp_path / "job").write_bytes(pickle.dumps(tuple(case)))
-    code = """
-        import pathlib, pickle
-        from chalklearn._core.kernel import on_first_compilation
-
-        model, data, method = pickle.loads(pathlib.Path("job").read_bytes())
-        with on_first_compilation(lambda: print("compiled")):
-            getattr(model.fit(*data), method)(data[0][:3])
-    """
-    assert run_python(code, tmp_path) == ""

@@ -6,7 +6,8 @@ holds its callees and the constants that they import. Here an entry is named aft
 
 import pickle
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
+from weakref import WeakSet
 
 import numba
 from llvmlite import binding as llvm
@@ -15,7 +16,6 @@ from numba.core import event, serialize
 from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
-from numba.core.runtime import rtsys
 
 from chalklearn._core import cache, shipped
 from chalklearn._core.garbage import collection_paused
@@ -28,11 +28,14 @@ Kinds = tuple[Any, ...]  # the Numba types of a call's arguments
 class Dispatcher(CPUDispatcher):  # type: ignore[misc]
     """Calls the machine code for its arguments' types. `sources` has the digests behind it."""
 
+    instances: ClassVar[WeakSet["Dispatcher"]] = WeakSet()
+
     def __init__(
         self, function: Callable[..., Any], options: dict[str, Any], sources: dict[str, str] | None
     ) -> None:
         super().__init__(function, targetoptions=options)
         self.sources = sources
+        self.instances.add(self)
 
     def _compilation_chain_init_hook(self) -> None:
         """Numba would search every installed package for extensions, and kernels use none."""
@@ -46,7 +49,7 @@ class Dispatcher(CPUDispatcher):  # type: ignore[misc]
 
     def shipped_name(self, kinds: Kinds) -> str:
         """Return the entry's name in a wheel, whose folders tell the processors apart."""
-        facts = sorted((self.sources or {}).items()), shipped.toolchain(), _described(kinds)
+        facts = self.sources, shipped.toolchain(), _described(kinds)
         return f"{self.__module__}.{self.__name__}.{digest((self.__qualname__, facts))}"
 
     def cached_name(self, kinds: Kinds) -> str:
@@ -86,16 +89,9 @@ def _to_entry(result: Any) -> bytes:
     # Numba learns what an entry defines from its intermediate code.
     outline = f'define void @"{result.fndesc.llvm_cpython_wrapper_name}"() {{ ret void }}'
     library = name, form, (code, llvm.parse_assembly(outline).as_bitcode())
-    needs_runtime = any(
-        function.is_declaration and function.name.lower().startswith(("nrt_", "_nrt_"))
-        for function in result.library._final_module.functions
-    )
-    return bytes(serialize.dumps((needs_runtime, library, *parts)))
+    return bytes(serialize.dumps((library, *parts)))
 
 
 def _from_entry(entry: bytes, context: Any) -> Any:
-    """Load without the rest of Numba's compiler, which takes a quarter of a second to set up."""
-    needs_runtime, *parts = pickle.loads(entry)
-    if needs_runtime:
-        rtsys.initialize(context)
-    return CompileResult._rebuild(context, *parts)
+    """Leave Numba's compiler and runtime unprepared: kernels need neither, and they take 0.25 s."""
+    return CompileResult._rebuild(context, *pickle.loads(entry))

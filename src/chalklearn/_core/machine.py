@@ -10,7 +10,7 @@ from numba.core import cgutils
 
 from chalklearn._core.kernel import intrinsic
 
-_IS_X86 = platform.machine().lower() in {"x86_64", "amd64"}
+IS_X86 = platform.machine().lower() in {"x86_64", "amd64"}
 _FLUSH_TO_ZERO = 0x8040  # the FTZ and DAZ bits of x86's MXCSR register
 _INT32 = ir.IntType(32)
 
@@ -22,7 +22,7 @@ def vector_registers(context: Any) -> tuple[int, int]:
         return 32, 64
     if "+avx" in features:
         return 16, 32
-    return (16 if _IS_X86 else 32), 16
+    return (16 if IS_X86 else 32), 16
 
 
 def call(builder: Any, name: str, returns: Any, *arguments: Any) -> Any:
@@ -47,7 +47,7 @@ def flush_denormals(_: Any) -> Any:
     """
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        if not _IS_X86:
+        if not IS_X86:
             return _INT32(0)
         mode = _mxcsr(builder, "stmxcsr", _INT32(0))
         _mxcsr(builder, "ldmxcsr", builder.or_(mode, _INT32(_FLUSH_TO_ZERO)))
@@ -61,7 +61,7 @@ def restore_denormals(_: Any, mode: Any) -> Any:
     """Undo `flush_denormals`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        if _IS_X86:
+        if IS_X86:
             _mxcsr(builder, "ldmxcsr", arguments[0])
 
     return types.void(types.int32), emit

@@ -42,7 +42,7 @@ def source_digests(*modules: str) -> dict[str, str] | None:
                 return None
             digests[name] = source.digest
             pending.extend(other for other in source.imports if other in sys.modules)
-    return digests
+    return dict(sorted(digests.items()))
 
 
 def _source_of(name: str) -> _Source:

@@ -17,7 +17,7 @@ import numpy as np
 from joblib.hashing import NumpyHasher
 from scipy import sparse
 
-from chalklearn._core.cache import source_digest
+from chalklearn._core.sources import digest, source_digests
 from chalklearn._core.threads import parallel_map
 
 _CHUNK = 2**23
@@ -148,7 +148,7 @@ def _is_installed(module: str) -> bool:
 def _release_of(module: str) -> list[str | None]:
     package = module.partition(".")[0]
     if package == "chalklearn":  # a learner may have edited a formula
-        return [module, source_digest(module)]
+        return [module, digest(source_digests(module))]
     return [module, str(getattr(sys.modules.get(package), "__version__", ""))]
 
 
