@@ -31,10 +31,11 @@ class Measurement(NamedTuple):
 
 def measure(family: str, name: str, data: Path | None, rounds: int) -> dict[str, Measurement]:
     """Return each installed contender's measurement."""
-    from benchmarks.families import workloads_of
+    from benchmarks.families import needless_columns, workloads_of
 
     with ExitStack() as stack:
-        cache = stack.enter_context(tempfile.TemporaryDirectory())
+        is_cold = "Compiling" not in needless_columns(family)
+        cache = stack.enter_context(tempfile.TemporaryDirectory()) if is_cold else None
         workers, first, again = {}, {}, []
         runs: dict[str, list[Any]] = {}
         workload = workloads_of(family)[name]
@@ -74,13 +75,14 @@ def _import_from(site: Path) -> None:
 
 
 def _start(
-    family: str, name: str, contender: str, data: Path | None, cache: str
+    family: str, name: str, contender: str, data: Path | None, cache: str | None
 ) -> tuple[Run, bool]:
     """Load the data and warm up. A peer then keeps the faster of one thread and all of them.
 
     Return the first run, and whether it is to be the only one.
     """
-    os.environ["NUMBA_CACHE_DIR"] = cache  # before anything imports Numba
+    if cache:
+        os.environ["NUMBA_CACHE_DIR"] = cache  # before anything imports Numba
     from threadpoolctl import threadpool_limits
 
     from benchmarks.families import workloads_of

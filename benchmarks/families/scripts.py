@@ -30,7 +30,9 @@ def _python(arguments: Sequence[Any], is_cold: bool) -> str:
     with tempfile.TemporaryDirectory() as empty:
         settings |= {"NUMBA_CACHE_DIR": empty} if is_cold else {}
         command = [sys.executable, *arguments]
-        return subprocess.run(command, env=settings, capture_output=True, text=True, check=True).stdout
+        return subprocess.run(
+            command, env=settings, capture_output=True, text=True, check=True
+        ).stdout
 
 
 def _contender(

@@ -7,6 +7,16 @@ from benchmarks.workload import OURS, Workload
 NEEDLESS_COLUMNS = ("Peak memory", "Compiling")
 
 _ROWS = {  # by how their names begin
+    "neural_network": ("Adam, 50,000", "Adam, 20,000", "Adam, sparse", "L-BFGS", "RBM"),
+    "neighbors": ("10 neighbours", "The same, 200,000", "The same, Manhattan"),
+    "semi_supervised": ("`LabelPropagation`, 10 neighbours", "`LabelPropagation`, RBF, 8,000"),
+    "linear_model": ("`var`", "`Ridge`, the same", "`LogisticRegression`, 500", "`Perceptron`"),
+    "naive_bayes": ("`MultinomialNB`", "`GaussianNB`"),
+    "tree": ("Full entropy", "Full regression", "`predict`"),
+    "frequent_patterns": ("mushroom", "T10I4D100K"),
+    "sequences": ("Viterbi, 64", "Baum-Welch", "`Gaussian"),
+    "svm": ("RBF, two classes, 20,000",),
+    "ensemble": ("50 stumps",),
 }
 
 

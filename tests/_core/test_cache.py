@@ -128,7 +128,9 @@ def test_a_damaged_entry_is_compiled_again(toy):
 
 def test_without_a_home_it_uses_the_package_s_folder_or_none(toy, tmp_path):
     skipped = shutil.ignore_patterns("__pycache__")
-    core = shutil.copytree(ROOT / "src/chalklearn", tmp_path / "chalklearn", ignore=skipped) / "_core"
+    core = (
+        shutil.copytree(ROOT / "src/chalklearn", tmp_path / "chalklearn", ignore=skipped) / "_core"
+    )
     (tmp_path / "home").write_text("a file, so that even root cannot make a folder in it")
     assert [call(toy), call(toy)] == ["compiled 20", "20"]
     shutil.rmtree(core / "__pycache__")

@@ -1,31 +1,19 @@
 """Workers rehearse what the main process has not reached, and only if it has had to compile."""
 
-import os
-import subprocess
+import multiprocessing
 import time
 from functools import partial
-from pathlib import Path
 
 import pytest
 
 from chalklearn._core.kernel import kernel
+from chalklearn._warmup import ahead
 from chalklearn._warmup.ahead import compiling_ahead
-
-pytestmark = pytest.mark.subprocess
 
 
 @pytest.fixture(autouse=True)
-def workers(monkeypatch):
-    """Give this process two cores, and list the processes that it starts."""
+def two_cores(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
-    started, start = [], subprocess.Popen
-
-    def record(*arguments, **options):
-        started.append(start(*arguments, **options))
-        return started[-1]
-
-    monkeypatch.setattr(subprocess, "Popen", record)
-    return started
 
 
 def compile_something():
@@ -34,29 +22,36 @@ def compile_something():
     kernel(namespace["nothing"])()
 
 
-def test_a_worker_s_pieces_come_last_and_it_is_stopped_at_the_end(tmp_path, workers):
-    fails, marks, hangs = partial(int, "x"), (tmp_path / "done").touch, partial(time.sleep, 9999)
-    with compiling_ahead([(tmp_path / "mine").touch, fails, marks, hangs, int]) as positions:
+@pytest.mark.parametrize("method", sorted({ahead._START_METHOD, "spawn"}))
+def test_a_worker_s_pieces_come_last_and_it_is_stopped_at_the_end(method, tmp_path, monkeypatch):
+    monkeypatch.setattr(ahead, "_START_METHOD", method)
+    mine, done = tmp_path / "mine", tmp_path / "done"
+    fails = partial(int, "x")
+    hangs = partial(exec, f"import time; open({str(done)!r}, 'w').close(); time.sleep(9999)")
+    others = set(multiprocessing.active_children())
+    with compiling_ahead([mine.touch, fails, hangs, int]) as positions:
         assert next(positions) == 0
         compile_something()
-        folder = Path(workers[0].args[-1])
-        while not (folder / "3").exists():
-            assert workers[0].poll() is None
+        (worker,) = set(multiprocessing.active_children()) - others
+        while not done.exists():
+            assert worker.is_alive()
             time.sleep(0.05)
-        assert list(positions) == [4, 1, 2, 3]
-    assert os.listdir(tmp_path) == ["done"]
-    assert [worker.poll() is None for worker in workers] == [False]
-    assert not folder.exists()
+        assert list(positions) == [3, 1, 2]
+    assert not worker.is_alive()
+    assert not mine.exists()
 
 
-def test_no_worker_starts_if_nothing_is_compiled(workers):
+def test_no_worker_starts_if_nothing_is_compiled(monkeypatch):
+    monkeypatch.setattr(ahead, "_START_METHOD", "none may be asked for")
     with compiling_ahead([int] * 3) as positions:
         assert list(positions) == [0, 1, 2]
-    assert not workers
 
 
 def test_where_no_worker_can_start_this_process_does_it_all(monkeypatch):
-    monkeypatch.setattr("sys.executable", "no such program")
+    def refuse(_):
+        raise OSError
+
+    monkeypatch.setattr(multiprocessing.process.BaseProcess, "start", refuse)
     with compiling_ahead([int] * 3) as positions:
         compile_something()
         assert list(positions) == [0, 1, 2]

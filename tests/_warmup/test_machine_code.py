@@ -81,7 +81,10 @@ class TestInNewProcesses:
         [
             ("import numba; numba.__version__ = '0.99'", "Numba 0."),
             ("import numba, llvmlite; llvmlite.__version__ = '0.99'", "llvmlite 0."),
-            ("import importlib.machinery as m; m.EXTENSION_SUFFIXES.insert(0, '.99.so')", "Python "),
+            (
+                "import importlib.machinery as m; m.EXTENSION_SUFFIXES.insert(0, '.99.so')",
+                "Python ",
+            ),
         ],
     )
     def test_another_toolchain_compiles(self, package, before, reason):

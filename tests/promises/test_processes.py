@@ -120,7 +120,9 @@ def test_ctrl_c_stops_a_growing_tree_and_keeps_the_old_one(case, hears_ctrl_c, m
 @of_family("neighbors")
 def test_ctrl_c_stops_a_neighbour_search(case, kernel_name, settings, hears_ctrl_c):
     X, y = case.data(30_000, 5)
-    model = case.new(**{"p": 2, "n_jobs": 2, **settings}).fit(X[:5000], y if y is None else y[:5000])
+    model = case.new(**{"p": 2, "n_jobs": 2, **settings}).fit(
+        X[:5000], y if y is None else y[:5000]
+    )
     before, search = case.output(model, X[:99]), partial(case.output, model, X)
     assert_ctrl_c_spares_most_calls(kernel_name, search, search)
     assert_array_equal(case.output(model, X[:99]), before)

@@ -15,7 +15,7 @@ from typing import Any
 import typer
 
 from chalklearn._core.atomic import replacing
-from chalklearn._core.garbage import collection_paused
+from chalklearn._core.garbage import lasting_objects
 from chalklearn._core.text import NO_FOLDING, aligned, printable
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -49,7 +49,7 @@ def _about_file(error: Any) -> str:
 
 @contextmanager
 def _warnings_as_notes() -> Iterator[None]:
-    with collection_paused():  # these imports are most of a short command's time
+    with lasting_objects():  # these imports are most of a short command's time
         import sklearn  # noqa: F401
 
         from chalklearn._core.kernel import on_first_compilation

@@ -50,7 +50,8 @@ class Dispatcher(CPUDispatcher):  # type: ignore[misc]
     def shipped_name(self, kinds: Kinds) -> str:
         """Return the entry's name in a wheel, whose folders tell the processors apart."""
         facts = self.sources, shipped.toolchain(), _described(kinds)
-        return f"{self.__module__}.{self.__name__}.{digest((self.__qualname__, facts))}"
+        line = self.py_func.__code__.co_firstlineno  # since a module may use a name twice
+        return f"{self.__module__}.{self.__name__}.{digest((line, facts))}"
 
     def cached_name(self, kinds: Kinds) -> str:
         processor = self.targetctx.codegen().magic_tuple(), numba.config.USING_SVML

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from functools import cached_property, partial, update_wrapper
 from typing import Any, TypeVar, overload
 
-from chalklearn._core.garbage import collection_paused
+from chalklearn._core.garbage import lasting_objects
 from chalklearn._core.sources import source_digests
 
-with collection_paused():
+with lasting_objects():
     from numba.core import event
     from numba.extending import intrinsic as numba_intrinsic
 
@@ -61,15 +61,15 @@ class _Kernel:
         update_wrapper(self, function)
         self.function, self.options = function, options
         # Taken at import, so that it describes the code in memory even if the files change later.
-        self.sources = source_digests(function.__module__, __name__, Dispatcher.__module__)
+        modules = function.__module__, __name__, Dispatcher.__module__
+        self.sources = None if function.__closure__ else source_digests(*modules)
 
     def __call__(self, *arguments: Any) -> Any:
         return self.dispatcher(*arguments)
 
     @cached_property
     def dispatcher(self) -> Any:
-        with collection_paused():
-            return Dispatcher(self.function, self.options, self.sources)
+        return Dispatcher(self.function, self.options, self.sources)
 
     @cached_property
     def _numba_type_(self) -> Any:

@@ -14,10 +14,9 @@ from numba import types
 from numba.core import cgutils, compiler
 from numba.core.codegen import JITCodeLibrary
 from numba.core.registry import cpu_target
-from numba.core.typed_passes import IRLegalization
 from numba.extending import intrinsic
 
-_DEFAULT_FLAGS = compiler.Flags().values()
+from chalklearn._core.front_end import Compiler, Flags, remembering_operators
 
 
 class _Library(JITCodeLibrary):  # type: ignore[misc]
@@ -50,34 +49,22 @@ class _Outermost(_Library):
                 function.linkage = llvm.Linkage.internal
 
 
-class _Compiler(compiler.Compiler):  # type: ignore[misc]
-    def define_pipelines(self) -> list[Any]:
-        """Skip the pass that marks where each variable dies, which serves reference counting."""
-        (pipeline,) = super().define_pipelines()
-        pipeline.passes = [step for step in pipeline.passes if step[0] is not IRLegalization]
-        return [pipeline]
-
-
-class _Flags(compiler.Flags):  # type: ignore[misc]
-    """Numba compares its options at each step of typing, and reads them one by one to do it."""
-
-    def values(self) -> dict[str, Any]:
-        return {**_DEFAULT_FLAGS, **self._values}
-
-
 def _compile(function: Any, kinds: Any, options: dict[str, Any], is_callee: bool) -> Any:
     typing, target = cpu_target.typing_context, cpu_target.target_context
-    flags = _Flags()
+    flags = Flags()
     cpu_target.options.parse_as_flags(flags, {**options, "no_cpython_wrapper": is_callee})
     flags.no_compile = is_callee
     library = (_Callee if is_callee else _Outermost)(target.codegen(), function.__qualname__)
     library.enable_object_caching()
-    return compiler.compile_extra(typing, target, function, kinds, None, flags, {}, library, _Compiler)
+    return compiler.compile_extra(
+        typing, target, function, kinds, None, flags, {}, library, Compiler
+    )
 
 
 def compile_for_python(function: Callable[..., Any], kinds: Any, options: dict[str, Any]) -> Any:
     """Return Numba's result of compiling `function`, for Python to call with these types."""
-    return _compile(function, kinds, options, is_callee=False)
+    with remembering_operators():
+        return _compile(function, kinds, options, is_callee=False)
 
 
 def as_callee(function: Callable[..., Any], options: dict[str, Any]) -> Any:

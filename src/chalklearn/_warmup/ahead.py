@@ -1,26 +1,24 @@
 """Compiling on every core. Numba compiles one kernel at a time, so that takes processes.
 
 The main process does all of its own work. Meanwhile, workers rehearse the pieces that it has not
-reached, which leaves their kernels in the cache. So a worker that fails costs only time.
+reached, which leaves their kernels in the cache. So a worker that fails or hangs costs only time.
 """
 
 import gc
-import os
-import pickle
-import subprocess
+import multiprocessing
 import sys
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from typing import Any
 
 from chalklearn._core.alerts import quietly
 from chalklearn._core.cache import writable_folder
 from chalklearn._core.kernel import on_first_compilation
-from chalklearn._core.threads import thread_count
+from chalklearn._core.threads import one_thread, thread_count
 
 Rehearsal = Callable[[], object]  # can be pickled, and is quick but for its compiling
-_WORKER = f"import sys; from {__name__} import rehearse_unclaimed as work; work(sys.argv[1])"
+# A fork spares each worker some seconds of imports, but is not safe with macOS's libraries.
+_START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 
 
 @contextmanager
@@ -46,61 +44,47 @@ def run_ahead(rehearsals: Sequence[Rehearsal]) -> None:
 class _Schedule:
     def __init__(self, rehearsals: Sequence[Rehearsal], stack: ExitStack) -> None:
         self.rehearsals, self.stack = rehearsals, stack
-        self.current = -1  # the piece that the main process is on
-        self.folder: Path | None = None  # of the rehearsals and their claims, once there are workers
+        self.n_reached = 0  # by the main process
+        self.n_claimed: Any = None  # by any process, once there are workers
 
     def positions(self) -> Iterator[int]:
         postponed = []
         for position in range(len(self.rehearsals)):
-            if self.folder and not _claim(self.folder, position):
-                postponed.append(position)
-            else:
-                self.current = position
+            self.n_reached += 1
+            if self.n_claimed is None or _claim(self.n_claimed, position):
                 yield position
-        self.current = len(self.rehearsals)
+            else:
+                postponed.append(position)
         yield from postponed
 
     def start_workers(self) -> None:
-        remaining = dict(list(enumerate(self.rehearsals))[self.current + 1 :])
-        n_workers = min(thread_count(None) - 1, len(remaining))
+        n_workers = min(thread_count(None) - 1, len(self.rehearsals) - self.n_reached)
         if n_workers == 0 or not writable_folder():
             return
-        with suppress(OSError):  # without a temporary folder or a process, this one compiles alone
-            folder = Path(self.stack.enter_context(tempfile.TemporaryDirectory()))
-            (folder / "rehearsals").write_bytes(pickle.dumps(remaining))
+        context: Any = multiprocessing.get_context(_START_METHOD)
+        with suppress(OSError), quietly():  # without shared memory or processes, compile alone
+            self.n_claimed = context.Value("i", self.n_reached)
             for _ in range(n_workers):
-                self.stack.enter_context(_worker(folder))
-            self.folder = folder
+                worker = context.Process(target=_work, args=(self.rehearsals, self.n_claimed))
+                worker.start()
+                self.stack.callback(worker.join)
+                self.stack.callback(worker.kill)
 
 
-@contextmanager
-def _worker(folder: Path) -> Iterator[None]:
-    settings = {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
-    with subprocess.Popen(
-        [sys.executable, "-P", "-c", _WORKER, folder],
-        env={**os.environ, **settings, "OMP_NUM_THREADS": "1"},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    ) as process:
-        try:
-            yield
-        finally:
-            process.kill()
+def _claim(n_claimed: Any, position: int) -> bool:
+    """Return whether this process is the first to ask for a piece. Each asks in order."""
+    with n_claimed.get_lock():
+        is_free: bool = n_claimed.value == position
+        n_claimed.value += is_free
+    return is_free
 
 
-def _claim(folder: Path, position: int) -> bool:
-    """Return whether this process is the first to ask for a piece."""
-    with suppress(OSError):
-        (folder / str(position)).mkdir()
-        return True
-    return False
-
-
-def rehearse_unclaimed(folder: str) -> None:
-    """The whole life of a worker, which is too short to need garbage collection."""
-    gc.disable()
-    for position, rehearse in pickle.loads(Path(folder, "rehearsals").read_bytes()).items():
-        if _claim(Path(folder), position):
-            with suppress(Exception):  # the main process meets the same error, and reports it
-                rehearse()
+def _work(rehearsals: Sequence[Rehearsal], n_claimed: Any) -> None:
+    """Say nothing: the main process meets the same warnings and errors, and reports them."""
+    gc.freeze()  # collecting the inherited objects would copy their pages
+    gc.enable()
+    with suppress(KeyboardInterrupt), one_thread(), quietly(), redirect_stdout(None):
+        for position, rehearse in enumerate(rehearsals):
+            if _claim(n_claimed, position):
+                with suppress(Exception):
+                    rehearse()

@@ -19,21 +19,24 @@ _METHODS = (
     *("predict", "predict_proba", "decision_function", "transform", "score_samples"),
     *("decision_path", "kneighbors", "radius_neighbors"),
 )
+_Run = Callable[..., None]
 
 
 class Exercise(NamedTuple):
     families: tuple[str, ...]
-    run: Callable[[], None]
+    run: _Run
     is_slow: bool  # to compile, and so is started first
 
 
 EXERCISES: list[Exercise] = []
 
 
-def _exercise(*families: str, each_float: bool = False, slow: bool = False) -> Any:
+def _exercise(
+    *families: str, each_float: bool = False, slow: bool = False
+) -> Callable[[_Run], _Run]:
     """List a function as an exercise, or with `each_float` as one for each type that it takes."""
 
-    def register(function: Callable[..., None]) -> Callable[..., None]:
+    def register(function: _Run) -> _Run:
         runs = [partial(function, dtype) for dtype in FLOATS] if each_float else [function]
         EXERCISES.extend(Exercise(families, run, slow) for run in runs)
         return function

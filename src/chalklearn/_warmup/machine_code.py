@@ -100,7 +100,7 @@ def _write_entries(listing: str, destination: str) -> None:
     groups, folder = pickle.loads(Path(listing).read_bytes()), Path(destination)
     run_ahead([partial(_compile, group) for group in groups])
     folder.mkdir(parents=True)
-    names, sources = [], {}
+    names, sources = [], dict[str, str]()
     for signature in (signature for group in groups for signature in group):
         dispatcher = signature.dispatcher()
         names.append(dispatcher.shipped_name(signature.kinds))
