@@ -4,6 +4,7 @@ BIN := .venv/bin
 # uv installs the test tools in seconds, where pip takes two minutes.
 UV := $(BIN)/uv --quiet
 PYTEST_OPTIONS := -q -n auto --maxprocesses 4 --dist worksteal
+LONG := long or subprocess
 # Without bytecode, each of the tests' many processes would parse SciPy and pandas again.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -20,12 +21,12 @@ wheel: .venv/has-wheel
 # ONLY=tree runs one family, or one other folder of the tests.
 test: .venv/has-test
 	$(if $(ONLY),,$(BIN)/chalklearn warmup)
-	$(BIN)/pytest $(PYTEST_OPTIONS) $(if $(ONLY),--only "$(ONLY)",-m "not long")
+	$(BIN)/pytest $(PYTEST_OPTIONS) $(if $(ONLY),--only "$(ONLY)",-m "not ($(LONG))")
 
 check: long oldest newest
 
 long: .venv/has-test
-	$(BIN)/pytest $(PYTEST_OPTIONS) -m long
+	$(BIN)/pytest $(PYTEST_OPTIONS) -m "$(LONG)"
 
 # The oldest versions allowed build the wheel. It must then compile nothing: neither for the demo in
 # an empty environment, which gets newer versions, nor for the suite beside the oldest ones.
@@ -53,7 +54,7 @@ newest: $(BIN)/uv $(CONDA_PYTHON)
 	$(UV) venv --clear --python $(or $(CONDA_PYTHON),$(NEWEST_PYTHON)) $(NEWEST)
 	$(UV) pip install --python $(NEWEST) --editable ".[test]"
 	$(NEWEST)/bin/chalklearn warmup
-	$(NEWEST)/bin/pytest $(PYTEST_OPTIONS) -m "not (subprocess and long)"
+	$(NEWEST)/bin/pytest $(PYTEST_OPTIONS) -m "not subprocess"
 
 build/python$(NEWEST_PYTHON):
 	micromamba create --quiet --yes --prefix $(CURDIR)/$@ --channel conda-forge python=$(NEWEST_PYTHON)

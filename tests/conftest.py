@@ -1,7 +1,15 @@
+import gc
+import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from chalklearn._core.garbage import collection_paused
+
+# Idle threads of BLAS and OpenMP would spin on the cores that the other test processes need.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 # No deadline, since a first example may have to compile.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
@@ -42,3 +50,12 @@ def pytest_collection_modifyitems(config, items):
 
     if only := config.getoption("only"):
         items[:] = filter(is_wanted, items)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What collection imports and makes lasts to the end, so the garbage collector can skip it."""
+    with collection_paused():
+        result = yield
+        gc.freeze()
+    return result

@@ -85,6 +85,7 @@ def check_read_or_refused(path, content):
 
 
 @pytest.mark.parametrize("suffix", SOUND_FILES)
+@pytest.mark.long
 def test_a_mangled_table_is_read_or_refused(suffix, tmp_path):
     rng, sound = random.Random(suffix), SOUND_FILES[suffix]()
     for _ in range(ROUNDS):
@@ -137,6 +138,7 @@ STRANGE = [None, True, 0, 1, -1, 3, 10**6, 2**63, 0.5, -1e300, "", "x", [], [0],
 
 
 @pytest.mark.parametrize("name", ZOO)
+@pytest.mark.long
 def test_a_forged_description_never_takes_a_kernel_out_of_bounds(name, tmp_path):
     """With bounds checks on, as in the suite's second run, a kernel's IndexError has no detail."""
     rng = random.Random(name)

@@ -35,7 +35,6 @@ def test_the_demo(run):
     assert [run(line).exit_code for line in suggestions] == [0] * 5
 
 
-@pytest.mark.long
 @pytest.mark.subprocess
 def test_installed_from_source_the_demo_compiles_only_the_first_time(tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]

@@ -143,6 +143,7 @@ def test_predict_takes_a_model_that_was_saved_from_python(run, model, columns):
     )
 
 
+@pytest.mark.long
 def test_predict_needs_no_more_memory_for_more_rows(run, monkeypatch):
     monkeypatch.setattr("chalklearn._tasks.prediction.CHUNK_CELLS", 8000)
     run(FIT)

@@ -35,6 +35,7 @@ class Page(HTMLParser):
 
 
 @pytest.mark.parametrize(("target", "model"), FITS)
+@pytest.mark.long
 def test_a_row_s_working_ends_in_what_predict_says(run, target, model):
     run(f"fit penguins.csv --target {target} --model {model} --out m.chalk")
     predicted = list(csv.DictReader(io.StringIO(run("predict m.chalk penguins.csv").stdout)))

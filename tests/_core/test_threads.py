@@ -4,7 +4,7 @@ import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.team import claim_task, claimed_task, run_as_team
@@ -62,6 +62,7 @@ def test_a_thread_that_outlives_the_main_one_still_gets_its_work_done():
     assert run_python(code) == "[1, 2]"
 
 
+@threadpool_limits.wrap(2, user_api="blas")
 def test_the_last_holder_releases_blas():
     def counts():
         return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]

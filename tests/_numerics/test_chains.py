@@ -120,6 +120,7 @@ def test_a_far_outlier_costs_the_other_steps_no_digits():
         assert_allclose(*(infer(chain, s.copy(), whole(50))[1] for s in (far, scores)))
 
 
+@pytest.mark.long
 def test_ten_million_steps():
     n, moves = 10**7, np.log([[0.9, 0.1], [0.2, 0.8]])
     chain = new_chain(np.log([2 / 3, 1 / 3]), moves)

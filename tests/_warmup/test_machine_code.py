@@ -58,7 +58,6 @@ def edit(path, old, new):
     path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
 
 
-@pytest.mark.long
 @pytest.mark.subprocess
 class TestInNewProcesses:
     def test_nothing_is_compiled_even_where_nothing_can_be_written(self, package):

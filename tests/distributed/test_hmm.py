@@ -29,6 +29,7 @@ def sequences(steps):
 
 @pytest.mark.parametrize("states", [None, SOME_STATES, STATES], ids=["none", "some", "all"])
 @pytest.mark.parametrize(("hmm", "X"), CASES, ids=["symbols", "numbers", "gaps"])
+@pytest.mark.long
 def test_equals_the_fit_in_memory(hmm, X, states):
     expected = clone(hmm).fit(X, LENGTHS, states=states)
     assert_same_model(fit(clone(hmm), cut(X), LENGTHS, states=cut(states)), expected, 1e-8)

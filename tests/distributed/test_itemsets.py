@@ -28,6 +28,7 @@ FORMS = {
     ("support", "options"),
     [(0.05, {}), (40, {"kind": "closed", "max_len": 3}), (0.1, {"kind": "maximal"}), (1.0, {})],
 )
+@pytest.mark.long
 def test_equals_the_search_in_memory(form, support, options):
     whole, parts, columns = FORMS[form]
     parts = parts.filter(lambda basket: basket is not None) if form == "bag" else parts

@@ -38,6 +38,7 @@ CASES = [
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
 @pytest.mark.parametrize(("estimator", "X", "y"), CASES, ids=[repr(case[0]) for case in CASES])
+@pytest.mark.long
 def test_equals_the_fit_in_memory(estimator, X, y, weights, tmp_path):
     expected = clone(estimator).fit(X, y, sample_weight=weights)
     model = fit(clone(estimator), cut(X), cut(y), sample_weight=cut(weights), persist=True)

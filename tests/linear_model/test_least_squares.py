@@ -133,6 +133,7 @@ def wide_and_sparse(n_rows):
     [LinearRegression(), Ridge(), Ridge(fit_intercept=False), Ridge(positive=True)],
     ids=str,
 )
+@pytest.mark.long
 def test_iterating_on_wide_sparse_data_finds_the_direct_solution(model, n_rows):
     X, y, w = wide_and_sparse(n_rows)
     direct = parameters(model.fit(X.toarray(), y, w))

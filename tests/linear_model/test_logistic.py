@@ -43,6 +43,7 @@ def test_every_method_reaches_the_optimum(n_classes, l1_ratio, fit_intercept, co
 
 
 @each_size
+@pytest.mark.long
 def test_l1_converges_on_many_columns_that_nearly_repeat_one_another(n_classes):
     few, y, w = classification(60, 6, n_classes)
     rng = np.random.default_rng(0)
@@ -52,6 +53,7 @@ def test_l1_converges_on_many_columns_that_nearly_repeat_one_another(n_classes):
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.long
 def test_a_tol_beneath_the_rounding_of_a_tiny_loss_still_ends_at_the_optimum(seed):
     X, y, w = classification(40, 400, 4, seed)
     model = LogisticRegression(C=1e4, l1_ratio=0.5, tol=1e-12).fit(sparse.csr_array(X), y, w)

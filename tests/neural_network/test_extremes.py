@@ -116,6 +116,7 @@ def test_a_network_too_large_for_memory_is_refused_with_its_size():
 
 
 @pytest.mark.parametrize("parameters", [{}, {"solver": "lbfgs"}, {"early_stopping": True}], ids=str)
+@pytest.mark.long
 def test_training_copies_neither_the_table_nor_a_layer_of_it(parameters):
     rng = np.random.default_rng(0)
     table, y = rng.normal(size=(100_000, 100)), rng.integers(100, size=100_000)

@@ -38,6 +38,7 @@ def test_a_stream_trains_a_network():
 
 
 @pytest.mark.parametrize("n_jobs", [None, 2])
+@pytest.mark.long
 def test_each_kind_of_step_in_a_stream(n_jobs):
     frozen = FrozenEstimator(StandardScaler().fit(X + 5))
     stateless = make_pipeline(Normalizer(), "passthrough")

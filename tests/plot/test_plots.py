@@ -41,6 +41,7 @@ def texts_of(ax):
 
 
 @pytest.mark.parametrize("name", BOOK["PICTURES"])
+@pytest.mark.long
 def test_the_book_s_pictures_are_drawn_and_used(name, tmp_path):
     BOOK["draw"](name, tmp_path)
     assert (tmp_path / f"{name}.png").stat().st_size > 2000

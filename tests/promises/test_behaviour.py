@@ -42,6 +42,7 @@ def test_stopping_short_warns_with_the_remedy(case):
 
 
 @each(cases_with("n_jobs"))
+@pytest.mark.long
 def test_the_number_of_threads_changes_no_bit(case):
     X, y = case.data(700, case.wide_shape[1])
     outputs = [case.output(case.new(n_jobs=n).fit(X, y), X) for n in (1, 2, 3)]
@@ -50,6 +51,7 @@ def test_the_number_of_threads_changes_no_bit(case):
 
 
 @each(CASES)
+@pytest.mark.long
 def test_several_threads_can_fit_at_once(case):
     X, y = case.data(*case.wide_shape)
     expected = case.output(case.new().fit(X, y), X)

@@ -54,6 +54,7 @@ def assert_sound(case, answer):
 
 
 @pytest.mark.parametrize("extreme", EXTREMES)
+@pytest.mark.long
 def test_degenerate_training_data(case, extreme):
     X, y = EXTREMES[extreme](*case.data())
     model = case.new(max_iter=10_000) if case.name == "SVC" else case.new()

@@ -62,6 +62,7 @@ def test_the_battery_covers_every_public_estimator():
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @parametrize_with_checks(FOR_CHECKS, expected_failed_checks=expected_failures)
+@pytest.mark.long
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -110,11 +111,14 @@ GRIDS = {  # each estimator is searched over the first of these that it has
     "n_components": [2, 3],
     "C": [0.01, 10.0],
     "eta0": [0.1, 2.0],
+    "var_smoothing": [1e-9, 1.0],
     "alpha": [0.01, 0.9],
     "alphas": [[0.01, 0.02], [50.0, 90.0]],
-    "var_smoothing": [1e-9, 1.0],
     "fit_intercept": [True, False],
     "with_std": [True, False],
+    "n_neighbors": [4, 9],
+    "bandwidth": [1.0, 3.0],
+    "categorical_features": [None, [0]],
 }
 
 
@@ -122,7 +126,10 @@ GRIDS = {  # each estimator is searched over the first of these that it has
 def test_grid_search_over_a_pipeline(case):
     X, y = case.data()
     pipeline = sklearn.pipeline.Pipeline([("scale", MaxAbsScaler()), ("model", case.new())])
-    name, values = next((x, grid) for x, grid in GRIDS.items() if x in case.estimator.get_params())
+    settings = case.estimator.get_params()
+    name, values = next((name, values) for name, values in GRIDS.items() if name in settings)
+    if settings.get("kernel") == "rbf":  # which has no use for neighbours
+        name, values = "gamma", [1.0, 20.0]
 
     def scorer(pipeline, X, y=None):
         return np.square(case.output(pipeline[-1], pipeline[0].transform(X))).mean()

@@ -108,6 +108,7 @@ def test_spreading_beyond_the_range_of_floats_on_a_dense_graph(working_memory):
 @pytest.mark.parametrize("alpha", [None, 0.2, 0.999])
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.long
 def test_weights_of_every_size(alpha, container, seed):
     """Tight clusters, joined by weights down to 1e-300. A float64 solve is singular here."""
     rng = np.random.default_rng(seed)

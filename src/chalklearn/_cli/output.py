@@ -8,7 +8,8 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import wraps
+from functools import cache, wraps
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(function)
     def run(**options: Any) -> None:
+        _import_libraries()
         try:
             with _warnings_as_notes():
                 function(**options)
@@ -43,17 +45,22 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
+@cache
+def _import_libraries() -> None:
+    """These take most of a short command's time, and less of it without garbage collection."""
+    with lasting_objects():
+        import_module("sklearn")
+        import_module("chalklearn._core.kernel")
+
+
 def _about_file(error: Any) -> str:
     return f"{os.fspath(error.filename)!r}: {error.strerror}."
 
 
 @contextmanager
 def _warnings_as_notes() -> Iterator[None]:
-    with lasting_objects():  # these imports are most of a short command's time
-        import sklearn  # noqa: F401
-
-        from chalklearn._core.kernel import on_first_compilation
-        from chalklearn._core.progress import COMPILING
+    from chalklearn._core.kernel import on_first_compilation
+    from chalklearn._core.progress import COMPILING
 
     said = set()
 
