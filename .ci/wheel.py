@@ -10,6 +10,8 @@ import tempfile
 from pathlib import Path
 
 MOST_BYTES = 30_000_000
+# Only other kernels call these, and so contain them, but their own tests call them from Python.
+CALLEES = {"add_row_products", "scaled_differences", "drop_out"}
 
 wheel, program, *arguments = sys.argv[1:]
 if (size := Path(wheel).stat().st_size) > MOST_BYTES:
@@ -17,5 +19,6 @@ if (size := Path(wheel).stat().st_size) > MOST_BYTES:
 subprocess.run([Path(program).with_name("chalklearn"), "--version"], check=True)
 with tempfile.TemporaryDirectory() as cache:
     subprocess.run([program, *arguments], env={**os.environ, "NUMBA_CACHE_DIR": cache}, check=True)
-    if compiled := sorted(path.name for path in Path(cache).rglob("chalklearn.*")):
-        sys.exit("\n".join(["The wheel lacks these kernels. Add them to an exercise:", *compiled]))
+    compiled = {path.name.rsplit(".", 2)[0] for path in Path(cache).rglob("chalklearn.*")}
+if lacking := sorted(name for name in compiled if name.rpartition(".")[2] not in CALLEES):
+    sys.exit("\n".join(["The wheel lacks types of these kernels. Exercise them:", *lacking]))

@@ -140,7 +140,7 @@ STRANGE = [None, True, 0, 1, -1, 3, 10**6, 2**63, 0.5, -1e300, "", "x", [], [0],
 @pytest.mark.parametrize("name", ZOO)
 @pytest.mark.long
 def test_a_forged_description_never_takes_a_kernel_out_of_bounds(name, tmp_path):
-    """With bounds checks on, as in the suite's second run, a kernel's IndexError has no detail."""
+    """With bounds checks on, as in `make newest`, a kernel's IndexError has no detail."""
     rng = random.Random(name)
     with stored(name).open("rb") as file:
         sound, arrays = _archive.read_archive(file)

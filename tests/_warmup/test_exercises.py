@@ -5,6 +5,7 @@ import pytest
 from scipy import sparse
 from sklearn.utils.validation import has_fit_parameter
 
+from chalklearn import explain
 from chalklearn._core.families import FAMILIES
 from chalklearn._verification import run_checks
 from chalklearn._warmup import warm_up
@@ -34,6 +35,8 @@ def use(family):
             X = X.astype(dtype)
             for table in [X, pd.DataFrame(X), *[sparse.csr_matrix(X)] * case.takes_sparse]:
                 case.output(case.new().fit(table, y), table)
+            if family != "preprocessing":
+                explain(case.new().fit(X, y), X[:1])
             if has_fit_parameter(case.estimator, "sample_weight"):
                 case.output(case.new().fit(X, y, sample_weight=np.arange(len(X))), X[:1])
     if family in WITHOUT_TABLES:

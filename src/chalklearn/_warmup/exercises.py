@@ -71,7 +71,7 @@ def _use(*models: Any, dtype: Any = None, hides_labels: bool = False, **shape: A
     return fitted
 
 
-@_exercise("stats")
+@_exercise("stats", "linear_model")
 def stats() -> None:
     from chalklearn.stats import cov, var
 
@@ -160,6 +160,7 @@ def svm() -> None:
     from chalklearn.svm import SVC
 
     _use(SVC(), SVC(kernel="linear"), SVC(kernel="poly"))
+    _use(SVC(kernel="linear"), n_columns=1)  # whose transpose has another layout
 
 
 @_exercise("ensemble")
@@ -207,11 +208,20 @@ def multilayer_perceptron(dtype: Any) -> None:
     _use(MLPClassifier(4, solver="lbfgs", max_iter=2), dtype=dtype)
 
 
+@_exercise("neural_network")
+def explained_network() -> None:
+    from chalklearn import explain
+    from chalklearn.neural_network import MLPClassifier
+
+    X = next(_tables())
+    explain(MLPClassifier(4, max_iter=1).fit(X, y := _labels(X)), X[:1], y[:1])
+
+
 @_exercise("neural_network", each_float=True, slow=True)
 def boltzmann_machine(dtype: Any) -> None:
     from chalklearn.neural_network import BernoulliRBM
 
-    for machine in _use(BernoulliRBM(4, n_iter=1), dtype=dtype):
+    for machine in _use(BernoulliRBM(4, n_iter=1), BernoulliRBM(1, n_iter=1), dtype=dtype):
         for X in _tables():
             machine.gibbs(X)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chalklearn._core.kernel import kernel
-from chalklearn._core.memory import aligned_zeros, row_blocks
+from chalklearn._core.memory import aligned_zeros, read_only, row_blocks
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Indices, Matrix, Vector
 from chalklearn._core.views import matrix_at
@@ -32,12 +32,15 @@ class Neighbourhood(NamedTuple):
     values: Matrix  # uncorrelated coordinates u, and under them the residuals r
     log_weights: Vector
 
+    def for_kernels(self) -> "Neighbourhood":
+        return Neighbourhood(*map(read_only, self))  # as they are in a memory-mapped model
+
 
 def local_residuals(
     rows: Neighbourhood, Q: Matrix, U: Matrix, k: float, skipped: Indices, n_jobs: int | None
 ) -> Matrix:
     """Return the residuals fitted at positions Q, coordinates U. Query i leaves out skipped[i]."""
-    (width, n), rank = rows.values.shape, U.shape[1]
+    (width, n), rank, rows = rows.values.shape, U.shape[1], rows.for_kernels()
 
     def of_block(block: slice) -> Matrix:
         size = block.stop - block.start
@@ -56,7 +59,7 @@ def influences(rows: Neighbourhood, q: Vector, u: Vector, k: float) -> tuple[Vec
     The fit is linear in the residuals, so l_i is the fit to a 1 in row i and 0 in the others.
     """
     roots = np.empty(len(rows.log_weights))
-    heaviest = _weigh(rows, q, 0.5 / k / k, -1, roots)
+    heaviest = _weigh(rows.for_kernels(), q, 0.5 / k / k, -1, roots)
     w = roots**2 / (roots @ roots)
     origin = rows.values[: len(u), heaviest]
     D = rows.values[: len(u)].T - origin

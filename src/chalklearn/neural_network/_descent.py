@@ -68,7 +68,7 @@ class Descent:
         self.plan.sums.fill(0)
         rows_per_call = self.steps_per_call * self.plan.batch_size
         for start in range(0, len(order), rows_per_call):
-            step = self.objective, order[start : start + rows_per_call], dropout, optimizer, t
+            step = self.objective, order[start : start + rows_per_call], dropout, optimizer, int(t)
             run_as_team(take_steps, self.n_threads, *step, self.batch, self.plan)
             t += self.steps_per_call
         loss, squared_weights = (sum(column) for column in self.plan.sums[:, :2].T.tolist())

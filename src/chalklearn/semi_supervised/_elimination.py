@@ -11,7 +11,7 @@ on weights of 1e-200 is solved as accurately as any, where a Cholesky factor wou
 import numpy as np
 
 from chalklearn._core.kernel import kernel
-from chalklearn._core.memory import row_blocks, working_bytes
+from chalklearn._core.memory import working_bytes
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Indices, Matrix, Vector
 from chalklearn._numerics.products import multiply_add
@@ -44,11 +44,16 @@ def eliminate(graph: Graph, rows: Indices, leak: Vector, B: Matrix, n_jobs: int 
 def _catch_up(M: Matrix, pivots: Vector, top: int, bottom: int, n_jobs: int | None) -> None:
     """Apply every earlier row's removal to a strip, as one product. By symmetry w_ik = w_ki."""
     links = M[:top, top:bottom] * pivots[:top, None]
-    earlier, strip = M[:top, top:], M[top:bottom, top:]
-    parts = row_blocks(strip.shape[1], 0, _TASK_COLUMNS)
-    parallel_map(
-        lambda part: multiply_add(links.T, earlier[:, part], strip[:, part]), parts, n_jobs
-    )
+    lefts = range(top, M.shape[1], _TASK_COLUMNS)
+    parallel_map(lambda left: _add_earlier_rows(M, links, left), lefts, n_jobs)
+
+
+@kernel
+def _add_earlier_rows(M: Matrix, links: Matrix, left: int) -> None:
+    """strip <- strip + linksᵀ (the rows above it), in one task's columns from `left` on"""
+    top, height = links.shape
+    columns = M[:, left : left + _TASK_COLUMNS]
+    multiply_add(links.T, columns[:top], columns[top : top + height])
 
 
 @kernel(exact=True)  # regrouped, a product of two tiny weights could underflow
