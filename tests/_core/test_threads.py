@@ -4,12 +4,12 @@ import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_info
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.team import claim_task, claimed_task, run_as_team
 from chalklearn._core.threads import parallel_map, single_threaded_blas, thread_count
-from tests.helpers import run_python
+from tests.helpers import ROOT, run_python
 
 
 @pytest.mark.parametrize(
@@ -62,8 +62,13 @@ def test_a_thread_that_outlives_the_main_one_still_gets_its_work_done():
     assert run_python(code) == "[1, 2]"
 
 
-@threadpool_limits.wrap(2, user_api="blas")
+@pytest.mark.subprocess
 def test_the_last_holder_releases_blas():
+    code = "from tests._core.test_threads import hold_blas_twice; hold_blas_twice()"
+    run_python(code, ROOT, OPENBLAS_NUM_THREADS=2)  # where the suite's own BLAS has one thread
+
+
+def hold_blas_twice():
     def counts():
         return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
 

@@ -121,7 +121,7 @@ def distortions(array):
 @pytest.mark.parametrize("name", ZOO)
 @pytest.mark.long
 def test_no_forged_array_takes_a_kernel_out_of_bounds(name, tmp_path):
-    """With bounds checks on, as in the suite's second run, a kernel's IndexError has no detail."""
+    """With bounds checks on, as in `make newest`, a kernel's IndexError has no detail."""
     model, arrays = opened(name)
     errors = []
     for member, array in arrays.items():

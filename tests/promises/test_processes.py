@@ -113,7 +113,7 @@ def test_ctrl_c_stops_a_growing_tree_and_keeps_the_old_one(case, hears_ctrl_c, m
     ("kernel_name", "settings"),
     [
         ("scan_with_bound", {"algorithm": "brute"}),
-        ("scan_all", {"algorithm": "brute", "p": 3}),
+        ("scan_all", {"algorithm": "brute", "p": np.inf}),
         ("_search", {"algorithm": "kd_tree"}),
     ],
 )
