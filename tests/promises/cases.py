@@ -212,7 +212,9 @@ CASES = [
     Case(
         "FeatureUnion",
         make_union(
-            "drop", BernoulliRBM(8, n_iter=2, random_state=0), BernoulliRBM(3, n_iter=3, random_state=1)
+            "drop",
+            BernoulliRBM(8, n_iter=2, random_state=0),
+            BernoulliRBM(3, n_iter=3, random_state=1),
         ),
         "transform",
         expected_failures=_FITS_IN_PLACE,
