@@ -1,11 +1,10 @@
-import gc
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from chalklearn._core.garbage import collection_paused
+from chalklearn._core.garbage import lasting_objects
 
 # Idle threads of BLAS and OpenMP would spin on the cores that the other test processes need.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -54,8 +53,6 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_collection():
-    """What collection imports and makes lasts to the end, so the garbage collector can skip it."""
-    with collection_paused():
-        result = yield
-        gc.freeze()
-    return result
+    """What pytest's collection imports and makes lasts to the end."""
+    with lasting_objects():
+        return (yield)

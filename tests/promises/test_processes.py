@@ -119,7 +119,7 @@ def test_ctrl_c_stops_a_growing_tree_and_keeps_the_old_one(case, hears_ctrl_c, m
 )
 @of_family("neighbors")
 def test_ctrl_c_stops_a_neighbour_search(case, kernel_name, settings, hears_ctrl_c):
-    X, y = case.data(12_000, 5)
+    X, y = case.data(100_000 if kernel_name == "_search" else 12_000, 5)
     model = case.new(**{"p": 2, "n_jobs": 2, **settings}).fit(
         X[:5000], y if y is None else y[:5000]
     )
