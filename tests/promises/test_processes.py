@@ -73,7 +73,7 @@ def hears_ctrl_c():
 
 def assert_ctrl_c_spares_most_calls(kernel_name, work, twin_work):
     """Work that cannot be made endless must come in pieces, of which Ctrl-C drops the rest."""
-    callers, main = [], threading.main_thread()
+    callers, main, sent = [], threading.main_thread(), threading.Event()
 
     def count(kernel, _):
         if kernel.__name__ == kernel_name:
@@ -81,7 +81,10 @@ def assert_ctrl_c_spares_most_calls(kernel_name, work, twin_work):
 
     def interrupt_the_second_call(kernel, arguments):
         count(kernel, arguments)
-        if threading.current_thread() is main and callers.count(main) == 2:
+        if threading.current_thread() is not main and kernel.__name__ == kernel_name:
+            sent.wait(60)  # so that on a busy machine the other threads do not run far ahead
+        elif threading.current_thread() is main and callers.count(main) == 2:
+            sent.set()
             _thread.interrupt_main()
 
     with watching_kernels(count):
