@@ -2,9 +2,10 @@
 
 import math
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -37,13 +38,28 @@ def require_memory(n_bytes: float, what: str, remedy: str) -> None:
 
 
 @cache
-def _memory_limit() -> float:
+def _memory_limit(root: Path = Path("/")) -> float:
     """Return the physical memory, or a container's share of it, where the system tells."""
     limit = math.inf
     with suppress(AttributeError, OSError, ValueError):
         limit = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-        limit = min(limit, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    for file in _cgroup_limit_files(root):
+        with suppress(OSError, ValueError):  # there is no such file, or it says "max"
+            limit = min(limit, int(file.read_text()))
     return limit
+
+
+def _cgroup_limit_files(root: Path) -> Iterator[Path]:
+    """Yield where cgroups v2 and v1 may limit this process: in its own group, and those above."""
+    groups = {"": "/", "memory": "/"}  # by controller, which v2 leaves blank
+    with suppress(OSError):
+        for line in (root / "proc/self/cgroup").read_text().splitlines():
+            _, controllers, group = line.split(":", 2)
+            groups |= dict.fromkeys(controllers.split(","), group)
+    for controller, name in ("", "memory.max"), ("memory", "memory.limit_in_bytes"):
+        own = PurePosixPath(groups[controller].lstrip("/"))
+        for group_path in own, *own.parents:
+            yield root / "sys/fs/cgroup" / controller / group_path / name
 
 
 def in_whole_lines(n_floats: int) -> int:
