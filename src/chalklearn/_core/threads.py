@@ -8,12 +8,13 @@ import math
 import os
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from contextvars import ContextVar, copy_context
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import joblib
 from sklearn import config_context, get_config
@@ -113,6 +114,25 @@ def run_together(work: Callable[[int], object], n_threads: int, stop: Callable[[
         helper.result()
 
 
+class SharedRange:
+    """0, 1, ..., n - 1, each for one thread. Without the GIL, `iter(range(n))` repeats some."""
+
+    def __init__(self, n: int) -> None:
+        self._remaining = deque(range(n))
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> int:
+        try:
+            return self._remaining.popleft()
+        except IndexError:
+            raise StopIteration from None
+
+    def stop(self) -> None:
+        self._remaining.clear()
+
+
 def parallel_map(
     function: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None
 ) -> list[Result]:
@@ -124,7 +144,7 @@ def parallel_map(
     if n_threads == 1:
         return [function(item) for item in items]
     results: dict[int, Result] = {}
-    positions = iter(range(len(items)))
+    positions = SharedRange(len(items))
     settings = get_config()  # scikit-learn keeps them for each thread
 
     def work(_: int) -> None:
@@ -132,7 +152,7 @@ def parallel_map(
             for position in positions:
                 results[position] = function(items[position])
 
-    run_together(work, n_threads, stop=lambda: list(positions))
+    run_together(work, n_threads, stop=positions.stop)
     return [results[position] for position in range(len(items))]
 
 

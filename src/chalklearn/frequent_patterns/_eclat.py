@@ -14,7 +14,7 @@ import numpy as np
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import aligned_zeros
-from chalklearn._core.threads import run_together, thread_count
+from chalklearn._core.threads import SharedRange, run_together, thread_count
 from chalklearn._core.types import Array, Indices
 from chalklearn._core.views import matrix_at
 from chalklearn.frequent_patterns._bitsets import WORDS_PER_LINE, intersect, n_words
@@ -53,7 +53,7 @@ def eclat(data: Database, goal: Goal, n_jobs: int | None) -> Outline:
     n_items = len(data.item_starts) - 1
     n_threads = min(thread_count(n_jobs), len(data.items) // _ENTRIES_PER_THREAD + 1)
     n_tasks = min(n_items, n_threads * _TASKS_PER_THREAD if n_threads > 1 else 1)
-    tasks, stopped = iter(range(n_tasks)), threading.Event()
+    tasks, stopped = SharedRange(n_tasks), threading.Event()
     pages: list[Indices] = []
     n_visited = [0] * n_threads
 
