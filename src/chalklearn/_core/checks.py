@@ -14,6 +14,7 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_array, validate_data
 
 from chalklearn._core.alerts import warn
+from chalklearn._core.sparse_checks import refuse_damaged
 from chalklearn._core.types import Array, Checked, Table, Vector
 
 FLOATS = (np.float64, np.float32)
@@ -32,7 +33,7 @@ def check_table(
     """
     if dtype is FLOATS and _is_small_and_ready(X) and _takes_plain_columns(estimator, X, reset):
         return X
-    refuse_masked(X, "X")
+    refuse_unreadable(X, "X")
     X = validate_data(estimator, with_plain_names(X), reset=reset, **_options(dtype, lazily))
     return X if lazily and not sparse.issparse(X) else _canonical(X)
 
@@ -43,8 +44,8 @@ def check_table_and_target(
     """Return X as `check_table` does, and y as an array with a row for each of X's."""
     if dtype is FLOATS and _is_small_and_ready(X) and is_plain_vector(y, len(X)):
         return check_table(estimator, X, reset=reset), y
-    refuse_masked(X, "X")
-    refuse_masked(y, "y")
+    refuse_unreadable(X, "X")
+    refuse_unreadable(y, "y")
     X, y = validate_data(
         estimator, with_plain_names(X), y, reset=reset, multi_output=True, **_options(dtype, lazily)
     )
@@ -86,6 +87,7 @@ def check_finite_table(X: Checked, *, allow_nan: bool = False) -> None:
 
 def check_matrix(values: Any, name: str, *, finite: bool = True) -> Checked:
     """Return a matrix that is not an estimator's input, such as a callback's, in the same form."""
+    refuse_damaged(values, name)
     options = {**_options(FLOATS, lazily=False), "ensure_all_finite": finite}
     return _canonical(check_array(values, input_name=name, **options))
 
@@ -167,6 +169,11 @@ def is_plain_vector(y: Any, length: int) -> bool:
     return is_array and (y.dtype.kind in "biu" or (y.dtype in FLOATS and np.isfinite(y).all()))
 
 
+def refuse_unreadable(values: Any, name: str) -> None:
+    refuse_masked(values, name)
+    refuse_damaged(values, name)
+
+
 def refuse_masked(values: Any, name: str) -> None:
     """Conversion would drop the mask, and use whatever lies under it."""
     if isinstance(values, np.ma.MaskedArray) and np.ma.getmask(values).any():
@@ -174,17 +181,13 @@ def refuse_masked(values: Any, name: str) -> None:
 
 
 def _canonical(X: Any) -> Checked:
-    """Align an array. Give a sparse matrix indices that are in range, sorted and distinct."""
+    """Align an array. Give a sparse matrix indices that are sorted and distinct."""
     if not sparse.issparse(X):
         return np.require(X, requirements=["C", "A"])
     if X.shape[1] >= 2**31:
         raise ValueError(f"X has {X.shape[1]:,} columns, and the limit is 2**31 - 1.")
-    try:
-        # A new object over the same arrays, since SciPy trusts flags that it has cached.
-        X = sparse.csr_array((X.data, X.indices, X.indptr), shape=X.shape)
-        X.check_format(full_check=True)
-    except ValueError as error:
-        raise ValueError(f"X is a damaged sparse matrix ({error}). Build it again.") from error
+    # A new object over the same arrays, since SciPy trusts flags that it has cached.
+    X = sparse.csr_array((X.data, X.indices, X.indptr), shape=X.shape)
     if not X.has_canonical_format:
         X = X.copy()
         X.sum_duplicates()

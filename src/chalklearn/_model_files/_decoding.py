@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 from sklearn import config_context
 
+from chalklearn._core.sparse_checks import refuse_damaged
 from chalklearn._core.types import Array
 from chalklearn._model_files._archive import MOST_BYTES, Unreadable
 from chalklearn._model_files._catalogue import ESTIMATORS, MOST_DEPTH, PARTS, class_at
@@ -68,7 +69,7 @@ class Decoder:
             return generator
         if tag in _SPARSE:
             data, indices, starts, *shape = plain(content)
-            (X := _SPARSE[tag]((data, indices, starts), tuple(shape))).check_format(full_check=True)
+            refuse_damaged(X := _SPARSE[tag]((data, indices, starts), tuple(shape)), "An attribute")
             return X
         if tag in _COLLECTIONS:
             return _COLLECTIONS[tag](plain(content))

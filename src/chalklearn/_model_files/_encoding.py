@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from chalklearn._core.sparse_checks import refuse_damaged
 from chalklearn._core.types import Array
 from chalklearn._model_files._catalogue import (
     ESTIMATORS,
@@ -77,6 +78,7 @@ class Encoder:
                 return "objects", [list(value.shape), plain(value.ravel().tolist())]
             return "array", self._store(value)
         if sparse.issparse(value):
+            refuse_damaged(value, where)
             X, tag = value.tocsr(), "csr_matrix" if sparse.isspmatrix(value) else "csr_array"
             return tag, plain([X.data, X.indices, X.indptr, *map(int, X.shape)])
         if isinstance(value, np.random.RandomState):
