@@ -2,11 +2,23 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from contextvars import ContextVar
+from typing import Any, NamedTuple
 
+from chalklearn._core import snapshots
 from chalklearn._core.memory import aligned_copy
 from chalklearn._core.parameters import check_parameters
 from chalklearn._core.types import Array
+
+
+class _WorkingCopy(NamedTuple):
+    owner: Any
+    name: str
+    original: Array
+    copy: Array
+
+
+_working_copies: ContextVar[list[_WorkingCopy]] = ContextVar("working_copies")
 
 
 class Attempt:
@@ -17,8 +29,8 @@ class Attempt:
         self.is_usable = False
         """Set this once the model can predict. Ctrl-C then keeps what it has learnt so far."""
         owners = [owner for owner in (estimator, *parts) if hasattr(owner, "__dict__")]
-        self._attributes = [(vars(owner), dict(vars(owner))) for owner in owners]
-        self._backups: list[tuple[Array, Array]] = []
+        self._states = [(owner, dict(vars(owner))) for owner in owners]
+        self.undo()  # onto new dictionaries, since snapshots share the old ones
 
     def start_afresh(self, *private: str) -> None:
         """Remove the attributes of an earlier fit: those that end in `_`, and the `private`."""
@@ -26,35 +38,65 @@ class Attempt:
             if name in private or (name.endswith("_") and not name.startswith("_")):
                 delattr(self.estimator, name)
 
-    def writable(self, array: Array) -> Array:
-        """Return an array to go on training in place: this one, if kernels can write to it."""
-        if not array.flags.carray:
-            return aligned_copy(array, array.dtype)
-        self._backups.append((array, array.copy()))
-        return array
+    def writable(self, name: str) -> Array:
+        """Return a copy of an attribute to go on training. The original gets its final values."""
+        original = getattr(self.estimator, name)
+        copy = aligned_copy(original, original.dtype)
+        if original.flags.carray:
+            _working_copies.get().append(_WorkingCopy(self.estimator, name, original, copy))
+        return copy
 
     def undo(self) -> None:
-        for attributes, before in self._attributes:
-            attributes.clear()
-            attributes.update(before)
-        for array, backup in self._backups:
-            array[...] = backup
+        for owner, before in self._states:
+            if snapshots.has_snapshots(type(owner)):
+                snapshots.set_state(owner, dict(before))
+            else:
+                vars(owner).clear()
+                vars(owner).update(before)
 
 
 @contextmanager
 def fitting(estimator: Any, parts: Iterable[Any] = ()) -> Iterator[Attempt]:
-    """Check the estimator's parameters. If the block fails, undo it there and in its `parts`."""
+    """Check the estimator's parameters, and then attempt a fit."""
     check_parameters(estimator)
-    attempt = Attempt(estimator, parts)
-    try:
+    with attempting(estimator, parts) as attempt:
         yield attempt
-    except BaseException as error:
-        is_kept = attempt.is_usable and isinstance(error, KeyboardInterrupt)
-        if isinstance(error, KeyboardInterrupt):
-            vars(error)["has_kept_its_model"] = is_kept
-        if not is_kept:
-            attempt.undo()
-        raise
+
+
+@contextmanager
+def attempting(estimator: Any, parts: Iterable[Any]) -> Iterator[Attempt]:
+    """If the block fails, undo it in the estimator and its `parts`. If not, publish it."""
+    outermost = _working_copies.set([]) if _working_copies.get(None) is None else None
+    try:
+        with snapshots.unpublished(estimator):
+            attempt = Attempt(estimator, parts)
+            try:
+                yield attempt
+            except BaseException as error:
+                _recover(attempt, error)
+                raise
+    finally:
+        if outermost:
+            copies = _working_copies.get()
+            _working_copies.reset(outermost)
+            _write_back(copies)
+
+
+def _recover(attempt: Attempt, error: BaseException) -> None:
+    is_kept = attempt.is_usable and isinstance(error, KeyboardInterrupt)
+    if isinstance(error, KeyboardInterrupt):
+        vars(error)["has_kept_its_model"] = is_kept
+    if not is_kept:
+        attempt.undo()
+
+
+def _write_back(copies: list[_WorkingCopy]) -> None:
+    """Keep alive the views that a user holds of an array, unless another thread is reading it."""
+    for owner, name, original, copy in reversed(copies):
+        with snapshots.lock:
+            if vars(owner).get(name) is copy and not snapshots.is_being_read(original):
+                original[...] = copy
+                setattr(owner, name, original)
 
 
 def has_kept_its_model(interrupt: KeyboardInterrupt) -> bool:

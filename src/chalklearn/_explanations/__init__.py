@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from chalklearn._core.snapshots import snapshot
+from chalklearn._core.sparse_checks import refuse_damaged
 from chalklearn._core.types import Table
 from chalklearn._explanations import (  # noqa: F401  Each registers its models with `working`.
     _bayes,
@@ -55,5 +57,7 @@ def explain(
     >>> chalklearn.explain(model, [3, 1])["shares"]["share"].round(6).to_dict()
     {'(intercept)': 5.0, 'x0': 6.0, 'x1': -3.0, '(total)': 8.0}
     """
-    model = getattr(model, "best_estimator_", model)
-    return working(model, new_question(model, X, y, row, node, top))
+    refuse_damaged(X, "X")
+    refuse_damaged(y, "y")
+    with snapshot(getattr(model, "best_estimator_", model)) as fitted:
+        return working(fitted, new_question(fitted, X, y, row, node, top))

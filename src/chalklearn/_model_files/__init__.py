@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from chalklearn._core.atomic import replacing
+from chalklearn._core.snapshots import snapshot
 from chalklearn._model_files._archive import Unreadable, read_archive, write_archive
 from chalklearn._model_files._decoding import Decoder
 from chalklearn._model_files._encoding import Encoder
@@ -25,9 +26,10 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     if isinstance(model, str | os.PathLike):
         raise TypeError("save takes the model first, and then the path.")
     encoder = Encoder()
-    description = encoder.estimator(model, type(model).__name__, depth=0)
-    with replacing(path) as file:
-        write_archive(file, description, encoder.arrays)
+    with snapshot(model) as fitted:
+        description = encoder.estimator(fitted, type(model).__name__, depth=0)
+        with replacing(path) as file:
+            write_archive(file, description, encoder.arrays)
 
 
 def load(path: str | os.PathLike[str]) -> Any:

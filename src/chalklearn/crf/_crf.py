@@ -11,6 +11,7 @@ from chalklearn._core.alerts import warn
 from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import COUNT, check_argument, keep_parameters
 from chalklearn._core.progress import progress
+from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.types import Array
 from chalklearn._numerics.inference import Problem
 from chalklearn.crf._labels import by_sequence, classes_in, label_numbers, read_labels
@@ -24,7 +25,7 @@ from chalklearn.crf._weights import Weights, renumbered
 Sequences = Iterable[Any]
 
 
-class CRF(BaseEstimator):  # type: ignore[misc]
+class CRF(SnapshotMixin, BaseEstimator):  # type: ignore[misc]
     """Labels each token of a sequence, from its features and from its neighbours' labels.
 
     X is a list of sequences, and a sequence is a list of tokens. A token is a list of strings, or a

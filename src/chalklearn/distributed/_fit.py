@@ -7,7 +7,7 @@ import dask
 from sklearn.pipeline import Pipeline as PeerPipeline
 
 from chalklearn._core import parameters as allowed
-from chalklearn._core.fitting import Attempt
+from chalklearn._core.fitting import attempting
 from chalklearn._core.parameters import check_argument
 from chalklearn.distributed import _one_pass
 from chalklearn.distributed._blocks import Block, check_collection, read_blocks
@@ -128,8 +128,7 @@ def _fit_steps(
         raise TypeError(
             f"Say which step {strangers[0]} is for, as in {prefixes[-1]}{strangers[0]}."
         )
-    attempt = Attempt(pipeline, _parts(pipeline))
-    try:
+    with attempting(pipeline, _parts(pipeline)):
         for step in steps:
             if step.learns():
                 own = blocks.map(_for_step, step.name)
@@ -137,9 +136,6 @@ def _fit_steps(
                 _fit(step.estimator, own, n_passes, _addressed_to(step.name, params), own_by_row)
             if step is not steps[-1]:
                 blocks = blocks.map(_transformed, step)
-    except BaseException:
-        attempt.undo()
-        raise
 
 
 def _addressed_to(step: str, params: dict[str, Any]) -> dict[str, Any]:

@@ -23,6 +23,7 @@ from chalklearn._core.checks import (
 from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import HasMethods
+from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.types import Array, Matrix, Seed, Table, Vector
 from chalklearn._numerics.scores import log_probabilities, probabilities
 from chalklearn.ensemble._learners import ballots, trainer
@@ -31,7 +32,7 @@ from chalklearn.tree import DecisionTreeClassifier
 from chalklearn.tree._targets import sorted_labels, target_array
 
 
-class AdaBoostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+class AdaBoostClassifier(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """Boosts any classifier that takes weights, by SAMME. X reaches it as it is.
 
     Parameters

@@ -20,6 +20,7 @@ from chalklearn._core.parameters import (
     check_parameters,
 )
 from chalklearn._core.sklearn_private import Interval, StrOptions
+from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.types import Array, Matrix, Seed, Vector
 from chalklearn._numerics.distributions import check_distributions
 from chalklearn._numerics.inference import Problem
@@ -33,7 +34,7 @@ PRIOR = [Real, "array-like"]
 _ALGORITHMS = StrOptions({"viterbi", "map"})
 
 
-class BaseHMM(BaseEstimator, ABC):  # type: ignore[misc]
+class BaseHMM(SnapshotMixin, BaseEstimator, ABC):  # type: ignore[misc]
     """X is one sequence, several end to end with their `lengths`, or a list of sequences.
 
     A result for each step is laid out as X was.

@@ -16,6 +16,7 @@ from chalklearn._core.checks import (
     is_plain_vector,
     refuse_no_weight,
 )
+from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.types import Array, Checked, Matrix, Table, Vector
 from chalklearn._numerics.scores import linear_scores
 
@@ -72,7 +73,7 @@ def sparse_minus(X: Checked, origin: Vector) -> Checked:
     return sparse.csr_array((values, X.indices, X.indptr), X.shape)
 
 
-class LinearModel(BaseEstimator):  # type: ignore[misc]
+class LinearModel(SnapshotMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True

@@ -15,6 +15,7 @@ from chalklearn._core.fitting import fitting
 from chalklearn._core.memory import require_memory
 from chalklearn._core.parameters import check_argument, keep_parameters
 from chalklearn._core.sklearn_private import StrOptions
+from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.types import Array, Checked, Matrix, Table
 from chalklearn.linear_model._base import Sample, read_sample
 from chalklearn.linear_model._factor import column_norms, factor_of
@@ -25,7 +26,7 @@ _MOST_LEFT_OUT = 2000
 
 
 @with_sections()
-class LocallyWeightedRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+class LocallyWeightedRegression(SnapshotMixin, MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """Predicts from a line fitted around each query, a row at distance d weighing exp(-d² / 2k²).
 
     A huge k gives ordinary least squares. Where too few rows carry weight to fix a slope, the

@@ -15,6 +15,7 @@ from chalklearn._core.checks import check_table, check_weights, refuse_no_weight
 from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import COUNT, COUNT_OR_ZERO, N_JOBS, NOT_NEGATIVE, check_argument
 from chalklearn._core.progress import progress
+from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Table, Vector
 from chalklearn._numerics.distributions import check_distributions
@@ -58,7 +59,7 @@ ATTRIBUTES = """
 """
 
 
-class BaseMixture(DensityMixin, BaseEstimator, ABC):  # type: ignore[misc]
+class BaseMixture(SnapshotMixin, DensityMixin, BaseEstimator, ABC):  # type: ignore[misc]
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         "n_components": [COUNT],
         "tol": [NOT_NEGATIVE],

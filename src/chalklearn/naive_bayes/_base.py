@@ -12,6 +12,7 @@ from chalklearn._core.alerts import warn
 from chalklearn._core.checks import check_numbers, check_weights, refuse_no_weight
 from chalklearn._core.fitting import fitting
 from chalklearn._core.labels import check_labels, class_numbers, classes_of
+from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.types import Array, Indices, Matrix, Table, Vector
 from chalklearn._numerics.distributions import log
 from chalklearn._numerics.merging import merge
@@ -44,7 +45,7 @@ class Labelled(NamedTuple):
     n_classes: int
 
 
-class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class NaiveBayes(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A subclass says how to read rows, summarise them, estimate from that, and score."""
 
     _kept_as = "_statistics"

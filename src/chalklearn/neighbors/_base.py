@@ -14,6 +14,7 @@ from chalklearn._core.alerts import warn
 from chalklearn._core.checks import check_not_negative, check_table
 from chalklearn._core.parameters import check_argument
 from chalklearn._core.sklearn_private import Interval, StrOptions
+from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.types import Checked, Indices, Table, Vector
 from chalklearn.neighbors._heap import Found
 from chalklearn.neighbors._index import POWERS, Index, Metric
@@ -52,7 +53,7 @@ effective_metric_, effective_metric_params_ : str or callable, and dict
         The columns' names, if X had them."""
 
 
-class BaseNeighbors(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
+class BaseNeighbors(SnapshotMixin, MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
     """Exact search. Distances are float64, and of two at one distance the earlier row is nearer."""
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {

@@ -24,6 +24,7 @@ from chalklearn._core.checks import (
 from chalklearn._core.fitting import Attempt, fitting
 from chalklearn._core.memory import aligned_zeros, require_memory
 from chalklearn._core.sklearn_private import Options, StrOptions
+from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Table, Vector
 from chalklearn.neural_network import _architecture as architecture
 from chalklearn.neural_network._dataset import Dataset
@@ -48,7 +49,7 @@ _N_MOMENTS = {"sgd": 1, "adam": 2, "lbfgs": 0}
 _N_COPIES = {"sgd": 4, "adam": 6, "lbfgs": 30}  # of the parameters, that training holds at most
 
 
-class BaseMLP(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
+class BaseMLP(SnapshotMixin, BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
     """A multilayer perceptron. Subclasses say what the targets mean."""
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -197,13 +198,13 @@ class BaseMLP(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
             self._adopt(aligned_zeros(parameter_count(sizes), X.dtype), sizes)
             self._initialise(rng)
         elif sizes == self._layer_sizes:
-            self._adopt(attempt.writable(self._parameters), sizes)
+            self._adopt(attempt.writable("_parameters"), sizes)
         else:
             raise ValueError(
                 f"This model has layers of {self._layer_sizes} units, and hidden_layer_sizes and "
                 f"y now call for {sizes}. Call fit with warm_start=False to start again."
             )
-        state.resume(self, attempt, _N_MOMENTS[self.solver])
+        state.resume(self, _N_MOMENTS[self.solver])
         self._open_history()
         return rng
 

@@ -17,6 +17,7 @@ from chalklearn._core.fitting import Attempt, fitting
 from chalklearn._core.memory import aligned_copy, require_memory, row_blocks
 from chalklearn._core.parameters import check_argument, keep_parameters
 from chalklearn._core.progress import progress
+from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Array, Checked, Matrix, Seed, Table, Vector
 from chalklearn.neural_network._boltzmann import Weights
@@ -26,7 +27,7 @@ _WORK_PER_BLOCK = 1e8  # multiply-adds: a few milliseconds
 _BLOCK_ROWS = 2048
 
 
-class BernoulliRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class BernoulliRBM(SnapshotMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """A model of binary rows v, with binary hidden units h: P(v, h) ∝ exp(v·b + h·c + v W h).
 
     It learns without labels, by persistent contrastive divergence. Its hidden units' probabilities

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from chalklearn._core.fitting import Attempt
-from chalklearn._core.memory import aligned_zeros
+from chalklearn._core.memory import aligned_copy, aligned_zeros
 from chalklearn._core.types import Matrix, Seed
 
 
@@ -52,10 +51,10 @@ class TrainingState:
         self.rng_at_split = deepcopy(rng)
         return rng
 
-    def resume(self, model: Any, attempt: Attempt, n_moments: int) -> None:
+    def resume(self, model: Any, n_moments: int) -> None:
         """Carry the optimiser on, as far as the model's parameters still describe it."""
         if self.solver == model.solver:
-            self.moments = attempt.writable(self.moments)
+            self.moments = aligned_copy(self.moments, self.moments.dtype)
         else:
             self.moments = aligned_zeros(
                 (n_moments, len(model._parameters)), model._parameters.dtype

@@ -12,6 +12,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
 from chalklearn._core.fitting import Attempt, fitting
 from chalklearn._core.sklearn_private import set_step_output
+from chalklearn._core.snapshots import SnapshotMixin, on_snapshot
 from chalklearn.pipeline._step import Step
 
 
@@ -26,7 +27,7 @@ class offered_unless:
         self.obstacle = obstacle
 
     def __call__(self, method: Callable[..., Any]) -> Self:
-        self.method = method
+        self.method = on_snapshot(method)
         return self
 
     def __get__(self, owner: Any, cls: type | None = None) -> Callable[..., Any]:
@@ -68,7 +69,7 @@ def named_by_type(estimators: Sequence[Any]) -> list[tuple[str, Any]]:
     return pairs
 
 
-class Composite(BaseEstimator):  # type: ignore[misc]
+class Composite(SnapshotMixin, BaseEstimator):  # type: ignore[misc]
     """An estimator whose parameter `_list_name` holds (name, estimator) pairs."""
 
     _list_name: ClassVar[str]

@@ -21,6 +21,7 @@ from chalklearn._core.fitting import fitting
 from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import read_only, row_blocks
 from chalklearn._core.parameters import keep_parameters
+from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Checked, Matrix, Table, Vector
 from chalklearn._numerics.moments import Moments, dense_block, moments_of
@@ -28,7 +29,7 @@ from chalklearn._numerics.moments import Moments, dense_block, moments_of
 _BLOCK_ENTRIES = 2**19
 
 
-class StandardScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class StandardScaler(SnapshotMixin, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Maps x to (x - mean) / deviation, column by column. NaN is left out, and stays NaN.
 
     Parameters

@@ -22,6 +22,7 @@ from chalklearn._core.fitting import fitting
 from chalklearn._core.memory import require_memory
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import StrOptions, output_config
+from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.types import Array, Matrix, Table
 from chalklearn.preprocessing._encodings import (
     CategoryEncoding,
@@ -37,7 +38,7 @@ _MANY_VALUES, _LEAST_WORDS, _SAMPLE = 100, 3, 1000
 _COLUMNS = ["array-like", str, None]
 
 
-class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class TableEncoder(SnapshotMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Turns a table of numbers, categories, dates and text, with gaps anywhere, into a matrix.
 
     Numbers are standardised, and so are dates, as time elapsed. Categories are one-hot, and text is

@@ -18,13 +18,14 @@ from chalklearn._core.checks import check_numbers
 from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import check_argument, keep_parameters
 from chalklearn._core.sklearn_private import Interval, RealNotInt, StrOptions
+from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.types import Array, Indices
 from chalklearn.preprocessing._tokens import n_grams, split
 
 _COUNT_OR_SHARE = [allowed.COUNT, Interval(RealNotInt, 0, 1, closed="both")]
 
 
-class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[misc,call-arg]
+class TextVectorizer(SnapshotMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[misc,call-arg]
     """Gives each document a sparse row, with a column for each term that `tokenize` finds.
 
     Parameters

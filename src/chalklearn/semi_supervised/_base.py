@@ -15,6 +15,7 @@ from chalklearn._core.checks import check_numbers, check_table, check_weights
 from chalklearn._core.fitting import fitting
 from chalklearn._core.memory import require_memory
 from chalklearn._core.sklearn_private import StrOptions
+from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Table
 from chalklearn.semi_supervised import _affinity as affinities
 from chalklearn.semi_supervised._dense_graph import Graph
@@ -61,7 +62,7 @@ classes_ : array of shape (n_classes,)
         Their names, if X had them."""
 
 
-class GraphModel(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
+class GraphModel(SnapshotMixin, ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
     """Lets labels flow along the edges of a graph. Subclasses say by which equations."""
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {

@@ -25,6 +25,7 @@ from chalklearn._core.sklearn_private import (
     select_metadata,
     take_rows,
 )
+from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.types import Array, Indices, Table
 from chalklearn.semi_supervised._labels import PartialLabels, read_labels
 
@@ -40,7 +41,7 @@ def _if_inner_has(name: str) -> Callable[[Any], Any]:
     return available_if(check)  # type: ignore[no-any-return]
 
 
-class SelfTrainingClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+class SelfTrainingClassifier(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """Trains any classifier on the labelled rows, then on its own surest predictions too.
 
     Rows of X are selected and never converted, so X may be whatever the classifier takes, raw

@@ -27,6 +27,7 @@ from chalklearn._core.memory import require_memory, row_blocks
 from chalklearn._core.parameters import check_argument, keep_parameters
 from chalklearn._core.progress import progress
 from chalklearn._core.sklearn_private import Interval, Options, StrOptions, count_rows, take_rows
+from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Seed, Table, Vector
 from chalklearn._numerics.rbf import scaled_gamma
 from chalklearn.svm._kernels import Kernel
@@ -39,7 +40,7 @@ _SHAPE = StrOptions({"ovo", "ovr"})
 _NO_CLASS = -1
 
 
-class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class SVC(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """The soft-margin support vector classifier, with one machine for each pair of classes.
 
     Parameters

@@ -14,6 +14,7 @@ from chalklearn._core import parameters as allowed
 from chalklearn._core.checks import check_weights, flatten_column, refuse_no_weight
 from chalklearn._core.fitting import fitting
 from chalklearn._core.memory import row_blocks
+from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Table, Vector
 from chalklearn.tree._grower import Grower
 from chalklearn.tree._impurity import ENTROPY
@@ -50,7 +51,7 @@ tree_ : Tree
         The columns' names, if X had them."""
 
 
-class BaseTree(BaseEstimator):  # type: ignore[misc]
+class BaseTree(SnapshotMixin, BaseEstimator):  # type: ignore[misc]
     """A subclass reads the targets, grows the tree, and may prune it in its own way."""
 
     __metadata_request__fit: ClassVar = {"check_input": UNUSED}
