@@ -1,6 +1,8 @@
 """A cache saves fits, and never changes a result."""
 
+import sys
 import threading
+import types
 from concurrent.futures import ThreadPoolExecutor
 
 import joblib
@@ -137,6 +139,53 @@ def test_redefined_code_is_never_served_stale(cached, place):
         assert_allclose(pipeline[-1].seen_["X"], factor * X + pipeline[1].shift_)
         assert type(pipeline[0].transformer_list[0][1][0]) is cell["Scale"]
     assert len(FITS) <= 3  # running the same cell again refits nothing
+
+
+HELPERS = {
+    "cache": "@functools.cache\ndef factor(): return {}",
+    "lru_cache": "@functools.lru_cache(maxsize=3)\ndef factor(): return {}",
+    "partial of a cache": "@functools.cache\ndef f(x): return {}\nfactor = functools.partial(f, 1)",
+    "cached method": "class C:\n  @functools.cache\n  def f(self): return {}\nfactor = C().f",
+    "cached_property": "class C:\n  @functools.cached_property\n  def f(self): return {}\n"
+    "def factor(): return C().f",
+    "singledispatch": "@functools.singledispatch\ndef f(x): return 0\n"
+    "f.register(int, lambda x: {})\ndef factor(): return f(1)",
+    "library's decorator": "@np.errstate(all='ignore')\n@functools.cache\ndef factor(): return {}",
+    "ufunc": "f = np.frompyfunc(lambda x: {}, 1, 1)\ndef factor(): return f(1)",
+    "vectorize": "f = np.vectorize(lambda x: {})\ndef factor(): return f(1)",
+    "attribute": "def factor(): return factor.value\nfactor.value = {}",
+    "beside a lock": "state = [threading.Lock(), {}]\ndef factor(): return state[1]",
+}
+
+
+@pytest.mark.parametrize("helper", HELPERS)
+def test_a_wrapped_helper_is_never_served_stale(cached, monkeypatch, helper):
+    notebook = types.ModuleType("notebook")
+    monkeypatch.setitem(sys.modules, "notebook", notebook)
+    exec("import functools, threading, numpy as np\nstep = lambda X: X * factor()", vars(notebook))
+    for factor in 2, 3, 3:
+        exec(HELPERS[helper].format(factor), vars(notebook))
+        pipeline = cached(FunctionTransformer(notebook.step), Counted(), Recorder()).fit(X)
+        assert_allclose(pipeline[-1].seen_["X"], factor * X + pipeline[1].shift_)
+    assert len(FITS) == 2
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "from own.rates import rate; return X * rate()",
+        "import own.rates; return X * own.rates.rate()",
+    ],
+)
+def test_a_module_that_a_step_imports_for_itself_is_in_the_key(cached, tmp_path, monkeypatch, body):
+    (tmp_path / "own").mkdir()
+    monkeypatch.syspath_prepend(tmp_path)
+    exec(f"def step(X): {body}", cell := {"__name__": "__main__"})
+    for factor in 2, 30:
+        (tmp_path / "own" / "rates.py").write_text(f"def rate(): return {factor}")
+        result = cached(FunctionTransformer(cell["step"])).fit_transform(X)
+        del sys.modules["own"], sys.modules["own.rates"]
+        assert_array_equal(result, factor * X)
 
 
 @pytest.mark.subprocess

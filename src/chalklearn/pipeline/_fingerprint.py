@@ -4,29 +4,22 @@ A pickle names a class, so it stays the same when the class is redefined in a no
 installed library's code counts by its name and version, and the user's own by its instructions.
 """
 
+import gc
 import hashlib
-import site
-import sys
-import sysconfig
-from collections.abc import Iterator
 from contextlib import suppress
-from types import CellType, CodeType, FunctionType, ModuleType
+from functools import partial
+from types import CellType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 from joblib.hashing import NumpyHasher
 from scipy import sparse
 
-from chalklearn._core.sources import digest, source_digests
+from chalklearn._core.sparse_checks import refuse_damaged
 from chalklearn._core.threads import parallel_map
+from chalklearn.pipeline._user_code import instructions, is_installed, named_globals, release_of
 
 _CHUNK = 2**23
-_INSTALLED = (
-    *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
-    *site.getsitepackages(),
-    site.getusersitepackages(),
-    "<frozen",
-)
 _CODE = FunctionType, type, ModuleType
 
 
@@ -53,8 +46,8 @@ class Fingerprint(NumpyHasher):  # type: ignore[misc]
         """Digest the present value of each variable."""
         digests = {}
         for label, (holder, name) in self.variables.items():
-            with suppress(Exception):  # it has gone, or is a lock or a connection with no value
-                inner = Fingerprint(_look_up(holder, name), self.code)
+            with suppress(RecursionError):  # it is nested too deeply to pickle
+                inner = _VariableFingerprint(_look_up(holder, name), self.code)
                 digests[label] = inner.digest
                 digests.update({f"{label}/{key}": text for key, text in inner.ambient().items()})
         return digests
@@ -62,9 +55,18 @@ class Fingerprint(NumpyHasher):  # type: ignore[misc]
     def save(self, value: Any) -> None:
         super().save(self._stand_in(value))
 
+    def save_global(self, value: Any, *name: Any, **options: Any) -> None:
+        """A wrapper that pickles as its name, like `functools.cache`, counts as what it wraps."""
+        if hasattr(value, "__wrapped__"):
+            self.save(["wrapper", value.__wrapped__])
+        else:
+            super().save_global(value, *name, **options)
+
     def _stand_in(self, value: Any) -> Any:
         if isinstance(value, _CODE):
             return self._describe_code(value)
+        if isinstance(value, MethodType):
+            return ["method", value.__func__, value.__self__]
         if type(value) in (np.ndarray, np.memmap) and not value.dtype.hasobject:
             is_by_columns = value.flags.f_contiguous and not value.flags.c_contiguous
             content = (value.T if is_by_columns else value).ravel().view(np.uint8)
@@ -73,6 +75,7 @@ class Fingerprint(NumpyHasher):  # type: ignore[misc]
             return ["set", sorted(value, key=repr)]
         # These two keep caches and flags beside their content, which change as they are used.
         if sparse.issparse(value):
+            refuse_damaged(value)
             rows = value.tocsr()
             return [type(value).__name__, value.shape, rows.data, rows.indices, rows.indptr]
         if type(value).__module__.startswith("pandas") and type(value).__name__ == "DataFrame":
@@ -87,8 +90,8 @@ class Fingerprint(NumpyHasher):  # type: ignore[misc]
         if isinstance(code, FunctionType):
             return self._describe_function(code)
         module = code.__name__ if isinstance(code, ModuleType) else code.__module__
-        if isinstance(code, ModuleType) or _is_installed(module):
-            return [getattr(code, "__qualname__", ""), _release_of(module)]
+        if isinstance(code, ModuleType) or is_installed(module):
+            return [getattr(code, "__qualname__", ""), release_of(module)]
         self.code.append(code)
         names = sorted(name for name in vars(code) if name != "_abc_impl")
         names = [n for n in names if not n.startswith("__") or callable(vars(code)[n])]
@@ -97,20 +100,16 @@ class Fingerprint(NumpyHasher):  # type: ignore[misc]
     def _describe_function(self, function: FunctionType) -> Any:
         self.code.append(function)
         module, cells = function.__globals__.get("__name__", ""), function.__closure__ or ()
-        if _is_installed(module):  # though it may wrap the user's
+        if is_installed(module):  # though it may wrap the user's
             inner = [_look_up(cell, "cell") for cell in cells]
-            plain = [value for value in inner if isinstance(value, (*_CODE, int, float, str))]
-            return [function.__qualname__, _release_of(module), plain]
-        names = sorted(set(_names(function.__code__)))
-        modules = [m for m in map(function.__globals__.get, names) if isinstance(m, ModuleType)]
-        scopes = [
-            function.__globals__,
-            *(vars(m) for m in modules if not _is_installed(m.__name__)),
-        ]
-        references = [self._refer(scope, n) for scope in scopes for n in names if n in scope]
+            plain = [x for x in inner if isinstance(x, int | float | str) or _leads_to_code(x)]
+            overloads = list(getattr(function, "registry", {}).items())  # of `singledispatch`
+            return [function.__qualname__, release_of(module), plain, overloads]
+        references = [self._refer(scope, name) for scope, name in named_globals(function)]
+        references += [self._refer(vars(function), name) for name in sorted(vars(function))]
         references += [self._refer(cell, "cell") for cell in cells]
         return [
-            _instructions(function.__code__),
+            instructions(function.__code__),
             function.__defaults__,
             function.__kwdefaults__,
             references,
@@ -128,6 +127,23 @@ class Fingerprint(NumpyHasher):  # type: ignore[misc]
         return name
 
 
+class _VariableFingerprint(Fingerprint):
+    """A lock or a connection has no value to digest, but what lies beside it still counts."""
+
+    def save(self, value: Any) -> None:
+        try:
+            super().save(value)
+        except RecursionError:
+            raise
+        except Exception:
+            super().save([type(value), [x for x in gc.get_referents(value) if _leads_to_code(x)]])
+
+
+def _leads_to_code(value: Any) -> bool:
+    is_wrapper = callable(value) and "__wrapped__" in getattr(value, "__dict__", ())
+    return is_wrapper or isinstance(value, (*_CODE, partial, MethodType))
+
+
 def _look_up(holder: Any, name: str) -> Any:
     """Read a variable from a module's globals, a class or a closure's cell, which may be empty."""
     with suppress(ValueError):
@@ -135,31 +151,3 @@ def _look_up(holder: Any, name: str) -> Any:
             return holder.cell_contents
         return (vars(holder) if isinstance(holder, type) else holder).get(name)
     return None
-
-
-def _is_installed(module: str) -> bool:
-    if module.partition(".")[0] in ("chalklearn", *sys.builtin_module_names):
-        return True
-    return module != "__main__" and (
-        getattr(sys.modules.get(module), "__file__", None) or ""
-    ).startswith(_INSTALLED)
-
-
-def _release_of(module: str) -> list[str | None]:
-    package = module.partition(".")[0]
-    if package == "chalklearn":  # a learner may have edited a formula
-        return [module, digest(source_digests(module))]
-    return [module, str(getattr(sys.modules.get(package), "__version__", ""))]
-
-
-def _instructions(code: CodeType) -> list[Any]:
-    """Return what a function does, without the file and the lines where it stands."""
-    constants = [_instructions(c) if isinstance(c, CodeType) else c for c in code.co_consts]
-    return [code.co_code, code.co_exceptiontable, code.co_names, code.co_varnames, constants]
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)

@@ -8,12 +8,14 @@ import numpy as np
 from scipy import sparse
 
 from chalklearn._core.sklearn_private import array_namespace, count_rows
+from chalklearn._core.sparse_checks import refuse_damaged
 from chalklearn._core.types import Table
 
 
 def check_blocks(blocks: dict[str, Table]) -> None:
     """Refuse outputs that are not tables with the same number of rows."""
     for name, block in blocks.items():
+        refuse_damaged(block, f"The output of the branch {name!r}")
         if (n_dimensions := len(np.shape(block) if isinstance(block, list) else block.shape)) != 2:
             raise ValueError(
                 f"The branch {name!r} returned {n_dimensions} dimensions, and a union needs 2 "
