@@ -17,6 +17,7 @@ ROOT = Path(__file__).parents[1]
 
 short_fits = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 collinear_columns = pytest.mark.filterwarnings("ignore:.*collinear")
+tiny_columns = pytest.mark.filterwarnings("ignore:What the columns .* add to the others")
 
 
 def needs_peer(distribution, least):

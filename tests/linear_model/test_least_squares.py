@@ -10,7 +10,7 @@ from sklearn import linear_model as peer
 from sklearn.exceptions import ConvergenceWarning
 
 from chalklearn.linear_model import LinearRegression, Ridge
-from tests.helpers import collinear_columns
+from tests.helpers import collinear_columns, tiny_columns
 from tests.linear_model.problems import exact_least_squares, parameters, regression
 
 both = pytest.mark.parametrize("cls", [LinearRegression, Ridge])
@@ -47,6 +47,7 @@ def test_a_penalty_for_each_target():
     assert_allclose(Ridge([1, 50, 1]).fit(X, y).coef_, expected.coef_)
 
 
+@tiny_columns
 @pytest.mark.parametrize("n_rows", [30, 1200])
 @pytest.mark.parametrize("alpha", [0, 1e-8])
 def test_an_ill_conditioned_polynomial_keeps_its_digits(n_rows, alpha):
@@ -57,9 +58,11 @@ def test_an_ill_conditioned_polynomial_keeps_its_digits(n_rows, alpha):
 
 
 @pytest.mark.parametrize("n_rows", [40, 3000])
+@tiny_columns
 @given(st.lists(st.integers(-60, 60), min_size=5, max_size=5))
 def test_units_change_only_the_units_of_the_coefficients(n_rows, powers):
     (X, y, _), units = regression(n_rows), 10.0 ** np.array(powers)
+    y += 5 * X.sum(axis=1)  # a column as small as rounding error is kept if it predicts y
     scaled = LinearRegression().fit(X * units, y)
     assert_allclose(scaled.coef_ * units, LinearRegression().fit(X, y).coef_, rtol=1e-10)
 

@@ -14,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
 
 from chalklearn.linear_model import LogisticRegression
-from tests.helpers import needs_peer, short_fits
+from tests.helpers import needs_peer, short_fits, tiny_columns
 from tests.linear_model.problems import classification, parameters
 
 each_size = pytest.mark.parametrize("n_classes", [2, 3])
@@ -181,9 +181,13 @@ def test_the_defaults_converge_on_unscaled_data():
 
 
 @each_size
+@tiny_columns
 @given(st.lists(st.integers(-12, 12), min_size=4, max_size=4))
 def test_unpenalised_fits_do_not_depend_on_units_or_offsets(n_classes, powers):
-    X, y, _ = classification(n_classes=n_classes)
+    X, _, _ = classification()
+    # A column as small as rounding error is kept if it predicts y, so let each do that.
+    scores = X.sum(axis=1) + np.random.default_rng(0).logistic(size=len(X))
+    y = np.digitize(scores, np.quantile(scores, np.arange(1, n_classes) / n_classes))
     moved = (X + 1e6) * 10.0 ** np.array(powers)
     plain, other = (LogisticRegression(C=np.inf).fit(table, y) for table in (X, moved))
     assert_allclose(other.predict_proba(moved), plain.predict_proba(X), atol=1e-6)

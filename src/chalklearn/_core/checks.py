@@ -76,6 +76,12 @@ def column_names(estimator: Any) -> list[str]:
     return list(getattr(estimator, "feature_names_in_", numbered))
 
 
+def listed_columns(estimator: Any, chosen: Array) -> str:
+    """Name some columns in a message."""
+    names = column_names(estimator)
+    return ", ".join([repr(names[j]) for j in chosen[:20]] + ["..."] * (len(chosen) > 20))
+
+
 def check_finite_table(X: Checked, *, allow_nan: bool = False) -> None:
     """Raise if X holds infinity or NaN. If it returns, a result that is not finite overflowed."""
     values = X.data if sparse.issparse(X) else X

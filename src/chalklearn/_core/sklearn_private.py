@@ -1,5 +1,6 @@
 """The private names that we take from scikit-learn, in one place for when they move."""
 
+import sys
 from inspect import signature
 from typing import Any
 
@@ -30,6 +31,7 @@ __all__ = [
     "VisualBlock",
     "array_namespace",
     "count_rows",
+    "is_cloning_for_ransac",
     "output_config",
     "select_metadata",
     "set_step_output",
@@ -43,3 +45,12 @@ def takes_sample_weight(scorer: Any) -> bool:
     if hasattr(scorer, "_accept_sample_weight"):
         return bool(scorer._accept_sample_weight())
     return "sample_weight" in signature(scorer).parameters
+
+
+_RANSAC_MODULE = "sklearn.linear_model._ransac"
+
+
+def is_cloning_for_ransac() -> bool:
+    """From `__sklearn_clone__`, return whether it was RANSACRegressor that called `clone`."""
+    caller = sys._getframe(2).f_back
+    return caller is not None and caller.f_globals.get("__name__") == _RANSAC_MODULE

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import aligned_zeros, read_only, require_memory, row_blocks
-from chalklearn._core.types import Checked, Matrix, Vector
+from chalklearn._core.types import Array, Checked, Matrix, Vector
 from chalklearn._numerics.merging import merged
 from chalklearn._numerics.products import multiply_add
 
@@ -22,6 +22,9 @@ _BLOCK_ENTRIES = 2**19  # read twice, the second time from the cache
 _BLOCKS_AT_ONCE = 64
 _TILE_ROWS, _TILE_COLUMNS = 128, 32
 _FOLD = 16
+_WORK_PER_CALL = 2**31  # multiplications, which Ctrl-C has to wait for
+_MOST_ROUNDINGS = 1024
+_LEAST_SCATTER = 1e-290
 
 
 class Moments(NamedTuple):
@@ -42,9 +45,21 @@ class Moments(NamedTuple):
         return self.scatter / np.where(spare > 0, spare, np.nan)
 
     def scale(self) -> Vector:
-        """Return the deviation, or 1 for a column that is constant to within its rounding."""
-        deviation = np.sqrt(self.variance(ddof=0))
-        return np.where(deviation > np.finfo(np.float64).eps * np.abs(self.mean), deviation, 1.0)
+        """Return the deviation, or 1 for a column that is constant but for rounding error."""
+        return np.where(self.is_constant(), 1.0, np.sqrt(self.variance(ddof=0)))
+
+    def is_constant(self) -> Array:
+        """Allow for a rounding a row, as in a value that was computed from them, up to a limit."""
+        return self.varies_within(np.clip(self.weight, 1, _MOST_ROUNDINGS))
+
+    def varies_within(self, n_roundings: Vector) -> Array:
+        """Return whether each deviation is at most that many roundings of its mean."""
+        rounding = np.finfo(np.float64).eps * np.abs(self.mean)
+        return ~(np.sqrt(self.variance(ddof=0)) > n_roundings * rounding)
+
+    def has_underflowed(self) -> Array:
+        """Return whether each column varies, by so little that its squares have lost digits."""
+        return (self.scatter < _LEAST_SCATTER) & ((self.scatter > 0) | (self.offset != 0))
 
     def merge(self, other: Self) -> "Moments":
         """scatter_a + scatter_b + δ² w_a w_b / w, for means δ apart (Chan et al., 1979)"""
@@ -174,7 +189,9 @@ def comoments_of(
         parts, w = (dense_block(X, block), dense_block(Y, block)), block_weights(weights, block)
         means = block_means(parts, w)
         G, tile = np.zeros((width, width)), aligned_zeros((_TILE_ROWS, width), np.float64)
-        _add_centred_gram(*parts, w, means, tile, G)
+        step = _TILE_ROWS * max(_WORK_PER_CALL // (_TILE_ROWS * width**2), 1)
+        for rows in (slice(top, top + step) for top in range(0, len(w), step)):
+            _add_centred_gram(parts[0][rows], parts[1][rows], w[rows], means, tile, G)
         return Comoments(float(w.sum()), means.origin, means.offset, G)
 
     upper = merge_blocks(of_block, (X.shape[0], width), n_jobs, least_rows=4 * width)

@@ -8,6 +8,7 @@ import dask.bag as db
 import dask.dataframe as dd
 import numpy as np
 
+from chalklearn._core.sparse_checks import refuse_damaged
 from chalklearn._core.types import Indices
 from chalklearn.distributed._partitions import Partitions
 
@@ -106,6 +107,8 @@ def _as_block(parts: tuple[Any, ...], names: list[str]) -> Block | None:
         name: part if hasattr(part, "shape") else list(part)  # a bag's may be an iterator
         for name, part in zip(names, parts, strict=True)
     }
+    for name, part in given.items():
+        refuse_damaged(part, f"A partition of {name}")
     X = given.pop("X")
     for name, part in given.items():
         if n_rows(part) != n_rows(X):

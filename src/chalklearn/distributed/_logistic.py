@@ -51,7 +51,7 @@ def fit_logistic(model: Any, blocks: Partitions) -> None:
         schema.give_to(model)
         model.classes_ = classes_of(model, totals.as_labels(), None, is_partial=False)
         totals = totals.over(model.classes_)
-        factors = model._class_factors(totals, is_partial=False)
+        factors = model._class_factors(totals, is_partial=False, sizes=totals)
         total = float(totals @ factors)
         firsts = np.cumsum([0, *sizes[:-1]]).tolist()
         rows = blocks.map(_prepare, blank, model.classes_, factors / total, each=firsts)

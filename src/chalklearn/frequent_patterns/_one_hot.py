@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from chalklearn._core.checks import check_matrix
+from chalklearn._core.sparse_checks import refuse_damaged
 from chalklearn._core.types import Array, Table
 from chalklearn.frequent_patterns._baskets import Baskets
 
@@ -32,6 +33,7 @@ def from_one_hot(data: Table, *, use_names: bool) -> Baskets:
     if use_names and len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
         raise ValueError(f"Two columns are named {twice!r}. Merge them, or rename one.")
+    refuse_damaged(data, "The table")
     if 0 in data.shape:
         table = sparse.csc_array(data.shape, dtype=bool)
     elif sparse.issparse(data) or _is_sparse_frame(data):

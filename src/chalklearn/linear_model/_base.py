@@ -17,6 +17,7 @@ from chalklearn._core.checks import (
     refuse_no_weight,
 )
 from chalklearn._core.snapshots import SnapshotMixin
+from chalklearn._core.sparse_checks import refuse_damaged
 from chalklearn._core.types import Array, Checked, Matrix, Table, Vector
 from chalklearn._numerics.scores import linear_scores
 
@@ -83,7 +84,7 @@ class LinearModel(SnapshotMixin, BaseEstimator):  # type: ignore[misc]
         """Return X coef_ᵀ + intercept_, with a column for each row of coef_."""
         check_is_fitted(self, "coef_")
         X = check_table(self, X, reset=False, lazily=True)
-        coef = np.atleast_2d(self.coef_.toarray() if sparse.issparse(self.coef_) else self.coef_)
+        coef = np.atleast_2d(self._dense_coef())
         intercept = np.ravel(self.intercept_)
         if len(intercept) == 1 < len(coef):
             intercept = intercept.repeat(len(coef))
@@ -94,6 +95,10 @@ class LinearModel(SnapshotMixin, BaseEstimator):  # type: ignore[misc]
             if not np.isfinite(Z).all():
                 raise ValueError(f"X is too large for {Z.dtype}, or coef_ is not finite.")
         return Z
+
+    def _dense_coef(self) -> Any:
+        refuse_damaged(self.coef_, "coef_")
+        return self.coef_.toarray() if sparse.issparse(self.coef_) else self.coef_
 
     def _keep_coefficients(self, coef: Array, intercept: Array, dtype: Any) -> None:
         with np.errstate(over="ignore"):

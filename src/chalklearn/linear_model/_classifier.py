@@ -3,12 +3,13 @@
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core.checks import check_numbers, check_table, check_weights, refuse_no_weight
 from chalklearn._core.labels import check_labels, class_numbers, class_weights, classes_of
+from chalklearn._core.sparse_checks import refuse_damaged
+from chalklearn._core.sparse_output import as_configured_csr
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Table, Vector
 from chalklearn.linear_model._base import LinearModel
 
@@ -36,13 +37,14 @@ class LinearClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
     def sparsify(self) -> Self:
         """Store coef_ as a sparse matrix, which is smaller when an L1 penalty has emptied it."""
         check_is_fitted(self)
-        self.coef_ = sparse.csr_matrix(self.coef_)
+        refuse_damaged(self.coef_, "coef_")
+        self.coef_ = as_configured_csr(self.coef_)
         return self
 
     def densify(self) -> Self:
         """Store coef_ as an array again."""
         check_is_fitted(self)
-        self.coef_ = self.coef_.toarray() if sparse.issparse(self.coef_) else self.coef_
+        self.coef_ = self._dense_coef()
         return self
 
     def _read(self, X: Table, y: Any, weights: Any, classes: Any, *, is_partial: bool) -> Examples:
@@ -52,16 +54,21 @@ class LinearClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
         self.classes_ = classes_of(self, y, classes, is_partial=is_partial)
         labels = class_numbers(y, self.classes_, "y").astype(np.int64, copy=False)
         own = np.ones(len(y)) if w is None else w.copy()
-        factors = self._class_factors(np.bincount(labels, own, len(self.classes_)), is_partial)
+        totals = np.bincount(labels, own, len(self.classes_))
+        factors = self._class_factors(totals, is_partial, self._class_sizes(labels, totals))
         return Examples(X, labels, own if self.class_weight is None else own * factors[labels], own)
 
-    def _class_factors(self, totals: Vector, is_partial: bool) -> Vector:
+    def _class_sizes(self, labels: Indices, totals: Vector) -> Vector:
+        """Return what class_weight="balanced" evens out."""
+        return totals
+
+    def _class_factors(self, totals: Vector, is_partial: bool, sizes: Vector) -> Vector:
         """Return each class's weight, given its rows' total, once two classes are left with any."""
         factors = np.ones(len(totals))
         if self.class_weight is not None:
             if is_partial and self.class_weight == "balanced":
                 raise ValueError("class_weight='balanced' needs all the rows at once. Give a dict.")
-            factors = class_weights(self.class_weight, self.classes_, totals)
+            factors = class_weights(self.class_weight, self.classes_, sizes)
         refuse_no_weight(totals := totals * factors)
         if (len(totals) if is_partial else np.count_nonzero(totals)) < 2:
             only = self.classes_[totals > 0].tolist()
@@ -71,7 +78,6 @@ class LinearClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
     def _parameters(self) -> Matrix:
         """Return coef_ᵀ on top of intercept_, checked, in float64."""
         shape = len(self.classes_) if len(self.classes_) > 2 else 1, self.n_features_in_
-        coef = self.coef_.toarray() if sparse.issparse(self.coef_) else self.coef_
-        W = check_numbers(coef, shape, np.float64, "coef_").T
+        W = check_numbers(self._dense_coef(), shape, np.float64, "coef_").T
         b = check_numbers(self.intercept_, shape[:1], np.float64, "intercept_")
         return np.ascontiguousarray(np.vstack([W, b]))

@@ -15,7 +15,7 @@ from scipy import linalg, sparse
 from chalklearn._core.checks import check_finite_table
 from chalklearn._core.memory import require_memory
 from chalklearn._core.threads import blas_threads_for, single_threaded_blas
-from chalklearn._core.types import Indices, Matrix, Vector
+from chalklearn._core.types import Array, Indices, Matrix, Vector
 from chalklearn._numerics.moments import (
     Comoments,
     Moments,
@@ -33,6 +33,7 @@ LEAST_PIVOT = 1e-5
 """A pivot is the share of a column's variance that other columns leave unexplained. The normal
 equations lose a factor 1 / pivot of their precision, and QR only its square root."""
 _NO_PIVOT = 1e-12
+_PANEL = 256  # the columns in one call of LAPACK's QR, which Ctrl-C has to wait for
 _FEW_ENTRIES = 2**13  # for which QR costs no more than the normal equations
 
 
@@ -60,6 +61,11 @@ class Factor(NamedTuple):
         totals = self.n_rows + other.n_rows, self.weight + other.weight
         resolution = max(self.resolution, other.resolution)
         return Factor(*totals, origin, offset, R, Z, self.rss + other.rss + rss, resolution)
+
+    def of_targets(self, is_chosen: Array) -> "Factor":
+        keeps = np.append(np.ones(self.R.shape[1], bool), is_chosen)
+        means = {"origin": self.origin[keeps], "offset": self.offset[keeps]}
+        return self._replace(**means, Z=self.Z[:, is_chosen], rss=self.rss[is_chosen])
 
     def through_origin(self) -> "Factor":
         """Return the factor of the uncentred data, for a model that has no intercept."""
@@ -131,9 +137,16 @@ def _compress(A: Matrix, d: int) -> tuple[Matrix, Matrix, Vector]:
     if len(A) <= d:
         return A[:, :d], A[:, d:], np.zeros(A.shape[1] - d)
     A = np.asfortranarray(A)
-    reflectors, T, _ = linalg.lapack.dgeqrt(min(d, 32), A[:, :d], overwrite_a=True)
-    rotated, _ = linalg.lapack.dgemqrt(reflectors, T, A[:, d:], trans="T", overwrite_c=True)
-    return np.triu(reflectors[:d]), rotated[:d].copy(), np.square(rotated[d:]).sum(axis=0)
+    R, Z = np.zeros((d, d)), np.empty((d, A.shape[1] - d))
+    for left in range(0, d, _PANEL):  # A is what lies below and to the right of R[left, left]
+        k = min(_PANEL, d - left)
+        reflectors, T, _ = linalg.lapack.dgeqrt(min(k, 32), A[:, :k], overwrite_a=True)
+        rotated, _ = linalg.lapack.dgemqrt(reflectors, T, A[:, k:], trans="T", overwrite_c=True)
+        done, n_later = slice(left, left + k), d - left - k
+        R[done, done] = np.triu(reflectors[:k])
+        R[done, left + k :], Z[done] = rotated[:k, :n_later], rotated[:k, n_later:]
+        A = np.asfortranarray(rotated[k:])
+    return R, Z, np.square(A).sum(axis=0)
 
 
 def _by_cholesky(sample: Sample, n_jobs: int | None, alpha: float) -> Factor | None:

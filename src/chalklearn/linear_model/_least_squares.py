@@ -4,19 +4,19 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import linalg
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.alerts import warn
-from chalklearn._core.checks import check_numbers, column_names
+from chalklearn._core.checks import check_numbers, column_names, listed_columns
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.fitting import fitting
+from chalklearn._core.interruptible import interruptibly
 from chalklearn._core.parameters import keep_parameters
-from chalklearn._core.sklearn_private import StrOptions
+from chalklearn._core.sklearn_private import StrOptions, is_cloning_for_ransac
 from chalklearn._core.threads import blas_threads_for, single_threaded_blas
-from chalklearn._core.types import Matrix, Seed, Table, Vector
+from chalklearn._core.types import Indices, Matrix, Seed, Table, Vector
 from chalklearn.linear_model._base import LinearRegressor, Sample, read_sample
 from chalklearn.linear_model._factor import Factor, factor_of
 from chalklearn.linear_model._iterative import (
@@ -24,6 +24,13 @@ from chalklearn.linear_model._iterative import (
     Centred,
     Iteration,
     is_wide_and_sparse,
+)
+from chalklearn.linear_model._rounding import (
+    basis_without_rounding,
+    is_negligible,
+    residual_squares,
+    warn_of_tiny_columns,
+    warn_of_weak_columns,
 )
 from chalklearn.linear_model._solutions import (
     Basis,
@@ -33,8 +40,10 @@ from chalklearn.linear_model._solutions import (
     ridge,
     variance_factors,
 )
+from chalklearn.linear_model._spectrum import decompose
 from chalklearn.linear_model._summary import coefficient_table
 
+_DEFAULT_TOL = 1e-6
 _MOST_KEPT_ENTRIES = 2**22  # a larger factor would make every saved model large
 _CONSTRAINTS = {
     **{name: ["boolean"] for name in ("fit_intercept", "copy_X", "positive")},
@@ -105,28 +114,36 @@ class _LeastSquares(LinearRegressor):
         W = np.empty((factor.R.shape[1], len(alphas)))
         with blas_threads_for(factor.R.shape):
             for alpha in np.unique(alphas):
-                part = factor._replace(Z=factor.Z[:, alphas == alpha])
+                part = factor if len(alphas) == 1 else factor.of_targets(alphas == alpha)
                 W[:, alphas == alpha] = self._coefficients(part, alpha)
         return W, factor.intercept(W)
 
     def _coefficients(self, factor: Factor, alpha: float) -> Matrix:
-        basis = None if alpha else self._basis(factor)
+        if alpha:
+            R, Z = factor.R, factor.Z
+            return not_negative(R, Z, alpha) if self.positive else ridge(factor, alpha)
+        basis = self._basis(factor)
         if self.positive:
-            return not_negative(factor.R, factor.Z, alpha)
-        return ridge(factor, alpha) if basis is None else least_squares(factor, basis)
+            return not_negative(factor.R * ~is_negligible(factor, basis), factor.Z, 0.0)
+        return least_squares(factor, basis)
 
     def _basis(self, factor: Factor) -> Basis:
-        basis = basis_of(factor)
-        if len(basis.others):
+        basis, rounding = self._independent_columns(factor)
+        if len(basis.others) > len(rounding):
             self._warn_not_unique(self._why_not_unique(factor, basis))
         return basis
+
+    def _independent_columns(self, factor: Factor) -> tuple[Basis, Indices]:
+        basis, rounding = basis_without_rounding(self, factor)
+        if not self.positive:
+            warn_of_weak_columns(self, factor, basis)
+        return basis, rounding
 
     def _why_not_unique(self, factor: Factor, basis: Basis) -> str:
         if factor.n_rows < self.n_features_in_ + self.fit_intercept:
             return f"{factor.n_rows} rows are too few for {self.n_features_in_} collinear columns"
-        names, chosen = column_names(self), basis.collinear(factor.R)
-        listed = ", ".join([repr(names[j]) for j in chosen[:20]] + ["..."] * (len(chosen) > 20))
-        return f"The columns {listed} are collinear or constant"
+        columns = listed_columns(self, basis.collinear(factor.R))
+        return f"The columns {columns} are collinear or constant"
 
     def _warn_not_unique(self, cause: str) -> None:
         warn(
@@ -147,6 +164,9 @@ class _LeastSquares(LinearRegressor):
             warn(f"Not converged after {max_iter:,} iterations. {remedy}.", ConvergenceWarning)
         if not is_unique.all():
             self._warn_not_unique("Some columns are collinear or constant")
+        if not alphas.all():
+            deviations = np.sqrt(A.squares) / np.linalg.norm(A.root) * W.any(axis=0)
+            warn_of_tiny_columns(self, deviations, float(np.finfo(sample.X.dtype).eps))
         self.n_iter_: Any = n_iter
         return W.T, b
 
@@ -161,7 +181,10 @@ class LinearRegression(_LeastSquares):
     ----------
     {parameters}
     tol : float, default 1e-6
-        The precision wanted on sparse X of over 1,000 columns. All else is solved directly.
+        At the default, a column is left out only if it is redundant, or is as small as rounding
+        error and does not predict y. Any other value leaves out the directions whose singular
+        values are at most that share of the largest, so 0 keeps them all. On sparse X of over
+        1,000 columns, which is solved by iteration, it is the precision wanted.
     {n_jobs}
 
     Attributes
@@ -186,11 +209,19 @@ class LinearRegression(_LeastSquares):
         *,
         fit_intercept: bool = True,
         copy_X: bool = True,
-        tol: float = 1e-6,
+        tol: float = _DEFAULT_TOL,
         n_jobs: int | None = None,
         positive: bool = False,
     ) -> None:
         keep_parameters(self, locals())
+
+    def __sklearn_clone__(self) -> Any:
+        copy = super().__sklearn_clone__()
+        if type(copy) is LinearRegression and is_cloning_for_ransac():
+            from chalklearn.linear_model._ransac import RansacClone
+
+            copy.__class__ = RansacClone
+        return copy
 
     def summary(self, confidence: float = 0.95) -> Any:
         """Return a data frame of each coefficient's standard error, t, p-value and interval.
@@ -211,11 +242,27 @@ class LinearRegression(_LeastSquares):
             names, targets, estimates[:, -len(names) :], errors, confidence, degrees
         )
 
+    def _coefficients(self, factor: Factor, alpha: float) -> Matrix:
+        size = min(factor.n_rows, self.n_features_in_)
+        s = interruptibly(np.linalg.svd, factor.R, compute_uv=False)
+        self.singular_ = np.append(s, np.zeros(size))[:size]
+        if self.tol not in (0, _DEFAULT_TOL) and not self.positive:
+            whole = decompose(factor, self.fit_intercept)
+            if len((spectrum := whole.above(self.tol)).s) < len(whole.s):
+                self.rank_ = len(spectrum.s)
+                self._statistics: tuple[Matrix, int] | str = "tol has cut off some directions"
+                return spectrum.coefficients(0.0)
+        return super()._coefficients(factor, alpha)
+
+    def _independent_columns(self, factor: Factor) -> tuple[Basis, Indices]:
+        if self.tol == _DEFAULT_TOL:
+            return super()._independent_columns(factor)
+        return basis_of(factor), np.empty(0, np.intp)
+
     def _basis(self, factor: Factor) -> Basis:
-        basis, size = super()._basis(factor), min(factor.n_rows, self.n_features_in_)
+        basis = super()._basis(factor)
         self.rank_ = len(basis.kept)
-        self.singular_ = np.append(linalg.svdvals(factor.R), np.zeros(size))[:size]
-        self._statistics: tuple[Matrix, int] | str = self._sampling_variances(factor, basis)
+        self._statistics = self._sampling_variances(factor, basis)
         return basis
 
     def _sampling_variances(self, factor: Factor, basis: Basis) -> tuple[Matrix, int] | str:
@@ -226,12 +273,8 @@ class LinearRegression(_LeastSquares):
         if self.positive or degrees < 1:
             return "The fit has positive=True" if self.positive else "No row is left over"
         with np.errstate(over="ignore", invalid="ignore"):
-            beyond = (
-                factor.Z - basis.Q @ (basis.Q.T @ factor.Z) if len(factor.R) > self.rank_ else 0
-            )
-            rss = factor.rss + np.square(np.atleast_2d(beyond)).sum(axis=0)
             factors = variance_factors(factor, basis)[not self.fit_intercept :]
-            return np.outer(factors, rss / degrees), degrees
+            return np.outer(factors, residual_squares(factor, basis) / degrees), degrees
 
 
 @with_sections(parameters=_PARAMETERS)

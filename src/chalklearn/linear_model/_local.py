@@ -20,7 +20,7 @@ from chalklearn._core.types import Array, Checked, Matrix, Table
 from chalklearn.linear_model._base import Sample, read_sample
 from chalklearn.linear_model._factor import column_norms, factor_of
 from chalklearn.linear_model._local_fit import Neighbourhood, local_residuals
-from chalklearn.linear_model._solutions import basis_of
+from chalklearn.linear_model._rounding import basis_without_rounding, is_negligible
 
 _MOST_LEFT_OUT = 2000
 
@@ -106,18 +106,16 @@ class LocallyWeightedRegression(SnapshotMixin, MultiOutputMixin, RegressorMixin,
     def _fit_globally(self, sample: Sample) -> None:
         """Find coordinates u in which X has unit covariance, and y's least squares slopes."""
         factor = factor_of(sample, self.n_jobs)
-        basis, root = basis_of(factor), np.sqrt(factor.weight)
+        basis, root = basis_without_rounding(self, factor)[0], np.sqrt(factor.weight)
         self._x_mean, self._y_mean = factor.means()
         self._to_coordinates = np.zeros((sample.X.shape[1], len(basis.kept)))
         self._to_coordinates[basis.kept] = linalg.solve_triangular(
             basis.T, root * np.eye(len(basis.T))
         )
         self._slopes = basis.Q.T @ factor.Z / root
-        lengths = column_norms(factor.R)
+        units = column_norms(factor.R) / root if self.standardize else 1
         # A constant column adds the same to every distance, which changes no weight.
-        self._units = np.where(
-            lengths > factor.noise(), lengths / root if self.standardize else 1, np.inf
-        )
+        self._units = np.where(is_negligible(factor, basis), np.inf, units)
 
     def _place(self, X: Matrix) -> tuple[Matrix, Matrix]:
         """Return the positions between which distances are measured, and the coordinates u."""

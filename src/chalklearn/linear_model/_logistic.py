@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -35,6 +36,7 @@ from chalklearn.linear_model._classifier import Examples, LinearClassifier
 from chalklearn.linear_model._design import design_of, typical_row
 from chalklearn.linear_model._likelihood import Likelihood
 from chalklearn.linear_model._logistic_inference import standard_errors
+from chalklearn.linear_model._logistic_rounding import ColumnCheck
 from chalklearn.linear_model._newton import (
     Result,
     head_start,
@@ -233,10 +235,27 @@ class LogisticRegression(LinearClassifier):
     def _optimise(self, likelihood: Likelihood, X: Checked, total: float, report: Progress) -> None:
         objective = self._objective(likelihood, total)
         result = self._solve(objective, X, report)
-        self._errors = self._diagnose(objective, result, total)
+        if objective.is_penalised:
+            self._errors = self._diagnose(objective, result, total)
+        else:
+            result = self._check_unpenalised(objective, result, X, total)
         self._keep(objective, result.point.Theta, X.dtype)
         self.loss_curve_, self.n_iter_ = result.curve, np.array([len(result.curve)], np.int32)
         self._weight_seen = total
+
+    def _check_unpenalised(
+        self, objective: Objective, result: Result, X: Checked, total: float
+    ) -> Result:
+        """With no penalty to keep a coefficient small, a tiny column can spoil the fit."""
+        columns = ColumnCheck(self, objective, result.point, float(np.finfo(X.dtype).eps))
+        refit = partial(self._solve, X=X, report=Progress(is_shown=False))
+        without = columns.refit_without_rounding(result.point, total, refit)
+        self._errors = self._diagnose(objective, without or result, total)
+        if without:
+            self._errors = "Some columns are only rounding error"
+        elif result.has_converged and self._errors is not _SEPARATION:
+            columns.warn_of_unreliable(result.point, self._errors, total)
+        return without or result
 
     def _likelihood(self, rows: Examples) -> Likelihood:
         X, weights = rows.X, rows.weights / rows.weights.sum()

@@ -21,7 +21,7 @@ from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.progress import Progress, progress
 from chalklearn._core.sklearn_private import Interval, StrOptions
 from chalklearn._core.threads import parallel_map
-from chalklearn._core.types import Array, Indices, Matrix, Seed, Table
+from chalklearn._core.types import Array, Indices, Matrix, Seed, Table, Vector
 from chalklearn._numerics.rows import as_rows
 from chalklearn._numerics.scores import linear_scores
 from chalklearn.linear_model._classifier import Examples, LinearClassifier
@@ -61,6 +61,7 @@ class Perceptron(LinearClassifier):
     n_iter_no_change : int, default 5
     class_weight : dict or "balanced", optional
         Multiplies the step of a class's rows; with over two classes, only in learning that class.
+        "balanced" counts each class's rows, whatever their weights.
     warm_start : bool, default False
         Start from the coefficients of the last fit.
     average : bool, default False
@@ -165,6 +166,10 @@ class Perceptron(LinearClassifier):
                 self.n_updates_, self.t_ = np.zeros(len(W), np.int64), 1.0
             self._train(rows, W, 1, Progress(is_shown=False))
         return self
+
+    def _class_sizes(self, labels: Indices, totals: Vector) -> Vector:
+        """Rows, whatever their weights, as in scikit-learn: here a weight only lengthens a step."""
+        return np.bincount(labels, minlength=len(totals)).astype(np.float64)
 
     def _start(self, coef: Any, intercept: Any) -> Matrix:
         """Return a row [w b] for each score."""

@@ -107,7 +107,7 @@ class RidgeCV(LinearRegressor):
             else:
                 scores = self._score_folds(sample, alphas, for_scorer, for_splitter, is_vector)
             self._choose(alphas, scores)
-            if is_wide:
+            if is_wide or not np.all(self.alpha_):  # with no penalty, Ridge checks the columns
                 best = Ridge(self.alpha_, fit_intercept=self.fit_intercept, tol=1e-8)
                 best.fit(*given)
                 W, b = np.atleast_2d(best.coef_).T, np.atleast_1d(best.intercept_)

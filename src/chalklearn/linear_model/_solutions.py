@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
+from chalklearn._core.interruptible import interruptibly
 from chalklearn._core.types import Indices, Matrix, Vector
 from chalklearn.linear_model._factor import LEAST_PIVOT, Factor, column_norms
 
@@ -32,10 +33,10 @@ class Basis(NamedTuple):
         return np.union1d(self.others, self.kept[takes_part.any(axis=1)])
 
 
-def basis_of(factor: Factor) -> Basis:
-    """Keep the columns that stand out from the others by more than their own rounding."""
-    noise = factor.noise()
-    Q, T, order = linalg.qr(factor.R / noise, mode="economic", pivoting=True, check_finite=False)
+def basis_of(factor: Factor, least: float = 0.0) -> Basis:
+    """Keep the columns that stand out from the others by more than their rounding, and `least`."""
+    noise = np.maximum(factor.noise(), least)
+    Q, T, order = _pivoted_qr(factor.R / noise)
     rank = np.count_nonzero(np.abs(T.diagonal()) > 1)
     kept, others = order[:rank], order[rank:]
     K = _back_substitute(T[:rank, :rank], T[:rank, rank:])
@@ -96,7 +97,7 @@ def with_penalty(R: Matrix, Z: Matrix, alpha: float) -> tuple[Matrix, Matrix]:
 
 def variance_factors(factor: Factor, basis: Basis) -> Vector:
     """Return var(b) / σ² = 1 / Σw + m (Rᵀ R)⁻¹ mᵀ for means m, then (Rᵀ R)⁻¹'s diagonal."""
-    root = _back_substitute(basis.T, np.eye(len(basis.T)))[np.argsort(basis.kept)]
+    root = linalg.lapack.dtrtri(basis.T)[0][np.argsort(basis.kept)]
     of_intercept = 1 / factor.weight + np.square(factor.means()[0] @ root).sum()
     return np.append(of_intercept, np.square(root).sum(axis=1))
 
@@ -116,8 +117,13 @@ def _solve_if_safe(G: Matrix, B: Matrix) -> Matrix | None:
 def _graded_qr(A: Matrix) -> tuple[Matrix, Matrix, Indices]:
     """A[:, order] = Q T. Taking the longest rows first keeps the digits of the short ones."""
     rows = np.argsort(-np.abs(A).max(axis=1, initial=0), kind="stable")
-    Q, T, order = linalg.qr(A[rows], mode="economic", pivoting=True, check_finite=False)
+    Q, T, order = _pivoted_qr(A[rows])
     return Q[np.argsort(rows)], T, order
+
+
+def _pivoted_qr(A: Matrix) -> tuple[Matrix, Matrix, Indices]:
+    Q, T, order = interruptibly(linalg.qr, A, mode="economic", pivoting=True, check_finite=False)
+    return Q, T, order
 
 
 def _back_substitute(T: Matrix, B: Matrix, trans: str = "N") -> Matrix:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, sparse
 
+from chalklearn._core.interruptible import interruptibly
 from chalklearn._core.memory import require_memory, row_blocks
 from chalklearn._core.threads import blas_threads_for, parallel_map, single_threaded_blas
 from chalklearn._core.types import Array, Matrix, Vector
@@ -28,6 +29,11 @@ class Spectrum(NamedTuple):
         """w = V diag(s / (s² + α)) Uᵀ z, with one α or one for each target"""
         s = self.s[:, None]
         return np.asarray(self.V @ (self.C / (s + alpha / s)))
+
+    def above(self, share: float) -> "Spectrum":
+        """Return the directions whose singular values are over a share of the largest."""
+        is_kept = self.s > share * self.s.max(initial=0)
+        return self._replace(s=self.s[is_kept], V=self.V[:, is_kept], C=self.C[is_kept])
 
 
 def spectrum_of(sample: Sample, fit_intercept: bool, n_jobs: int | None) -> Spectrum:
@@ -59,7 +65,7 @@ def _is_graded(R: Matrix) -> bool:
 
 def _svd(R: Matrix) -> tuple[Matrix, Vector, Matrix]:
     if not _is_graded(R):
-        U, s, Vt = linalg.svd(R, full_matrices=False, check_finite=False)
+        U, s, Vt = interruptibly(np.linalg.svd, R, full_matrices=False)
         return U, s, Vt.T
     # Jacobi's method is slower, and as accurate in a column of millimetres as in one of miles.
     is_wide = len(R) < R.shape[1]

@@ -13,6 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from chalklearn._core.labels import class_numbers, class_weights, classes_of
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import StrOptions
+from chalklearn._core.sparse_output import as_configured_csr
 from chalklearn._core.types import Array, Indices, Matrix, Seed, Table, Vector
 from chalklearn._numerics.softmax import softmax
 from chalklearn.neural_network._dataset import Dataset
@@ -115,7 +116,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
         decisions = self._predict(X, self._decide)
         if not self._is_multilabel():
             return np.asarray(self.classes_)[decisions[:, 0]]
-        return sparse.csr_matrix(decisions) if self._has_sparse_labels else decisions
+        return as_configured_csr(decisions) if self._has_sparse_labels else decisions
 
     def predict_proba(self, X: Table) -> Matrix:
         """Return the probability of each class, in an array of shape (n_samples, n_classes)."""

@@ -12,6 +12,7 @@ from sklearn.base import is_regressor
 from sklearn.decomposition import PCA
 from sklearn.utils.validation import check_array, check_is_fitted
 
+from chalklearn._core.sparse_checks import refuse_damaged
 from chalklearn._core.types import Array, Matrix, Table
 from chalklearn._explanations._question import innermost
 from chalklearn.plot._canvas import add_legend, axes_for, colours, label, names_in
@@ -110,6 +111,7 @@ def propagated_labels(
 def _positions(model: Any, X: Table | None) -> tuple[Matrix, list[Any]]:
     if X is None and getattr(model, "kernel", "precomputed") == "precomputed":
         raise ValueError("This model does not hold its rows' positions. Pass them as X.")
+    refuse_damaged(X)
     points = check_array(model.X_ if X is None else X, accept_sparse="csr", input_name="X")
     if points.shape[0] != len(model.transduction_) or points.shape[1] < 2:
         n = len(model.transduction_)

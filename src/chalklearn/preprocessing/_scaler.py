@@ -9,12 +9,14 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from chalklearn._core import parameters as allowed
+from chalklearn._core.alerts import warn
 from chalklearn._core.checks import (
     FLOATS,
     check_finite_table,
     check_matrix,
     check_table,
     check_weights,
+    listed_columns,
     refuse_no_weight,
 )
 from chalklearn._core.fitting import fitting
@@ -24,6 +26,7 @@ from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Checked, Matrix, Table, Vector
+from chalklearn._core.underflow import check_underflow
 from chalklearn._numerics.moments import Moments, dense_block, moments_of
 
 _BLOCK_ENTRIES = 2**19
@@ -39,7 +42,8 @@ class StandardScaler(SnapshotMixin, OneToOneFeatureMixin, TransformerMixin, Base
     with_mean : bool, default True
         Subtract the mean. That would fill in a sparse matrix, so turn it off for one.
     with_std : bool, default True
-        Divide by the deviation, with n in its denominator. A constant column is divided by 1.
+        Divide by the deviation, with n in its denominator. A column that is constant, or is so
+        but for rounding error, is divided by 1.
     n_jobs : int, optional
         How many threads to use; by default all that the process may.
 
@@ -104,6 +108,8 @@ class StandardScaler(SnapshotMixin, OneToOneFeatureMixin, TransformerMixin, Base
     def _estimate(self, moments: Moments) -> None:
         if not np.isfinite(moments.scatter).all():
             raise ValueError("X is too large to square in float64. Rescale it.")
+        if self.with_std:
+            self._check_deviations(moments)
         self._moments, counts = moments, moments.weight
         if (counts == counts.round()).all() and counts.max() < 2**53:
             counts = counts.astype(np.int64)
@@ -112,6 +118,17 @@ class StandardScaler(SnapshotMixin, OneToOneFeatureMixin, TransformerMixin, Base
         self.mean_ = mean if self.with_mean or self.with_std else None
         self.var_ = moments.variance(ddof=0) if self.with_std else None
         self.scale_ = np.where(counts > 0, moments.scale(), np.nan) if self.with_std else None
+
+    def _check_deviations(self, moments: Moments) -> None:
+        check_underflow(self, moments.has_underflowed(), moments.scatter > 0)
+        # Summing n values can leave n roundings, so a long column may be either kind.
+        is_doubtful = moments.varies_within(moments.weight) & ~moments.is_constant()
+        if is_doubtful.any():
+            warn(
+                f"The columns {listed_columns(self, np.flatnonzero(is_doubtful))} vary only in "
+                "their last digits, which scaling magnifies. Drop them if that is rounding error, "
+                "and subtract their common part if it is real."
+            )
 
     def transform(self, X: Table, copy: bool | None = None) -> Any:
         """Return (X - mean_) / scale_, in X's float type."""

@@ -16,7 +16,6 @@ from chalklearn._numerics.moments import Comoments, Moments, comoments_of, momen
 from chalklearn.stats._sample import Layout, read_sample
 
 NanPolicy: TypeAlias = Literal["raise", "omit", "propagate"]
-_LEAST_SCATTER = 1e-290  # below this, the squares in it have lost digits to underflow
 
 
 class RunningMoments:
@@ -168,8 +167,8 @@ class RunningMoments:
     def _spread(self, ddof: float) -> Moments:
         """Return the moments, once it is sure that their squares fitted in float64."""
         m = self._moments(more_than=ddof)
-        is_tiny = (m.scatter < _LEAST_SCATTER) & ((m.scatter > 0) | (m.offset != 0))
-        if (is_lost := is_tiny | (~np.isfinite(m.scatter) & np.isfinite(m.offset))).any():
+        has_overflowed = ~np.isfinite(m.scatter) & np.isfinite(m.offset)
+        if (is_lost := m.has_underflowed() | has_overflowed).any():
             raise ValueError(
                 f"The squares of {self._layout.describe(is_lost)} are out of float64's range. "
                 "Rescale it."

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_array
 
 from chalklearn._core.checks import FLOATS, check_matrix, refuse_masked
 from chalklearn._core.columns import as_numbers, read_columns
+from chalklearn._core.sparse_checks import refuse_damaged
 from chalklearn._core.types import Array, Checked, Table
 
 
@@ -44,6 +45,7 @@ class Layout(NamedTuple):
 def read_sample(X: Table) -> tuple[Checked, Layout]:
     """Return a row for each observation. A dense X's values are not looked at yet."""
     if sparse.issparse(X):
+        refuse_damaged(X)
         matrix = check_matrix(X.reshape(-1, 1) if X.ndim == 1 else X, "X", finite=False)
         return matrix, Layout(matrix.shape[1], X.ndim == 1, None)
     refuse_masked(X, "X")
