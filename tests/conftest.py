@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -56,3 +57,10 @@ def pytest_collection():
     """What pytest's collection imports and makes lasts to the end."""
     with lasting_objects():
         return (yield)
+
+
+@pytest.fixture
+def hears_ctrl_c():
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)

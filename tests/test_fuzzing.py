@@ -137,10 +137,23 @@ def places(tree):
 STRANGE = [None, True, 0, 1, -1, 3, 10**6, 2**63, 0.5, -1e300, "", "x", [], [0], {"tuple": []}]
 
 
+def check_refused_or_harmless(name, path, description, arrays):
+    """With bounds checks on, as in `make newest`, a kernel's IndexError has no detail."""
+    with path.open("wb") as file:
+        _archive.write_archive(file, description, arrays)
+    try:
+        model = load(path)
+    except ValueError:
+        return
+    try:
+        ZOO[name].outputs(model)
+    except Exception as error:
+        assert str(error) != "index is out of bounds", path  # noqa: PT017
+
+
 @pytest.mark.parametrize("name", ZOO)
 @pytest.mark.long
 def test_a_forged_description_never_takes_a_kernel_out_of_bounds(name, tmp_path):
-    """With bounds checks on, as in `make newest`, a kernel's IndexError has no detail."""
     rng = random.Random(name)
     with stored(name).open("rb") as file:
         sound, arrays = _archive.read_archive(file)
@@ -148,13 +161,30 @@ def test_a_forged_description_never_takes_a_kernel_out_of_bounds(name, tmp_path)
         everywhere = list(places(description := copy.deepcopy(sound)))
         (container, key), (source, source_key) = rng.choices(everywhere, k=2)
         container[key] = rng.choice([copy.deepcopy(source[source_key]), *rng.choices(STRANGE, k=2)])
-        with (tmp_path / "forged").open("wb") as file:
-            _archive.write_archive(file, description, arrays)
-        try:
-            model = load(tmp_path / "forged")
-        except ValueError:
-            continue
-        try:
-            ZOO[name].outputs(model)
-        except Exception as error:
-            assert str(error) != "index is out of bounds", (key, container[key])  # noqa: PT017
+        check_refused_or_harmless(name, tmp_path / "forged", description, arrays)
+
+
+def edited(array, rng):
+    """Change an entry or two, most often at an end, where a check is most easily off by one."""
+    array = array.copy()
+    values = array[rng.choice(array.dtype.names)] if array.dtype.names else array
+    if values.dtype.kind == "f":
+        choices = [0, -1, 1e30, np.nan, np.inf]
+    else:
+        choices = [0, -1, -2, 1, 10**7, values.size, int(values.max()) + 1, rng.randrange(30)]
+    for _ in range(rng.choice([1, 2])):
+        place = rng.choice([0, 1, -1, rng.randrange(values.size)]) % values.size
+        values.flat[place] = np.array(rng.choice(choices)).astype(values.dtype)
+    return array
+
+
+@pytest.mark.parametrize("name", ZOO)
+@pytest.mark.long
+def test_an_edited_array_never_takes_a_kernel_out_of_bounds(name, tmp_path):
+    rng = random.Random(name)
+    with stored(name).open("rb") as file:
+        description, sound = _archive.read_archive(file)
+    members = [member for member, x in sound.items() if x.size and x.dtype.kind in "biufV"]
+    for member in rng.choices(members, k=ROUNDS // 10) if members else ():
+        arrays = sound | {member: edited(sound[member], rng)}
+        check_refused_or_harmless(name, tmp_path / "forged", description, arrays)

@@ -14,6 +14,7 @@ import pytest
 import chalklearn
 from chalklearn.hmm import GaussianHMM
 from chalklearn.mixture import GaussianMixture
+from tests.helpers import run_python
 
 CLASSIFIERS = "logistic naive-bayes c45 cart knn adaboost mlp id3 svm perceptron categorical-nb"
 FITS = [("species", name) for name in CLASSIFIERS.split()]
@@ -134,3 +135,18 @@ def test_a_report_overwrites_no_input_or_model(run):
     fit = "fit penguins.csv --target sex"
     assert "also an input" in run(f"{fit} --report penguins.csv", status=1).stderr
     assert "one file" in run(f"{fit} --report a --out ./a", status=1).stderr
+
+
+@pytest.mark.subprocess
+def test_redirected_output_is_utf_8_in_any_locale(run):
+    run("fit penguins.csv --target species --model logistic --out model")
+    script = """
+        import sys
+        from chalklearn.__main__ import main
+        sys.argv[1:] = ["explain", "model"]
+        main()
+    """
+    printed = run_python(script, PYTHONIOENCODING="cp1252")
+    assert printed == run("explain model").stdout.strip()
+    with pytest.raises(UnicodeEncodeError):
+        printed.encode("cp1252")

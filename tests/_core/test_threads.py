@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_info
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.team import claim_task, claimed_task, run_as_team
-from chalklearn._core.threads import parallel_map, single_threaded_blas, thread_count
+from chalklearn._core.threads import SharedRange, parallel_map, single_threaded_blas, thread_count
 from tests.helpers import ROOT, run_python
 
 
@@ -25,6 +25,14 @@ def test_thread_count_follows_n_jobs_then_the_workers_limit(monkeypatch, limit, 
 def test_thread_count_falls_back_on_the_usable_cores(monkeypatch, limit):
     monkeypatch.setenv("OMP_NUM_THREADS", limit)
     assert thread_count(None) == joblib.cpu_count()
+
+
+def test_a_shared_range_gives_each_number_to_one_thread():
+    numbers = SharedRange(200_000)
+    shares = parallel_map(lambda _: list(numbers), range(4), 4)
+    assert sorted(number for share in shares for number in share) == list(range(200_000))
+    (stopped := SharedRange(5)).stop()
+    assert list(stopped) == []
 
 
 def test_parallel_map_keeps_order_and_can_nest():

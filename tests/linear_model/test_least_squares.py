@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import linear_model as peer
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from chalklearn.linear_model import LinearRegression, Ridge
@@ -179,3 +180,24 @@ def test_the_errors_of_a_nearly_exact_fit_are_not_rounding():
     y = X.sum(axis=1) + 1e-9 * noise
     expected = 1e-9 * LinearRegression().fit(X, noise).summary()["std_err"]
     assert_allclose(LinearRegression().fit(X, y).summary()["std_err"], expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("n_targets", [None, 2])
+def test_a_qr_of_several_panels(n_targets):
+    X, y, _ = regression(700, 530, n_targets)
+    X[:, 1] = X[:, 0] + 1e-4 * X[:, 1]  # which rules out the normal equations
+    expected = peer.LinearRegression(tol=0).fit(X, y).predict(X)
+    assert_allclose(LinearRegression().fit(X, y).predict(X), expected, atol=1e-8)
+
+
+def test_it_works_inside_ransac():
+    X, y, _ = regression(n_columns=2)
+    X, y[:10] = X + np.random.default_rng(1).random(X.shape), 100
+    ours, theirs = (
+        peer.RANSACRegressor(cls(), random_state=0).fit(X, y)
+        for cls in (LinearRegression, peer.LinearRegression)
+    )
+    assert_array_equal(ours.inlier_mask_, theirs.inlier_mask_)
+    assert_allclose(ours.predict(X), theirs.predict(X))
+    assert type(ours.estimator_) is type(clone(ours).estimator) is LinearRegression
+    assert not isinstance(ours.estimator_, peer.LinearRegression)

@@ -58,6 +58,17 @@ def test_the_average_is_over_every_row_visited(container, alpha):
 
 
 @short_fits
+@short_fits
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_balancing_counts_rows_whatever_their_weights(n_classes):
+    X, y, w = classification(n_classes=n_classes)
+    ours, theirs = (
+        cls(class_weight="balanced", random_state=0).fit(X, y, sample_weight=w * (1 + 3 * y))
+        for cls in (Perceptron, peer.Perceptron)
+    )
+    assert_allclose(parameters(ours), parameters(theirs))
+
+
 def test_l1_empties_useless_columns_whether_dense_or_sparse():
     X, y, _ = classification(n_columns=30)
     full, thin = (Perceptron(penalty="l1", alpha=0.03).fit(T, y) for T in (X, sparse.csr_array(X)))

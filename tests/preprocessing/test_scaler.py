@@ -55,3 +55,28 @@ def test_weights_are_summed_even_with_nothing_to_scale():
     idle, busy = (StandardScaler(with_mean=on, with_std=on).fit(X, None, w) for on in (False, True))
     assert_allclose(idle.n_samples_seen_, busy.n_samples_seen_)
     assert idle.n_samples_seen_[0] == pytest.approx(w.sum())
+
+
+@pytest.mark.parametrize("n_rows", [50, 5000])
+def test_shares_that_sum_to_one_are_constant(n_rows):
+    rng = np.random.default_rng(0)
+    totals = (rng.dirichlet(np.ones(500), n_rows) * 7).cumsum(axis=1)[:, -1:] / 7
+    assert totals.std() > np.finfo(float).eps
+    assert StandardScaler().fit(totals).scale_ == 1
+
+
+def test_a_long_column_that_varies_in_its_last_digits_is_scaled_with_a_warning():
+    column = 2.0**30 + np.resize([-(2.0**-10), 2.0**-10], (10_000, 1))
+    assert peer.StandardScaler().fit(column).scale_ == 1
+    with pytest.warns(UserWarning, match="'x0' vary only in their last digits"):
+        assert set(StandardScaler().fit_transform(column).ravel()) == {-1, 1}
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("unit", [1e-160, 2.0**-700])
+def test_squares_that_underflow_are_reported(container, unit):
+    X, scaler = np.random.default_rng(0).normal(size=(20, 2)), StandardScaler(with_mean=False)
+    with pytest.raises(ValueError, match="too small to square"):
+        scaler.fit(container(X * unit))
+    with pytest.warns(UserWarning, match="'x1' are too small to square"):
+        scaler.fit(container(X * [1, unit]))

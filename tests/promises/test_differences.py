@@ -39,11 +39,6 @@ def test_float_types():
     assert StandardScaler().fit_transform(X.astype(np.float16)).dtype == np.float64
 
 
-def test_a_column_that_varies_in_its_last_digits_is_scaled():
-    column = 1 + np.resize([-(2.0**-48), 2.0**-48], (1000, 1))
-    assert set(StandardScaler().fit_transform(column).ravel()) == {-1, 1}
-
-
 def test_a_component_on_one_point():
     with pytest.raises(ValueError, match="ill-defined"):
         GaussianMixture(2, reg_covar=0, random_state=0).fit(np.vstack([X, [[99, 99]]]))

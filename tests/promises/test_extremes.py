@@ -1,9 +1,13 @@
 """Degenerate data and tampered models get a finite answer or a clear error, and nothing else."""
 
 import copy
+import warnings
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
+from sklearn.base import is_regressor
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import has_fit_parameter
 
 from tests.promises.cases import CASES
@@ -59,6 +63,33 @@ def test_degenerate_training_data(case, extreme):
     X, y = EXTREMES[extreme](*case.data())
     model = case.new(max_iter=10_000) if case.name == "SVC" else case.new()
     assert_sound(case, lambda: case.dense_output(model.fit(X, y), X))
+
+
+def in_units(case, x_unit, y_unit):
+    """Return the answer in units of 1, or None if there was an error or a warning of ours."""
+    X, y = case.data()
+    model = case.new(C=np.inf) if case.name == "LogisticRegression" else case.new()
+    y = np.roll(y, 1) if case.name == "LogisticRegression" else y  # which no plane separates
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always", UserWarning)
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        try:
+            model.fit(X * x_unit, y if y_unit == 1 else y * y_unit)
+            answer = case.dense_output(model, X * x_unit)
+        except ValueError:
+            return None
+    return None if said else answer / y_unit
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("unit", [2.0**-700, 2.0**-530, 2.0**700])
+def test_a_model_that_is_free_of_units_is_so_at_any_scale_or_says_not(case, unit):
+    usual, n_scalings = in_units(case, 1, 1), 1 + is_regressor(case.estimator)
+    for powers in np.eye(2)[:n_scalings]:
+        mild = in_units(case, *(2.0**-9) ** powers)
+        if usual is not None and mild is not None and np.allclose(mild, usual, atol=1e-6):
+            extreme = in_units(case, *unit**powers)
+            assert_allclose(usual if extreme is None else extreme, usual, atol=1e-5)
 
 
 def test_extreme_queries(case):

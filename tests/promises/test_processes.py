@@ -2,7 +2,6 @@
 
 import _thread
 import pickle
-import signal
 import threading
 from functools import partial
 
@@ -62,13 +61,6 @@ def test_a_second_process_compiles_nothing_can_fork_and_obeys_ctrl_c(tmp_path):
     jobs = on_tables, [tuple(case) for case in test_sequences.CASES]
     (tmp_path / "jobs").write_bytes(pickle.dumps(jobs))
     assert run_python(IN_A_NEW_PROCESS.format(jobs=str(tmp_path / "jobs")), ROOT) == ""
-
-
-@pytest.fixture
-def hears_ctrl_c():
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
 
 
 def assert_ctrl_c_spares_most_calls(kernel_name, work, twin_work):

@@ -64,7 +64,7 @@ def fitting(estimator: Any, parts: Iterable[Any] = ()) -> Iterator[Attempt]:
 
 
 @contextmanager
-def attempting(estimator: Any, parts: Iterable[Any]) -> Iterator[Attempt]:
+def attempting(estimator: Any, parts: Iterable[Any] = ()) -> Iterator[Attempt]:
     """If the block fails, undo it in the estimator and its `parts`. If not, publish it."""
     outermost = _working_copies.set([]) if _working_copies.get(None) is None else None
     try:

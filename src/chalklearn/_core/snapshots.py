@@ -17,7 +17,8 @@ from typing import Any, NamedTuple, TypeVar
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
-_NOT_READING = ("_", "fit", "partial_fit", "set_", "get_params", "get_metadata_routing")
+_CHANGING = ("fit", "partial_fit", "prune", "sparsify", "densify", "set_")
+_NOT_READING = ("_", *_CHANGING, "get_params", "get_metadata_routing")
 
 
 class _RunningFit(NamedTuple):
@@ -25,12 +26,17 @@ class _RunningFit(NamedTuple):
     before: Any  # its snapshot
 
 
+class _Call(NamedTuple):
+    model: Any
+    view: Any  # the snapshot that it reads
+
+
 lock = threading.RLock()
 """Held while a snapshot is taken, and while a fit starts or ends."""
 _fit_has_ended = threading.Condition(lock)
 _fits: dict[int, _RunningFit] = {}  # by the model's id
 _own_fits: ContextVar[frozenset[int]] = ContextVar("own_fits", default=frozenset())
-_in_calls: dict[int, Any] = {}  # the snapshots that calls are reading, by their own ids
+_in_calls: dict[int, _Call] = {}  # by the snapshot's id
 
 
 class SnapshotMixin:
@@ -45,6 +51,10 @@ class SnapshotMixin:
             for name, method in list(vars(cls).items()):
                 if isinstance(method, FunctionType) and not name.startswith("_"):
                     setattr(cls, name, on_snapshot(method))
+
+    def __getstate__(self) -> Any:
+        with lock:
+            return super(SnapshotMixin, _published(self)).__getstate__()
 
 
 def on_snapshot(method: Method) -> Method:
@@ -77,16 +87,19 @@ def snapshot(model: Any) -> Iterator[Any]:
 def _open(model: Any) -> Any:
     with lock:
         view = _snapshot_of(model)
-        _in_calls[id(view)] = view
+        _in_calls[id(view)] = _Call(model, view)
     return view
+
+
+def _published(model: Any) -> Any:
+    is_in_others_fit = id(model) in _fits and id(model) not in _own_fits.get()
+    return _fits[id(model)].before if is_in_others_fit else model
 
 
 def _snapshot_of(model: Any) -> Any:
     if not has_snapshots(cls := type(model)):
         return model
-    if id(model) in _fits and id(model) not in _own_fits.get():
-        model = _fits[id(model)].before
-    state = vars(model)
+    state = vars(model := _published(model))
     if steps := _steps_of(model):  # they are refitted in place, so each needs a snapshot too
         state = state | {_list_of_steps(cls): [(name, _snapshot_of(x)) for name, x in steps]}
     set_state(view := object.__new__(cls), state)
@@ -129,7 +142,8 @@ def is_being_read(value: object) -> bool:
         is_own = any(x is value for x in list(getattr(view, "__dict__", {}).values()))
         return is_own or any(holds(step) for _, step in _steps_of(view))
 
-    return any(map(holds, [*_in_calls.copy().values(), *(fit.before for fit in _fits.values())]))
+    views = [call.view for call in _in_calls.copy().values()]
+    return any(map(holds, [*views, *(fit.before for fit in _fits.values())]))
 
 
 @contextmanager
@@ -148,8 +162,20 @@ def unpublished(model: Any) -> Iterator[None]:
         if fit:
             with lock:
                 _fits.pop(key, None)
+                _pass_on_to_original(model)
                 _fit_has_ended.notify_all()
             _own_fits.set(outer)
+
+
+def _pass_on_to_original(view: Any) -> None:
+    """A user's step may train as it predicts, so what was fitted may itself be a snapshot."""
+    calls = list(_in_calls.copy().values())
+    for call in calls:  # which grows by the steps
+        if call.view is view and call.model is not view and not _steps_of(view):
+            set_state(call.model, vars(view))
+            _pass_on_to_original(call.model)
+        pairs = zip(_steps_of(call.model), _steps_of(call.view), strict=False)
+        calls += [_Call(step, its_view) for (_, step), (_, its_view) in pairs]
 
 
 def _undo_other_threads_fits() -> None:

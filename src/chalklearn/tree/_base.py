@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.checks import check_weights, flatten_column, refuse_no_weight
-from chalklearn._core.fitting import fitting
+from chalklearn._core.fitting import attempting, fitting
 from chalklearn._core.memory import row_blocks
 from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Table, Vector
@@ -94,8 +94,9 @@ class BaseTree(SnapshotMixin, BaseEstimator):  # type: ignore[misc]
     def prune(self, X: Table, y: Table, sample_weight: ArrayLike | None = None) -> Self:
         """Cut back, in place, to the smallest subtree with the least loss on held-out rows."""
         check_is_fitted(self, "tree_")
-        losses = self._node_losses(self.tree_, X, y, sample_weight)
-        self.tree_: Tree = prune_reduced_error(self.tree_, losses)
+        with attempting(self):
+            losses = self._node_losses(self.tree_, X, y, sample_weight)
+            self.tree_: Tree = prune_reduced_error(self.tree_, losses)
         return self
 
     def apply(self, X: Table, check_input: bool = True) -> Indices:
