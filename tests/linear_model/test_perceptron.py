@@ -58,7 +58,6 @@ def test_the_average_is_over_every_row_visited(container, alpha):
 
 
 @short_fits
-@short_fits
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_balancing_counts_rows_whatever_their_weights(n_classes):
     X, y, w = classification(n_classes=n_classes)
@@ -69,6 +68,7 @@ def test_balancing_counts_rows_whatever_their_weights(n_classes):
     assert_allclose(parameters(ours), parameters(theirs))
 
 
+@short_fits
 def test_l1_empties_useless_columns_whether_dense_or_sparse():
     X, y, _ = classification(n_columns=30)
     full, thin = (Perceptron(penalty="l1", alpha=0.03).fit(T, y) for T in (X, sparse.csr_array(X)))

@@ -69,7 +69,7 @@ def test_so_does_everything_else_that_takes_one(damage, tmp_path):
     uses = [
         lambda bad: apriori(bad, 0.1),
         lambda bad: frequent_itemsets(bad, 0.1),
-        stats.variance,
+        stats.var,
         scaler.inverse_transform,
         lambda bad: chalklearn.explain(linear, bad),
         lambda bad: make_pipeline(scaler, memory=tmp_path).fit(bad),
