@@ -144,6 +144,6 @@ def _probabilities(model: Any, question: Question) -> Iterator[Section]:
         for name, values in ("means", emissions.means), ("deviations", deviations):
             table, formula = pd.DataFrame(values[kept].T, names, states), "of each state's Gaussian"
             yield listing(name, formula, table, sizes, top, "most telling", "columns")
-    if hasattr(model, "monitor_"):
-        table = pd.DataFrame({"ln P(X)": model.monitor_.history}, dtype=float)
+    if history := list(getattr(model.monitor_, "history", ())):
+        table = pd.DataFrame({"ln P(X)": history}, dtype=float)
         yield rounds("rounds", "at the start of each round of Baum-Welch", table, top)

@@ -7,7 +7,7 @@ Without regularisation no round lowers the likelihood (Dempster, Laird and Rubin
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Protocol
 
 from sklearn.exceptions import ConvergenceWarning
@@ -32,36 +32,43 @@ class Run(NamedTuple):
     converged: bool
 
 
-def climb(
-    steps: Steps, parameters: Any, n_rounds: int, tol: float, report: Progress, last: float
-) -> Run:
-    """Alternate until a round moves the log-likelihood by less than `tol`, up or down.
+StoppingRule = Callable[[list[float], Any], bool]  # the history and the new parameters -> stop?
 
-    Regularisation can lower it, and a fall is movement like any other.
-    """
+
+def expectation_maximization(
+    steps: Steps, parameters: Any, n_rounds: int, has_converged: StoppingRule, report: Progress
+) -> Run:
+    """Alternate the two steps, until the rule is met or the rounds are used up."""
     history = []
     for _ in range(n_rounds):
         log_likelihood, statistics = steps.expect(parameters)
         parameters = steps.maximise(parameters, statistics)
         history.append(log_likelihood)
         report.advance(log_likelihood=log_likelihood)
-        if abs(log_likelihood - last) < tol:
+        if has_converged(history, parameters):
             return Run(parameters, history, converged=True)
-        last = log_likelihood
     return Run(parameters, history, converged=False)
+
+
+def moves_less_than(tol: float, before: float = -math.inf) -> StoppingRule:
+    """Stop once a round moves the log-likelihood by less than `tol`, up or down.
+
+    Regularisation can lower it, and a fall is movement like any other. `before` is its value in
+    the round before the first, if the run carries on from another.
+    """
+    return lambda history, _: abs(history[-1] - (history[-2:-1] or [before])[0]) < tol
 
 
 def best_run(
     steps: Steps,
     starts: Iterable[Any],
     limit: tuple[str, int],
-    tol: float,
+    rule: StoppingRule,
     report: Progress,
-    last: float = -math.inf,
 ) -> Run:
-    """Climb from each start, and keep the highest. `limit` is the rounds' parameter and value."""
+    """Run EM from each start, and keep the likeliest. `limit` names and counts the rounds."""
     name, n_rounds = limit
-    runs = (climb(steps, start, n_rounds, tol, report, last) for start in starts)
+    runs = (expectation_maximization(steps, start, n_rounds, rule, report) for start in starts)
     best = max(runs, key=lambda run: run.history[-1:])
     if n_rounds and not best.converged:
         message = f"EM reached {name}={n_rounds} before it converged. Raise {name}, or tol."

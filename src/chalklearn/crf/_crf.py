@@ -29,8 +29,9 @@ class CRF(SnapshotMixin, BaseEstimator):  # type: ignore[misc]
     """Labels each token of a sequence, from its features and from its neighbours' labels.
 
     X is a list of sequences, and a sequence is a list of tokens. A token is a list of strings, or a
-    dict whose values are strings, numbers, or further lists and dicts. y has a list of labels for
-    each sequence. For every parameter, None means the default that is given here.
+    dict whose values are strings, numbers, or further lists and dicts. A sequence may also be a
+    `pycrfsuite.ItemSequence`. y has a list of labels for each sequence. For every parameter, None
+    means the default that is given here.
 
     Parameters
     ----------

@@ -34,10 +34,8 @@ def read_corpus(X: Iterable[Any]) -> Corpus:
     codes: list[int] = []
     lengths, offsets, number = [], [0], numbers.__getitem__
     for i, sequence in enumerate(X):
-        if isinstance(sequence, str | Mapping) or not hasattr(sequence, "__iter__"):
-            raise TypeError(f"Sequence {i} of X must be a list of tokens. For one, pass [X].")
         first = len(offsets)
-        for token in sequence:
+        for token in _tokens_of(sequence, i):
             entries = token.items() if type(token) is dict else _entries(token, i)
             try:
                 codes += list(map(number, entries))
@@ -49,6 +47,14 @@ def read_corpus(X: Iterable[Any]) -> Corpus:
     entry = np.fromiter(codes, np.int32, len(codes))
     tokens = Tokens(np.array(offsets, np.uint64), attributes[entry], values[entry])
     return Corpus(bounds_of(lengths), tokens, names)
+
+
+def _tokens_of(sequence: Any, number: int) -> Any:
+    if hasattr(sequence, "__iter__") and not isinstance(sequence, str | Mapping):
+        return sequence
+    if hasattr(sequence, "items") and not isinstance(sequence, Mapping):  # an ItemSequence
+        return sequence.items()
+    raise TypeError(f"Sequence {number} of X must be a list of tokens. For one, pass [X].")
 
 
 def _entries(token: Any, sequence: int) -> Iterable[Any]:

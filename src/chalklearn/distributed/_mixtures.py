@@ -42,7 +42,7 @@ def fit_mixture(model: Any, blocks: Partitions) -> None:
             chosen = np.random.default_rng(0).choice(sum(sizes), min(room, sum(sizes)), False)
             X, w = fetch_rows(rows, sizes, chosen, _take_weighted)
         steps, guess = model._plan(X, w / w.mean(), survey)
-        model._climb(SummedSteps(rows, partial(_expect, n_rows), steps.maximise), guess)
+        model._run_em(SummedSteps(rows, partial(_expect, n_rows), steps.maximise), guess)
 
 
 def _survey(block: Block, blank: Any) -> Any:

@@ -27,8 +27,9 @@ from chalklearn._numerics.inference import Problem
 from chalklearn.hmm._baum_welch import Emissions, Learner, Model, count_labelled
 from chalklearn.hmm._layout import Layout
 from chalklearn.hmm._markov import Markov, stationary_distribution
+from chalklearn.hmm._monitoring import check_monitor
 from chalklearn.hmm._symbols import named
-from chalklearn.hmm._training import baum_welch, number_states, train
+from chalklearn.hmm._training import Monitor, baum_welch, number_states, train
 
 PRIOR = [Real, "array-like"]
 _ALGORITHMS = StrOptions({"viterbi", "map"})
@@ -74,6 +75,17 @@ class BaseHMM(SnapshotMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     @abstractmethod
     def _count_observed(self, X: Array) -> int: ...
+
+    @property
+    def monitor_(self) -> Any:
+        """The monitor that was assigned, or else a record of the last fit, if any."""
+        return vars(self).get("monitor_", Monitor([], False, 0, self.n_iter, self.tol, self.verbose))
+
+    @monitor_.setter
+    def monitor_(self, monitor: Any) -> None:
+        if not isinstance(monitor, Monitor):
+            check_monitor(monitor)
+        self.__dict__["monitor_"] = monitor
 
     def fit(self, X: Any, lengths: Any = None, *, states: Any = None) -> Self:
         """Estimate the parameters by Baum-Welch.

@@ -35,5 +35,7 @@ ATTRIBUTES = """
         The name of each state, which is its number unless labels named it.
     monitor_ : named tuple
         `history` has the log-likelihood at the start of each of the `iter` iterations.
-        `converged` is true only if `tol` was met.
+        `converged` is true only if `tol` was met, and the log-likelihood did not end below an
+        earlier value. To stop by another rule, assign an hmmlearn `ConvergenceMonitor`: `fit` then
+        reports each iteration to it, and stops when it has `converged`, or at `n_iter`.
 """

@@ -34,7 +34,7 @@ class Layout(NamedTuple):
     def flatten(self, values: Any, name: str) -> Any:
         """Return a user's value for each step, end to end. A sequence of them may be None."""
         if not self.is_nested:
-            steps = flat_items(values, name)
+            steps = flat_items(_row_as_column(values), name)
             if isinstance(steps, list) and all(type(s) is list and len(s) == 1 for s in steps):
                 steps = [step for (step,) in steps]
             if len(steps) != self.bounds[-1]:
@@ -78,6 +78,8 @@ def split_symbols(X: Any, lengths: Any, known: Any = ()) -> tuple[Any, Layout]:
 
     A list of lists is a list of sequences, unless it is a column of codes such as [[0], [1]].
     """
+    if (column := _row_as_column(X)) is not X:
+        X, lengths = column, [len(column)] if np.array_equal(lengths, [1]) else lengths
     items = flat_items(X, "X")
     if isinstance(items, list) and items and _is_sequence(items[0], known):
         if not all(_is_sequence(item, ()) for item in items):
@@ -122,10 +124,16 @@ def flat_items(values: Any, name: str) -> Array | list[Any]:
     array = _unmasked(values)
     if array.shape[1:] not in ((), (1,)):
         raise ValueError(
-            f"{name} has shape {array.shape}, and must be one column. "
+            f"{name} has shape {array.shape}, and must be one column or one row. "
             f"If each row is a sequence, pass list({name})."
         )
     return array.ravel() if array.dtype.kind in "biuf" else array.ravel().tolist()
+
+
+def _row_as_column(values: Any) -> Any:
+    """A table of one row is one sequence. hmmlearn counts its length in rows, as [1]."""
+    shape = getattr(values, "shape", ())
+    return values.T if len(shape) == 2 and shape[0] == 1 else values
 
 
 def _is_sequence(item: Any, known: Any) -> bool:

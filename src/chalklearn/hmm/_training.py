@@ -1,31 +1,35 @@
 """From an estimator's settings to a run of Baum-Welch: its states, priors and starting points."""
 
-import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
+from chalklearn._core.alerts import warn
 from chalklearn._core.checks import check_numbers
 from chalklearn._core.memory import require_memory
 from chalklearn._core.progress import progress
 from chalklearn._core.types import Array, Indices
 from chalklearn._numerics.distributions import check_distributions
-from chalklearn._numerics.em import Steps, best_run
+from chalklearn._numerics.em import Run, Steps, best_run, moves_less_than
 from chalklearn.hmm._baum_welch import BaumWelch, Labelled, Learner, Model
 from chalklearn.hmm._markov import Markov
+from chalklearn.hmm._monitoring import AssignedMonitor
 from chalklearn.hmm._symbols import UNSEEN, are_codes, as_codes, look_up, names_in
 
 if TYPE_CHECKING:
     from chalklearn.hmm._base import BaseHMM
 
+_SLIGHT = 0.01  # a fall in the log-likelihood of the whole data: one per cent of the likelihood
+
 
 class Monitor(NamedTuple):
-    """How a fit went."""
+    """How a fit went. Pickles and model files know it by this module and name."""
 
     history: list[float]  # the log-likelihood at the start of each iteration
-    converged: bool  # whether the last two differ by less than tol
+    converged: bool  # whether the last two differ by less than tol, and not after a fall
     iter: int
     n_iter: int
     tol: float
@@ -104,16 +108,45 @@ def baum_welch(
 
 
 def train(hmm: "BaseHMM", steps: Steps, learner: Learner, labelled: Labelled | None) -> None:
-    n_init, n_iter, tol = hmm.n_init, hmm.n_iter, hmm.tol
-    if labelled is not None and not labelled.n_unlabelled:
-        n_init, n_iter, tol = 1, 2, math.inf  # nothing is hidden: count once, and score the result
+    is_hidden = labelled is None or labelled.n_unlabelled > 0
+    n_init, n_iter = (hmm.n_init, hmm.n_iter) if is_hidden else (1, 2)
+    assigned = None if isinstance(hmm.monitor_, Monitor) else AssignedMonitor(hmm.monitor_)
+
+    def has_converged(history: list[float], model: Model) -> bool:
+        if assigned:
+            _store(hmm, model)  # a monitor may score the model as it learns
+            is_met = assigned.hears(history)
+        else:
+            is_met = moves_less_than(hmm.tol)(history, model)
+        # With nothing hidden, count once and score the result.
+        return is_met if is_hidden else len(history) == 2
+
     with progress(hmm, n_init * n_iter) as report:
         starts = _starts(hmm, learner, labelled, n_init)
-        run = best_run(steps, starts, ("n_iter", n_iter), tol, report)
-    settings = hmm.n_iter, hmm.tol, hmm.verbose
-    hmm.monitor_ = Monitor(run.history, run.converged, len(run.history), *settings)
-    hmm.startprob_, hmm.transmat_ = map(np.array, run.parameters.markov)
-    hmm._store(run.parameters.emissions)
+        run = best_run(steps, starts, ("n_iter", n_iter), has_converged, report)
+    _store(hmm, run.parameters)
+    if assigned is None:
+        hmm.monitor_ = _record(hmm, run, is_hidden)
+    elif n_init > 1 or not n_iter:
+        assigned.show(run.history)
+
+
+def _store(hmm: "BaseHMM", model: Model) -> None:
+    hmm.startprob_, hmm.transmat_ = map(np.array, model.markov)
+    hmm._store(model.emissions)
+
+
+def _record(hmm: "BaseHMM", run: Run, is_hidden: bool) -> Monitor:
+    history, converged = run.history, run.converged
+    if converged and is_hidden and (fall := max(history) - history[-1]) > min(hmm.tol, _SLIGHT):
+        converged = False
+        warn(
+            f"The log-likelihood came to rest {fall:.3g} below its highest value, so the fit has "
+            "not converged to a peak. Priors pull it away from the data: weaken them, unless you "
+            "mean them to.",
+            ConvergenceWarning,
+        )
+    return Monitor(history, converged, len(history), hmm.n_iter, hmm.tol, hmm.verbose)
 
 
 def _starts(

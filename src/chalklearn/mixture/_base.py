@@ -19,7 +19,7 @@ from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Table, Vector
 from chalklearn._numerics.distributions import check_distributions
-from chalklearn._numerics.em import Steps, best_run
+from chalklearn._numerics.em import Steps, best_run, moves_less_than
 from chalklearn.mixture._expectation import Components, Mixture, MixtureSteps, check_possible
 
 Guess = Callable[[np.random.RandomState], Mixture]
@@ -97,7 +97,7 @@ class BaseMixture(SnapshotMixin, DensityMixin, BaseEstimator, ABC):  # type: ign
         """Estimate the parameters by EM. A row of weight 2 counts as two rows."""
         with fitting(self):
             X = self._table(X, reset=not self._is_warm())
-            self._climb(*self._plan_for(X, sample_weight))
+            self._run_em(*self._plan_for(X, sample_weight))
         return self
 
     def fit_predict(
@@ -172,13 +172,14 @@ class BaseMixture(SnapshotMixin, DensityMixin, BaseEstimator, ABC):  # type: ign
                 f"needs at least {max(self.n_components, 2)}."
             )
 
-    def _climb(self, steps: Steps, guess: Guess) -> None:
+    def _run_em(self, steps: Steps, guess: Guess) -> None:
         is_warm = self._is_warm()
         starts = [self._mixture()] if is_warm else self._starts(guess)
         # Short warm fits converge as one long one would. After that, the settings may be new.
         last = self.lower_bound_ if is_warm and not self.converged_ else -math.inf
         with progress(self, self.max_iter * (1 if is_warm else self.n_init)) as report:
-            run = best_run(steps, starts, ("max_iter", self.max_iter), self.tol, report, last)
+            rule = moves_less_than(self.tol, last)
+            run = best_run(steps, starts, ("max_iter", self.max_iter), rule, report)
         self.weights_ = np.array(run.parameters.weights)
         self._store(run.parameters.components)
         self.converged_: bool = run.converged

@@ -38,8 +38,8 @@ def loss_curve(model: Any, *, ax: Axes | None = None) -> Axes:
 
 
 def _history(model: Any) -> tuple[str, dict[str, list[float]]]:
-    if hasattr(model, "monitor_"):
-        return "log-likelihood", {"training": model.monitor_.history}
+    if history := list(getattr(getattr(model, "monitor_", None), "history", ())):
+        return "log-likelihood", {"training": history}
     if hasattr(model, "lower_bounds_"):
         return "mean log-likelihood", {"training": model.lower_bounds_}
     if not getattr(model, "loss_curve_", None):
