@@ -3,9 +3,11 @@
 Computation knows two forms only: a matrix for each component, or a diagonal for each.
 """
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from chalklearn._core.checks import check_numbers
 from chalklearn._core.memory import require_memory
@@ -13,6 +15,7 @@ from chalklearn._core.sklearn_private import StrOptions
 from chalklearn._core.types import Array
 
 COVARIANCE_TYPES = StrOptions({"full", "tied", "diag", "spherical"})
+_LOST_SHARE, _SAFE_SHARE = 1e-15, 1e-11  # of a variance, in the rounding of a factorisation
 
 
 class Covariances(NamedTuple):
@@ -91,6 +94,35 @@ class Covariances(NamedTuple):
         if self.is_full:
             what = f"Fitting {self.k:,} covariance matrices of {self.d:,} features"
             require_memory(40 * 8 * self.k * self.d**2, what, "Use covariance_type='diag'.")
+
+
+@dataclass
+class RoundingGuard:
+    """Keeps one fit's covariances positive definite, if rounding swallows their regularisation.
+
+    That happens when large columns are collinear. From then on each variance grows by a share of
+    itself, in every component and round, so that their likelihoods stay comparable.
+    """
+
+    is_needed: bool = False
+
+    def mend(self, covariances: Array) -> Array:
+        if covariances.ndim == 2:
+            return covariances
+        self.is_needed = self.is_needed or any(map(_is_singular, covariances))
+        if not self.is_needed:
+            return covariances
+        return covariances + as_matrices(_SAFE_SHARE * variances_of(covariances))
+
+
+def _is_singular(covariance: Array) -> bool:
+    """L_jj² is the variance of feature j that those before it leave unexplained."""
+    L, fails = lapack.dpotrf(covariance, lower=True)
+    return bool(fails or (L.diagonal() ** 2 < _LOST_SHARE * covariance.diagonal()).any())
+
+
+def variances_of(expanded: Array) -> Array:
+    return expanded if expanded.ndim == 2 else expanded.diagonal(axis1=1, axis2=2)
 
 
 def as_matrices(expanded: Array) -> Array:

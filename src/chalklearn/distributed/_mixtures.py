@@ -43,6 +43,7 @@ def fit_mixture(model: Any, blocks: Partitions) -> None:
             X, w = fetch_rows(rows, sizes, chosen, _take_weighted)
         steps, guess = model._plan(X, w / w.mean(), survey)
         model._run_em(SummedSteps(rows, partial(_expect, n_rows), steps.maximise), guess)
+        model._review(X, w)
 
 
 def _survey(block: Block, blank: Any) -> Any:

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
+from chalklearn._core.alerts import warn
 from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import (
     COUNT,
@@ -83,8 +84,10 @@ class BaseHMM(SnapshotMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     @monitor_.setter
     def monitor_(self, monitor: Any) -> None:
-        if not isinstance(monitor, Monitor):
+        if type(monitor) is not Monitor:
             check_monitor(monitor)
+        elif (monitor.tol, monitor.n_iter) != (self.tol, self.n_iter):
+            warn("This monitor_ only records a fit. To change the next, set tol and n_iter.")
         self.__dict__["monitor_"] = monitor
 
     def fit(self, X: Any, lengths: Any = None, *, states: Any = None) -> Self:
@@ -233,6 +236,9 @@ class BaseHMM(SnapshotMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def _require_observations(self, X: Array) -> None:
         if not self._count_observed(X):
             raise ValueError("Every observation in X is missing, so there is nothing to fit.")
+
+    def _review(self, learner: Any) -> None:  # noqa: B027
+        """Warn of anything that spoils the fit which has just ended."""
 
     def _check_letters(self) -> None:
         for name in "params", "init_params":

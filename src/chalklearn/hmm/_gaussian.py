@@ -15,11 +15,10 @@ from chalklearn.hmm._base import PRIOR, BaseHMM
 from chalklearn.hmm._docs import ATTRIBUTES, PARAMETERS
 from chalklearn.hmm._gaussian_emissions import GaussianEmissions
 from chalklearn.hmm._gaussian_learner import GaussianLearner, Priors
+from chalklearn.hmm._gaussian_priors import COVARS_PRIOR, MIN_COVAR, Default, shrinkage, warn_if_swamped
 from chalklearn.hmm._gaussian_start import sketch_of
 from chalklearn.hmm._layout import Layout, split_measurements
 from chalklearn.hmm._training import check_prior
-
-_MIN_COVAR, _COVARS_PRIOR = 0.001, 0.01
 
 
 @with_sections(parameters=PARAMETERS, attributes=ATTRIBUTES)
@@ -42,8 +41,9 @@ class GaussianHMM(BaseHMM):
     covars_prior, covars_weight : float or array, default=0.01 and 1
         A prior on the covariances, which keeps a state from collapsing onto a point. The first is
         added to each state's sums of squares. The second is added to its count of rows, less 1 for
-        variances and less n_features for a matrix. The defaults of `covars_prior` and `min_covar`
-        are in units of each feature's own variance; any other value is in X's units, squared.
+        variances and less n_features for a matrix. Left at their defaults, `covars_prior` and
+        `min_covar` shrink for a feature so fine that they would swamp it. A value that is given,
+        even the same one, is in X's units, squared.
     params, init_params : str, default="stmc"
         What `fit` updates, and what it first initialises: s for `startprob_`, t for `transmat_`,
         m for `means_` and c for `covars_`.
@@ -78,12 +78,12 @@ class GaussianHMM(BaseHMM):
         self,
         n_components: int = 1,
         covariance_type: str = "diag",
-        min_covar: float = _MIN_COVAR,
+        min_covar: float = MIN_COVAR,
         startprob_prior: Any = 1.0,
         transmat_prior: Any = 1.0,
         means_prior: Any = 0,
         means_weight: Any = 0,
-        covars_prior: Any = _COVARS_PRIOR,
+        covars_prior: Any = COVARS_PRIOR,
         covars_weight: Any = 1,
         algorithm: str = "viterbi",
         random_state: Seed = None,
@@ -155,18 +155,19 @@ class GaussianHMM(BaseHMM):
     def _learner(self, X: Matrix, has_labels: bool) -> GaussianLearner:
         form, sketch = self._form(X.shape[1]), sketch_of(X)
         form.require_room()
-        padding = self.min_covar * sketch.units ** (self.min_covar == _MIN_COVAR)
+        factors = shrinkage(sketch.spacing, form.kind == "spherical")
+        padding = self.min_covar * factors ** isinstance(self.min_covar, Default)
         means = self._means(form) if self._keeps("m") else None
         covariances = self._covariances(form) if self._keeps("c") else None
-        priors = self._priors(form, sketch.units)
+        priors = self._priors(form, factors)
         return GaussianLearner(
             X, form, sketch, priors, padding, means, covariances, self.params, self.n_jobs
         )
 
-    def _priors(self, form: Covariances, units: Vector) -> Priors:
+    def _priors(self, form: Covariances, factors: Vector) -> Priors:
         kind, k, d = form
-        if np.ndim(self.covars_prior) == 0 and self.covars_prior == _COVARS_PRIOR:
-            squares = form.from_diagonals(_COVARS_PRIOR * units)
+        if isinstance(self.covars_prior, Default):
+            squares = form.from_diagonals(self.covars_prior * factors)
         else:
             shape = form.shape if form.is_full else (k, d)
             least = -np.inf if form.is_full and np.ndim(self.covars_prior) else 0
@@ -186,6 +187,12 @@ class GaussianHMM(BaseHMM):
         emissions.marginal(None)  # a last M step may have collapsed a state
         self.means_ = np.array(emissions.means)
         self.covars_ = emissions.form.compact(emissions.covariances)
+
+    def _review(self, learner: GaussianLearner) -> None:
+        prior, sketch = self.covars_prior, learner.sketch
+        is_given = not isinstance(prior, Default) and np.array_equal(prior, COVARS_PRIOR)
+        if is_given and "c" in self.params and self.covariance_type != "spherical":
+            warn_if_swamped(self._covariances(learner.form), sketch.variances, sketch.spacing)
 
     def _count_observed(self, X: Matrix) -> int:
         return int(np.count_nonzero(~np.isnan(X).all(axis=1))) if np.isnan(X.min()) else len(X)

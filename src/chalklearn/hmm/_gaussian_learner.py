@@ -1,13 +1,13 @@
 """Fitting Gaussian emissions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from chalklearn._core.types import Array, Indices, Matrix, Vector
-from chalklearn._numerics.covariances import Covariances
+from chalklearn._numerics.covariances import Covariances, RoundingGuard
 from chalklearn._numerics.merging import merged
 from chalklearn._numerics.scatter import UNVISITED, Scatter, no_scatter, scatter_of
 from chalklearn.hmm._gaps import Piece, completed, pieces
@@ -37,6 +37,7 @@ class GaussianLearner:
     kept_covariances: Array | None
     letters: str  # of what to update
     n_jobs: int | None
+    guard: RoundingGuard = field(default_factory=RoundingGuard)
 
     @cached_property
     def has_gaps(self) -> bool:
@@ -94,4 +95,5 @@ class GaussianLearner:
         prior_means, kappa, squares, rows = self.priors
         pull = data.outer(np.ones(len(means)), np.sqrt(kappa) * (means - prior_means))
         N = np.maximum(data.weights, UNVISITED)[:, None] + rows
-        return self.form.average(data.about(means) + pull + squares, N)
+        covariances = self.form.average(data.about(means) + pull + squares, N)
+        return self.guard.mend(covariances) if squares.any() else covariances

@@ -1,16 +1,18 @@
-"""Where a Gaussian model starts, and what counts as small. Neither depends on a feature's units."""
+"""Where a Gaussian model starts: at clusters of a sample of the rows."""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import entr
 
 from chalklearn._core.types import Indices, Matrix, Vector
-from chalklearn._numerics.kmeans import Points
+from chalklearn._numerics.kmeans import Clusters, Points
+from chalklearn._numerics.spacing import Spacing, refuse_overflow, refuse_underflow, spacing_of
 
 _MOST_ROWS = 4096
 _N_CLUSTERINGS = 5
-_N_QUANTILES = 64
-_GAPS_IN_A_DEVIATION = 20  # of a Gaussian, the median gap between those quantiles is σ / 20
+_RUN = 8  # neighbouring rows that are sampled together
+_CLEAR_GAIN = 0.05  # in the mean log-likelihood
 
 
 class Offsets(NamedTuple):
@@ -25,12 +27,23 @@ class Sketch(NamedTuple):
 
     rows: Matrix
     variances: Vector  # of each feature; 1 for a constant
-    units: Vector  # the same, but blind to outliers and to the space between far clusters
+    spacing: Spacing
 
     def centres(self, k: int, rng: np.random.RandomState) -> Matrix:
-        """Return the centres of the tightest of a few k-means clusterings."""
-        clusterings = (self._points().cluster(k, rng) for _ in range(_N_CLUSTERINGS))
-        return min(clusterings, key=lambda clusters: clusters.inertia).centres
+        """Return the centres of k-means clusters.
+
+        k-means heeds only the features with large numbers, which is right if they share their
+        units. Clusters of the standardised features are taken if they clearly explain more.
+        """
+        as_given = self._clusters(k, np.ones(len(self.variances)), rng)
+        if k == 1 or self.spacing.varies.sum() < 2:
+            return as_given.centres
+        scaled = self._clusters(k, self._scales, rng)
+        gains = (
+            self._log_likelihood(scaled, floors) - self._log_likelihood(as_given, floors)
+            for floors in self._floors()
+        )
+        return scaled.centres if min(gains) > _CLEAR_GAIN else as_given.centres
 
     def seeds(self, k: int, rng: np.random.RandomState) -> Matrix:
         """Return k rows at random, since k-means would lead every restart to the same place."""
@@ -55,20 +68,54 @@ class Sketch(NamedTuple):
         """Return each feature's mean squared difference from the nearest of the means."""
         nearest = np.argmin([self._distances(self.rows, mean) for mean in means], axis=0)
         squares = np.mean((self.rows - means[nearest]) ** 2, axis=0)
-        return np.where(squares > 0, squares, self.units)
+        return np.asarray(squares)
+
+    @property
+    def _scales(self) -> Vector:
+        """Standardising would make rounding error look like a feature, so that is left out."""
+        return np.where(self.spacing.varies, self.variances**-0.5, 0)
 
     def _distances(self, rows: Matrix, centre: Vector) -> Vector:
-        return np.asarray(((rows - centre) ** 2 / self.variances).sum(axis=1))
+        return np.asarray((((rows - centre) * self._scales) ** 2).sum(axis=1))
 
-    def _points(self) -> Points:
-        return Points(self.rows, np.ones(len(self.rows)), self.variances**-0.5, self.variances, 1)
+    def _clusters(self, k: int, scales: Vector, rng: np.random.RandomState) -> Clusters:
+        """Return the tightest of a few k-means clusterings."""
+        variances = np.where(self.spacing.ranges > 0, self.variances, 0)
+        points = Points(self.rows, np.ones(len(self.rows)), scales, variances, 1)
+        return min((points.cluster(k, rng) for _ in range(_N_CLUSTERINGS)), key=lambda c: c.inertia)
+
+    def _floors(self) -> tuple[Vector, Vector]:
+        """Return two floors for the clusters' variances, under both of which a start must win.
+
+        Under the first, a cluster of equal values has a huge likelihood. Under the second it has
+        about that of a discrete value, so that splitting on the toss of a coin gains nothing.
+        """
+        spacing = self.spacing
+        low = np.where(spacing.varies, (spacing.gap(0.5) / 100) ** 2, self.variances)
+        coarse = np.maximum(self.variances, spacing.gap(0.5) ** 2 / (2 * np.pi))
+        return low, np.where(spacing.varies & spacing.has_point_mass, coarse, low)
+
+    def _log_likelihood(self, clusters: Clusters, floors: Vector) -> float:
+        """Return that of a row if the clusters were the states, up to a constant.
+
+        -H(z_t+1 | z_t) - Σ_k share_k Σ_j ln σ_kj
+        """
+        (centres, z, _), k = clusters, len(clusters.centres)
+        moves = np.bincount(z[:-1] * k + z[1:], minlength=k * k).reshape(k, k) / (len(z) - 1)
+        entropy = entr(moves).sum() - entr(moves.sum(axis=1)).sum()
+        sizes, squares = np.bincount(z, minlength=k), np.zeros(centres.shape)
+        np.add.at(squares, z, (self.rows - centres[z]) ** 2)
+        variances = squares / np.maximum(sizes, 1)[:, None] + floors
+        log_deviations = np.log(variances[:, self.spacing.varies]).sum(axis=1) / 2
+        return float(-entropy - sizes @ log_deviations / len(z))
 
 
 def sketched_rows(n_rows: int) -> Indices:
-    """Choose at random, since even intervals could keep time with a cycle."""
+    """Choose short runs, to show moves. Even intervals could keep time with a cycle."""
     if n_rows <= _MOST_ROWS:
         return np.arange(n_rows)
-    return np.random.default_rng(0).choice(n_rows, _MOST_ROWS, replace=False)
+    runs = np.random.default_rng(0).choice(n_rows // _RUN, _MOST_ROWS // _RUN, replace=False)
+    return np.ravel(_RUN * runs[:, None] + np.arange(_RUN))
 
 
 def sketch_of(X: Matrix) -> Sketch:
@@ -78,15 +125,12 @@ def sketch_of(X: Matrix) -> Sketch:
     chosen = np.flatnonzero(is_seen.any(axis=1)) if not is_seen.all() else np.arange(len(X))
     chosen = chosen[sketched_rows(len(chosen))]
     rows = _filled(X[chosen], X[is_seen.argmax(axis=0), np.arange(X.shape[1])])
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
         variances = (rows - rows[0]).var(axis=0)
-    if not np.isfinite(variances).all():
-        raise ValueError("X is so large that its variance overflows. Divide it by its scale.")
-    variances = np.where(variances > 0, variances, 1)
-    gaps = np.diff(np.quantile(rows, np.linspace(0, 1, _N_QUANTILES + 1), axis=0), axis=0)
-    typical = [np.median(column[column > 0]) if column.any() else 1 for column in gaps.T]
-    units = np.minimum(variances, np.square(typical) * _GAPS_IN_A_DEVIATION**2)
-    return Sketch(rows, variances, units)
+        refuse_overflow(variances * len(rows))
+    spacing = spacing_of(rows)
+    refuse_underflow(spacing.ranges)
+    return Sketch(rows, np.where(variances > 0, variances, 1), spacing)
 
 
 def _filled(rows: Matrix, fallback: Vector) -> Matrix:

@@ -110,7 +110,7 @@ def baum_welch(
 def train(hmm: "BaseHMM", steps: Steps, learner: Learner, labelled: Labelled | None) -> None:
     is_hidden = labelled is None or labelled.n_unlabelled > 0
     n_init, n_iter = (hmm.n_init, hmm.n_iter) if is_hidden else (1, 2)
-    assigned = None if isinstance(hmm.monitor_, Monitor) else AssignedMonitor(hmm.monitor_)
+    assigned = None if type(hmm.monitor_) is Monitor else AssignedMonitor(hmm.monitor_)
 
     def has_converged(history: list[float], model: Model) -> bool:
         if assigned:
@@ -125,6 +125,7 @@ def train(hmm: "BaseHMM", steps: Steps, learner: Learner, labelled: Labelled | N
         starts = _starts(hmm, learner, labelled, n_init)
         run = best_run(steps, starts, ("n_iter", n_iter), has_converged, report)
     _store(hmm, run.parameters)
+    hmm._review(learner)
     if assigned is None:
         hmm.monitor_ = _record(hmm, run, is_hidden)
     elif n_init > 1 or not n_iter:

@@ -97,7 +97,9 @@ class BaseMixture(SnapshotMixin, DensityMixin, BaseEstimator, ABC):  # type: ign
         """Estimate the parameters by EM. A row of weight 2 counts as two rows."""
         with fitting(self):
             X = self._table(X, reset=not self._is_warm())
-            self._run_em(*self._plan_for(X, sample_weight))
+            steps, guess = self._plan_for(X, sample_weight)
+            self._run_em(steps, guess)
+            self._review(X, steps.row_weights)
         return self
 
     def fit_predict(
@@ -139,6 +141,9 @@ class BaseMixture(SnapshotMixin, DensityMixin, BaseEstimator, ABC):  # type: ign
         sizes = rng.multinomial(n_samples, weights / weights.sum())
         X = np.vstack([components.draw(k, size, rng) for k, size in enumerate(sizes)])
         return X, np.repeat(np.arange(len(sizes)), sizes)
+
+    def _review(self, X: Checked, w: Vector) -> None:
+        """Warn of anything that spoils the fit which has just ended."""
 
     def _table(self, X: Table, *, reset: bool) -> Checked:
         X = check_table(self, X, reset=reset)

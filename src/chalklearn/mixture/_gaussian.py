@@ -11,16 +11,18 @@ from chalklearn._core.docstrings import with_sections
 from chalklearn._core.parameters import COUNT, NOT_NEGATIVE, check_argument, keep_parameters
 from chalklearn._core.sklearn_private import StrOptions
 from chalklearn._core.types import Array, Checked, Seed, Vector
-from chalklearn._numerics.covariances import COVARIANCE_TYPES, Covariances
+from chalklearn._numerics.covariances import COVARIANCE_TYPES, Covariances, RoundingGuard, variances_of
 from chalklearn._numerics.gaussians import whiteners_of
 from chalklearn._numerics.scatter import Scatter
+from chalklearn._numerics.spacing import refuse_overflow, refuse_underflow
 from chalklearn.mixture._base import ATTRIBUTES, PARAMETERS, BaseMixture, Guess
 from chalklearn.mixture._expectation import Mixture, MixtureSteps
+from chalklearn.mixture._gaussian_checks import REG_COVAR, sampled_spacing, warn_if_swamped
 from chalklearn.mixture._gaussian_components import GaussianComponents, Ridge, new_components
 from chalklearn.mixture._gaussian_start import Starter, column_scatter
 
-_REG_COVAR = 1e-6
-_LEAST_SHARE = 1e-11  # of a variance: any less would be lost in the rounding of a factorisation
+_NEAR_UNDERFLOW = 1e-280
+
 
 
 @with_sections(parameters=PARAMETERS, attributes=ATTRIBUTES)
@@ -34,8 +36,8 @@ class GaussianMixture(BaseMixture):
         Each component has its own matrix; all share one; each has its own variances; or each has
         one variance for all features.
     reg_covar : float, default=1e-6
-        Added to every variance, so that no component collapses onto a point. The default shrinks
-        with a feature whose variance is below 1. Any other value is added as it is.
+        Added to every variance, so that no component collapses onto a point. It is in X's units,
+        squared, and `fit` warns if it swamps a feature.
     init_params : {"kmeans", "k-means++", "random", "random_from_data"}, default="kmeans"
         Start from k-means clusters, from its seeds, from random shares of every row, or from
         random rows.
@@ -77,7 +79,7 @@ class GaussianMixture(BaseMixture):
         *,
         covariance_type: str = "full",
         tol: float = 1e-3,
-        reg_covar: float = _REG_COVAR,
+        reg_covar: float = REG_COVAR,
         max_iter: int = 100,
         n_init: int = 1,
         init_params: str = "kmeans",
@@ -98,15 +100,12 @@ class GaussianMixture(BaseMixture):
     def _plan(self, X: Checked, w: Vector, survey: Scatter) -> tuple[MixtureSteps, Guess]:
         form = self._form(X.shape[1])
         form.require_room()
-        if not np.isfinite(survey.squares).all():
-            raise ValueError("X is so large that its variance overflows. Divide it by its scale.")
+        refuse_overflow(survey.squares)
         mean, variances = survey.means[0], survey.squares[0] / survey.weights
+        if variances.min() < _NEAR_UNDERFLOW:
+            refuse_underflow(sampled_spacing(X, w).ranges)
         units = np.where(variances > 0, variances, 1)
-        if self.reg_covar == _REG_COVAR:
-            ridge = Ridge(_REG_COVAR * np.minimum(units, 1), _LEAST_SHARE)
-        else:
-            ridge = Ridge(np.full(form.d, self.reg_covar), 0)
-        steps = MixtureSteps(X, w, ridge.refit, self.n_jobs)
+        steps = MixtureSteps(X, w, Ridge(self.reg_covar, RoundingGuard()).refit, self.n_jobs)
         broad = new_components(form, np.tile(mean, (form.k, 1)), form.uncorrelated(units))
         starter = Starter(steps, form, variances, broad)
         return steps, lambda rng: self._guess(starter, rng)
@@ -125,6 +124,11 @@ class GaussianMixture(BaseMixture):
             precisions = form.check(self.precisions_init, "precisions_init")
             covariances = _squared(whiteners_of(precisions, complaint))
         return Mixture(mixture.weights, new_components(form, means, covariances))
+
+    def _review(self, X: Checked, w: Vector) -> None:
+        covariances = self._form(X.shape[1]).expand(self.covariances_)
+        if self.n_iter_:  # some starts give each component a single row
+            warn_if_swamped(X, w, self.weights_ @ variances_of(covariances), self.reg_covar)
 
     def _form(self, d: int) -> Covariances:
         return Covariances(self.covariance_type, self.n_components, d)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chalklearn._core.types import Array, Checked, Matrix, Vector
+from chalklearn._core.types import Array, Checked, Matrix
 from chalklearn._numerics.columns import as_columns, column_blocks
-from chalklearn._numerics.covariances import Covariances
+from chalklearn._numerics.covariances import Covariances, RoundingGuard
 from chalklearn._numerics.gaussians import Gaussians, new_gaussians, whiteners_of
 from chalklearn._numerics.scatter import UNVISITED, Scatter, scatter_of
 
@@ -52,20 +52,18 @@ def new_components(
 
 
 class Ridge(NamedTuple):
-    """What is added to each variance: a fixed amount, or a share of itself if that is more."""
+    """What is added to each variance."""
 
-    amounts: Vector
-    share: float
+    amount: float
+    guard: RoundingGuard
 
     def refit(self, old: GaussianComponents, data: Scatter) -> GaussianComponents:
         """μ_k = m_k and Σ_k = S_k / N_k + ridge. A component without rows stays as it was."""
         form, is_visited = old.form, data.weights > UNVISITED
         fitted = form.average(data.squares, np.maximum(data.weights, UNVISITED))
-        covariances = form.where(is_visited, self.add(form, fitted), old.covariances)
+        fitted = fitted + form.from_diagonals(np.array(self.amount, float))
+        covariances = form.where(is_visited, fitted, old.covariances)
         means = np.where(is_visited[:, None], data.means, old.gaussians.means)
+        if self.amount:
+            covariances = form.where(is_visited, self.guard.mend(covariances), covariances)
         return new_components(form, means, covariances)
-
-    def add(self, form: Covariances, covariances: Array) -> Array:
-        variances = covariances.diagonal(axis1=1, axis2=2) if form.is_full else covariances
-        amounts = np.maximum(self.amounts, self.share * variances)
-        return covariances + form.uncorrelated(amounts)

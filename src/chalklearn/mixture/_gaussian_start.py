@@ -1,7 +1,9 @@
 """Where a Gaussian mixture starts: at an M step, from a first sharing out of the rows."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,9 +14,11 @@ from chalklearn._numerics.kmeans import Points
 from chalklearn._numerics.merging import merged
 from chalklearn._numerics.scatter import Scatter, scatter_of
 from chalklearn.mixture._expectation import Mixture, MixtureSteps
+from chalklearn.mixture._gaussian_checks import sampled_spacing
 from chalklearn.mixture._gaussian_components import GaussianComponents
 
 _ALIKE = 10  # features whose deviations are within this factor may share their units
+_CLEAR_GAIN = 0.25  # in the mean log-likelihood
 
 Shares = Callable[[slice], Matrix]  # rows -> their weight in each component
 
@@ -54,14 +58,28 @@ class Starter:
 
     def _from_clusters(self, rng: np.random.RandomState) -> Mixture:
         """k-means heeds only the features with large numbers. If some are, try it both ways."""
+        as_given = self._from_labels(self._labels(np.ones(self.form.d), rng))
+        if (scales := self._other_scales) is None:
+            return as_given
+        # A copy of the generator leaves the later starts as scikit-learn's would be.
+        scaled = self._from_labels(self._labels(scales, deepcopy(rng)))
+        gain = self.steps.expect(scaled)[0] - self.steps.expect(as_given)[0]
+        return scaled if gain > _CLEAR_GAIN else as_given
+
+    @cached_property
+    def _other_scales(self) -> Vector | None:
+        """Return 1 / deviation, if the features' units differ and the likelihood can be trusted.
+
+        It cannot if a feature has a point mass, since a component that collapses onto that beats
+        any true cluster.
+        """
         deviations = np.sqrt(self.variances)
         varying = deviations[deviations > 0]
-        as_given = self._from_labels(self._labels(np.ones(self.form.d), rng))
         if self.form.k == 1 or varying.max(initial=0) <= _ALIKE * varying.min(initial=np.inf):
-            return as_given
-        scaled = self._from_labels(self._labels(1 / np.where(deviations > 0, deviations, 1), rng))
-        gain = self.steps.expect(scaled)[0] - self.steps.expect(as_given)[0]
-        return scaled if gain > 1e-6 else as_given
+            return None
+        if sampled_spacing(self.steps.X, self.steps.row_weights).has_point_mass[deviations > 0].any():
+            return None
+        return np.asarray(1 / np.where(deviations > 0, deviations, 1))
 
     def _labels(self, scales: Vector, rng: np.random.RandomState) -> Indices:
         return self._points(scales).cluster(self.form.k, rng).labels

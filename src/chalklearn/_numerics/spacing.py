@@ -1,0 +1,86 @@
+"""How each feature's values are spaced: whether they repeat, and whether they truly vary.
+
+A Gaussian fit must tell a feature in tiny units from one that is only rounding error, and a
+continuous feature from a discrete one. Variances cannot, and the gaps between quantiles can.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from chalklearn._core.types import Array, Matrix, Vector
+
+_N_GAPS = 64
+_SINGLE, _DOUBLE = float(np.finfo(np.float32).eps), float(np.finfo(np.float64).eps)
+_LEAST_RANGE = 1e-140  # the square of a gap within it, and its inverse, must be ordinary floats
+_MOST_SQUARES = 1e300
+
+
+class Spacing(NamedTuple):
+    ranges: Vector  # of each feature
+    gaps: Matrix  # between its quantiles, in a column; zero if within rounding error
+
+    @property
+    def varies(self) -> Array:
+        """Whether each feature is more than a constant with rounding error."""
+        return np.asarray(self.gaps.any(axis=0))
+
+    @property
+    def has_point_mass(self) -> Array:
+        """Whether a tenth of the rows share a value, onto which a Gaussian could collapse."""
+        return _has_point_mass(self.gaps)
+
+    @property
+    def has_only_levels(self) -> Array:
+        """Whether every value is one that many rows share."""
+        is_step = np.pad(self.gaps > 0, [(1, 1), (0, 0)], constant_values=True)
+        return np.asarray(~(is_step[1:] & is_step[:-1]).any(axis=0))
+
+    @property
+    def is_rare(self) -> Array:
+        """Whether nine tenths of the rows share a value."""
+        n = len(self.gaps) // 20
+        return np.asarray(~self.gaps[n : len(self.gaps) - n].any(axis=0))
+
+    def gap(self, quantile: float) -> Vector:
+        """Return this quantile of each feature's positive gaps, or infinity if it has none."""
+        is_positive = self.gaps > 0
+        ordered = np.sort(np.where(is_positive, self.gaps, np.inf), axis=0)
+        ranks = (quantile * np.maximum(is_positive.sum(axis=0) - 1, 0)).astype(int)
+        return np.asarray(ordered[ranks, np.arange(len(ranks))])
+
+
+def spacing_of(rows: Matrix) -> Spacing:
+    places = np.linspace(0, len(rows) - 1, max(min(_N_GAPS + 1, len(rows)), 2)).round().astype(int)
+    quantiles = np.sort(rows, axis=0)[places]
+    with np.errstate(over="ignore"):
+        is_single = (quantiles.astype(np.float32) == quantiles).all(axis=0)
+    gaps, sizes = np.diff(quantiles, axis=0), np.abs(quantiles[1:])
+    is_single &= (quantiles % 1 != 0).any(axis=0)  # whole numbers are exact in any type
+    gaps[gaps <= 4 * np.where(is_single, _SINGLE, _DOUBLE) * sizes] = 0
+    ranges = quantiles[-1] - quantiles[0]
+    # Rounding error in a difference takes its size from the features that went into it. If it is
+    # coarse enough to repeat, it may be float32's. If not, it cannot be far below float64's.
+    shares = ranges / np.maximum(np.abs(quantiles).max(axis=0), ranges.max() or 1)
+    is_coarse = _has_point_mass(gaps) & (shares < 16 * _SINGLE) & (ranges < 1e-3)
+    gaps[:, is_coarse | ((_DOUBLE / 512 < shares) & (shares < 512 * _DOUBLE))] = 0
+    return Spacing(ranges, gaps)
+
+
+def _has_point_mass(gaps: Matrix) -> Array:
+    steps, n = np.cumsum(np.pad(gaps > 0, [(1, 0), (0, 0)]), axis=0), max(len(gaps) // 10, 1)
+    return np.asarray((steps[n:] == steps[:-n]).any(axis=0))
+
+
+def refuse_underflow(ranges: Vector) -> None:
+    if (tiny := np.flatnonzero((ranges > 0) & (ranges < _LEAST_RANGE))).size:
+        raise ValueError(
+            f"Column {tiny[0]} of X varies by only {ranges[tiny[0]]:.1e}, so its variance is too "
+            "small for a float. Divide it by its scale."
+        )
+
+
+def refuse_overflow(squares: Vector) -> None:
+    """`squares` has each feature's sum of squared deviations."""
+    if not squares.max() < _MOST_SQUARES:
+        raise ValueError("X is so large that its variance overflows. Divide it by its scale.")
