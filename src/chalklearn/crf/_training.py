@@ -25,11 +25,24 @@ def new_likelihood(
 ) -> Likelihood:
     if np.abs(corpus.tokens.values).max(initial=0) > _LARGEST_VALUE:
         raise ValueError(f"X has a feature beyond {_LARGEST_VALUE:g}. Divide it by its scale.")
+    if not (settings.c1 or settings.c2):
+        _warn_of_tiny_attributes(corpus, settings.epsilon)
     k, least = len(rules.starts), settings.min_freq
     features = choose_features(corpus, y, k, least, settings.all_possible_states)
     least_moves = least or (0 if settings.all_possible_transitions else 1)
     moves = (count_moves(y, corpus.bounds, k) >= least_moves) & rules.moves
     return Likelihood(corpus, y, features, moves, rules, settings.c2, n_jobs)
+
+
+def _warn_of_tiny_attributes(corpus: Corpus, epsilon: float) -> None:
+    """Without a penalty, units should not matter. But such a slope passes for none."""
+    _, attributes, values = corpus.tokens
+    totals = np.bincount(attributes, np.abs(values), len(corpus.names))
+    if (tiny := np.flatnonzero((totals > 0) & (totals < max(epsilon, _ROUNDING)))).size:
+        warn(
+            f"The feature {corpus.names[tiny[0]]!r} is so small that L-BFGS cannot see its slope, "
+            "so its weight stays near zero. Divide it by its scale."
+        )
 
 
 def descend(loss: Likelihood, settings: Settings) -> Iterator[Point]:

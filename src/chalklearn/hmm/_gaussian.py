@@ -9,7 +9,7 @@ from chalklearn._core.checks import check_finite_table, check_numbers, with_plai
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.parameters import NOT_NEGATIVE, keep_parameters
 from chalklearn._core.types import Array, Matrix, Seed, Vector
-from chalklearn._numerics.covariances import COVARIANCE_TYPES, Covariances, as_matrices
+from chalklearn._numerics.covariances import COVARIANCE_TYPES, Covariances, RoundingGuard, as_matrices
 from chalklearn._numerics.gaussians import whiteners_of
 from chalklearn.hmm._base import PRIOR, BaseHMM
 from chalklearn.hmm._docs import ATTRIBUTES, PARAMETERS
@@ -160,8 +160,9 @@ class GaussianHMM(BaseHMM):
         means = self._means(form) if self._keeps("m") else None
         covariances = self._covariances(form) if self._keeps("c") else None
         priors = self._priors(form, factors)
+        guard = RoundingGuard() if isinstance(self.covars_prior, Default) else None
         return GaussianLearner(
-            X, form, sketch, priors, padding, means, covariances, self.params, self.n_jobs
+            X, form, sketch, priors, padding, means, covariances, self.params, self.n_jobs, guard
         )
 
     def _priors(self, form: Covariances, factors: Vector) -> Priors:

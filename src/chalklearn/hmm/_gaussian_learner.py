@@ -1,6 +1,6 @@
 """Fitting Gaussian emissions."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -37,7 +37,7 @@ class GaussianLearner:
     kept_covariances: Array | None
     letters: str  # of what to update
     n_jobs: int | None
-    guard: RoundingGuard = field(default_factory=RoundingGuard)
+    guard: RoundingGuard | None
 
     @cached_property
     def has_gaps(self) -> bool:
@@ -59,9 +59,19 @@ class GaussianLearner:
         elif means is None:
             means = self.sketch.centres(form.k, rng) if is_first else self.sketch.seeds(form.k, rng)
         if covariances is None:
-            variances = self.sketch.variances_about(means) if is_first else self.sketch.variances
-            covariances = form.uncorrelated(variances + self.padding)
+            covariances = self._guess_covariances(means, is_first)
         return GaussianEmissions(form, means, covariances)
+
+    def _guess_covariances(self, means: Matrix, is_first: bool) -> Array:
+        """The first guess is narrow, so that states which begin apart stay apart."""
+        form, sketch = self.form, self.sketch
+        if "c" in self.letters:
+            variances = sketch.variances_about(means) if is_first else sketch.variances
+            return form.uncorrelated(variances + self.padding)
+        # The guess is the result, so it is hmmlearn's: the covariance of all the rows.
+        if form.is_full:
+            return form.from_diagonals(self.padding) + sketch.covariance(is_full=True)
+        return form.uncorrelated(sketch.covariance(is_full=False) + self.padding)
 
     def statistics(self, emissions: GaussianEmissions, rows: slice, gamma: Matrix) -> Scatter:
         X, (form, means, covariances) = self.X[rows], emissions
@@ -96,4 +106,4 @@ class GaussianLearner:
         pull = data.outer(np.ones(len(means)), np.sqrt(kappa) * (means - prior_means))
         N = np.maximum(data.weights, UNVISITED)[:, None] + rows
         covariances = self.form.average(data.about(means) + pull + squares, N)
-        return self.guard.mend(covariances) if squares.any() else covariances
+        return self.guard.mend(covariances) if self.guard else covariances

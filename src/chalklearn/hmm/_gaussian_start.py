@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import entr
 
-from chalklearn._core.types import Indices, Matrix, Vector
+from chalklearn._core.types import Array, Indices, Matrix, Vector
 from chalklearn._numerics.kmeans import Clusters, Points
 from chalklearn._numerics.spacing import Spacing, refuse_overflow, refuse_underflow, spacing_of
 
 _MOST_ROWS = 4096
 _N_CLUSTERINGS = 5
 _RUN = 8  # neighbouring rows that are sampled together
+_LEAST_PERSISTENCE = 0.25  # so that features weigh alike if the states come in no order
 _CLEAR_GAIN = 0.05  # in the mean log-likelihood
 
 
@@ -33,12 +34,13 @@ class Sketch(NamedTuple):
         """Return the centres of k-means clusters.
 
         k-means heeds only the features with large numbers, which is right if they share their
-        units. Clusters of the standardised features are taken if they clearly explain more.
+        units. Clusters of the standardised features, weighted by their persistence, are taken
+        if they clearly explain more.
         """
         as_given = self._clusters(k, np.ones(len(self.variances)), rng)
         if k == 1 or self.spacing.varies.sum() < 2:
             return as_given.centres
-        scaled = self._clusters(k, self._scales, rng)
+        scaled = self._clusters(k, self._scales * self._persistence(), rng)
         gains = (
             self._log_likelihood(scaled, floors) - self._log_likelihood(as_given, floors)
             for floors in self._floors()
@@ -68,12 +70,23 @@ class Sketch(NamedTuple):
         """Return each feature's mean squared difference from the nearest of the means."""
         nearest = np.argmin([self._distances(self.rows, mean) for mean in means], axis=0)
         squares = np.mean((self.rows - means[nearest]) ** 2, axis=0)
-        return np.asarray(squares)
+        return np.where(squares > 0, squares, self._floors()[0])
+
+    def covariance(self, *, is_full: bool) -> Array:
+        """Return the rows' unbiased covariance, or only its diagonal."""
+        D = self.rows - self.rows.mean(axis=0)
+        return np.asarray((D.T @ D if is_full else (D * D).sum(axis=0)) / max(len(D) - 1, 1))
 
     @property
     def _scales(self) -> Vector:
         """Standardising would make rounding error look like a feature, so that is left out."""
         return np.where(self.spacing.varies, self.variances**-0.5, 0)
+
+    def _persistence(self) -> Vector:
+        """Return each feature's correlation with its last value, in size. Noise has none."""
+        deviations = (self.rows - self.rows.mean(axis=0)) * self._scales
+        correlations = np.mean(deviations[1:] * deviations[:-1], axis=0)
+        return np.asarray(np.maximum(np.abs(correlations), _LEAST_PERSISTENCE))
 
     def _distances(self, rows: Matrix, centre: Vector) -> Vector:
         return np.asarray((((rows - centre) * self._scales) ** 2).sum(axis=1))

@@ -143,8 +143,8 @@ def _record(hmm: "BaseHMM", run: Run, is_hidden: bool) -> Monitor:
         converged = False
         warn(
             f"The log-likelihood came to rest {fall:.3g} below its highest value, so the fit has "
-            "not converged to a peak. Priors pull it away from the data: weaken them, unless you "
-            "mean them to.",
+            "not converged to a peak. A prior can pull it down, and so can collinear columns. "
+            "Weaken the priors, unless you mean them to prevail.",
             ConvergenceWarning,
         )
     return Monitor(history, converged, len(history), hmm.n_iter, hmm.tol, hmm.verbose)

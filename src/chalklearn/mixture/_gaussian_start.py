@@ -18,6 +18,7 @@ from chalklearn.mixture._gaussian_checks import sampled_spacing
 from chalklearn.mixture._gaussian_components import GaussianComponents
 
 _ALIKE = 10  # features whose deviations are within this factor may share their units
+_ROWS_PER_PARAMETER = 5
 _CLEAR_GAIN = 0.25  # in the mean log-likelihood
 
 Shares = Callable[[slice], Matrix]  # rows -> their weight in each component
@@ -71,13 +72,16 @@ class Starter:
         """Return 1 / deviation, if the features' units differ and the likelihood can be trusted.
 
         It cannot if a feature has a point mass, since a component that collapses onto that beats
-        any true cluster.
+        any true cluster. Nor can it with few rows, when it favours the start that overfits more.
         """
+        (_, k, d), w = self.form, self.steps.row_weights
+        if k == 1 or np.count_nonzero(w) < _ROWS_PER_PARAMETER * (k * d + self.form.n_parameters):
+            return None
         deviations = np.sqrt(self.variances)
         varying = deviations[deviations > 0]
-        if self.form.k == 1 or varying.max(initial=0) <= _ALIKE * varying.min(initial=np.inf):
+        if varying.max(initial=0) <= _ALIKE * varying.min(initial=np.inf):
             return None
-        if sampled_spacing(self.steps.X, self.steps.row_weights).has_point_mass[deviations > 0].any():
+        if sampled_spacing(self.steps.X, w).has_point_mass[deviations > 0].any():
             return None
         return np.asarray(1 / np.where(deviations > 0, deviations, 1))
 
