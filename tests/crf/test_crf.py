@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import sklearn_crfsuite
 from numpy.testing import assert_allclose
+from pycrfsuite import ItemSequence
 from scipy.special import log_softmax
 
 from chalklearn.crf import CRF
@@ -144,6 +145,22 @@ def test_lists_of_strings_are_attributes_and_labels_may_be_anything():
     assert model.predict(lists).tolist() == expected
     assert model.predict([[], [["new"], []]])[0] == []
     assert model.predict([]).tolist() == []
+
+
+def test_an_item_sequence_is_a_sequence():
+    X, y = corpus()
+    items = list(map(ItemSequence, X))
+    plain, wrapped = CRF(**TO_THE_END).fit(X, y), CRF(**TO_THE_END).fit(items, y, items, y)
+    assert wrapped.state_features_ == pytest.approx(plain.state_features_, abs=1e-4)
+    assert plain.predict(items).tolist() == plain.predict(X).tolist()
+    assert plain.predict_single(items[0]) == plain.predict_single(X[0])
+
+
+@pytest.mark.parametrize("scale", [1e-5, 1e-211])
+def test_a_tiny_feature_without_a_penalty_warns(scale):
+    X, y = [[{"x": scale * x} for x in (-1, -2, 1, 2)]], [[*"aabb"]]
+    with pytest.warns(UserWarning, match="'x' never exceeds"):
+        CRF(c2=0).fit(X, y)
 
 
 def test_rules_may_be_set_after_fitting():

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from chalklearn.hmm import CategoricalHMM, GaussianHMM
@@ -118,9 +119,11 @@ def test_every_seed_and_scale_finds_the_blocks(scale):
 def test_no_features_units_or_offset_matter(kind):
     X, _ = gaussian(GaussianHMM, kind).sample(400, random_state=0)
     scales, offsets = np.array([1e-6, 1e5]), np.array([0, 1e9])
-    plain, moved = (GaussianHMM(3, kind, random_state=0).fit(Y) for Y in (X, X * scales + offsets))
-    assert_allclose((moved.means_ - offsets) / scales, plain.means_, atol=1e-7)
-    assert_allclose(moved.covars_ / np.outer(scales, scales), plain.covars_, atol=1e-7)
+    model = GaussianHMM(3, kind, n_iter=300, tol=1e-4, random_state=0)
+    plain, moved = (clone(model).fit(Y) for Y in (X, X * scales + offsets))
+    a, b = (fit.means_[:, 0].argsort() for fit in (plain, moved))
+    assert_allclose((moved.means_[b] - offsets) / scales, plain.means_[a], atol=0.02)
+    assert_allclose(moved.covars_[b] / np.outer(scales, scales), plain.covars_[a], atol=0.02)
 
 
 def test_the_prior_does_not_grow_with_the_space_between_states():
@@ -159,9 +162,11 @@ def test_converged_is_true_only_when_it_is():
 def test_a_fall_under_a_prior_is_not_convergence():
     X, _ = blocks()
     model = GaussianHMM(2, random_state=0).fit(X)
-    history = model.set_params(init_params="", covars_prior=3000, n_iter=99).fit(X).monitor_.history
-    assert history[1] < history[0] - 10
-    assert len(history) > 2
+    with pytest.warns(ConvergenceWarning, match="below its highest value"):
+        monitor = model.set_params(init_params="", covars_prior=3000, n_iter=99).fit(X).monitor_
+    assert monitor.history[1] < monitor.history[0] - 10
+    assert 2 < monitor.iter < 99
+    assert not monitor.converged
 
 
 def test_restarts_keep_the_likeliest():

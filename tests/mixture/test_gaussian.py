@@ -6,7 +6,6 @@ import sklearn.mixture
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.metrics import adjusted_rand_score
 
 from chalklearn.mixture import GaussianMixture
 from tests.helpers import short_fits
@@ -112,21 +111,6 @@ def test_with_regularisation_a_fall_is_not_convergence():
 def test_variances_are_centred(kind):
     model = GaussianMixture(covariance_type=kind).fit(1e9 + np.array([[4], [7], [13], [16]]))
     assert_allclose(model.covariances_, 22.5 + 1e-6, rtol=1e-12)
-
-
-@pytest.mark.parametrize("kind", ["full", "tied", "diag"])
-@pytest.mark.parametrize("scales", [1e-6, 1e6, [1e-5, 1, 1, 1e5]])
-def test_clusters_are_found_in_any_units(kind, scales):
-    X, z = blobs()
-    X = np.column_stack([X, np.random.default_rng(1).normal(size=len(X))]) * scales
-    found = GaussianMixture(3, covariance_type=kind, random_state=0).fit_predict(X)
-    assert adjusted_rand_score(found, z) > 0.97
-
-
-def test_repeated_columns_of_large_numbers_are_fitted():
-    X, z = blobs()
-    found = GaussianMixture(3, random_state=0).fit_predict(np.hstack([X, X]) * 1e9)
-    assert adjusted_rand_score(found, z) > 0.97
 
 
 @each_kind

@@ -63,7 +63,7 @@ def spacing_of(rows: Matrix) -> Spacing:
     # coarse enough to repeat, it may be float32's. If not, it cannot be far below float64's.
     shares = ranges / np.maximum(np.abs(quantiles).max(axis=0), ranges.max() or 1)
     is_coarse = _has_point_mass(gaps) & (shares < 16 * _SINGLE) & (ranges < 1e-3)
-    gaps[:, is_coarse | ((_DOUBLE / 512 < shares) & (shares < 512 * _DOUBLE))] = 0
+    gaps[:, is_coarse | ((shares > _DOUBLE / 512) & (shares < 512 * _DOUBLE))] = 0
     return Spacing(ranges, gaps)
 
 

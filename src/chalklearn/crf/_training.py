@@ -16,7 +16,7 @@ from chalklearn.crf._rules import Rules
 from chalklearn.crf._settings import Settings
 from chalklearn.crf._tokens import Corpus
 
-_LARGEST_VALUE = 1e50
+_TINY_VALUE, _LARGEST_VALUE = 1e-3, 1e50
 _ROUNDING = 1e-10  # of the loss: a search that cannot see a fall below this has not failed
 
 
@@ -26,7 +26,7 @@ def new_likelihood(
     if np.abs(corpus.tokens.values).max(initial=0) > _LARGEST_VALUE:
         raise ValueError(f"X has a feature beyond {_LARGEST_VALUE:g}. Divide it by its scale.")
     if not (settings.c1 or settings.c2):
-        _warn_of_tiny_attributes(corpus, settings.epsilon)
+        _warn_of_tiny_attributes(corpus)
     k, least = len(rules.starts), settings.min_freq
     features = choose_features(corpus, y, k, least, settings.all_possible_states)
     least_moves = least or (0 if settings.all_possible_transitions else 1)
@@ -34,14 +34,14 @@ def new_likelihood(
     return Likelihood(corpus, y, features, moves, rules, settings.c2, n_jobs)
 
 
-def _warn_of_tiny_attributes(corpus: Corpus, epsilon: float) -> None:
-    """Without a penalty, units should not matter. But such a slope passes for none."""
-    _, attributes, values = corpus.tokens
-    totals = np.bincount(attributes, np.abs(values), len(corpus.names))
-    if (tiny := np.flatnonzero((totals > 0) & (totals < max(epsilon, _ROUNDING)))).size:
+def _warn_of_tiny_attributes(corpus: Corpus) -> None:
+    """Without a penalty, units should not matter. But the stopping rules overlook a small slope."""
+    (_, attributes, values), peaks = corpus.tokens, np.zeros(len(corpus.names))
+    np.maximum.at(peaks, attributes, np.abs(values))
+    if (tiny := np.flatnonzero((peaks > 0) & (peaks < _TINY_VALUE))).size:
         warn(
-            f"The feature {corpus.names[tiny[0]]!r} is so small that L-BFGS cannot see its slope, "
-            "so its weight stays near zero. Divide it by its scale."
+            f"The feature {corpus.names[tiny[0]]!r} never exceeds {peaks[tiny[0]]:.1e}, so L-BFGS "
+            "may stop before it has learnt its weight. Divide it by its scale."
         )
 
 

@@ -80,7 +80,9 @@ class BaseHMM(SnapshotMixin, BaseEstimator, ABC):  # type: ignore[misc]
     @property
     def monitor_(self) -> Any:
         """The monitor that was assigned, or else a record of the last fit, if any."""
-        return vars(self).get("monitor_", Monitor([], False, 0, self.n_iter, self.tol, self.verbose))
+        return vars(self).get(
+            "monitor_", Monitor([], False, 0, self.n_iter, self.tol, self.verbose)
+        )
 
     @monitor_.setter
     def monitor_(self, monitor: Any) -> None:
@@ -237,7 +239,7 @@ class BaseHMM(SnapshotMixin, BaseEstimator, ABC):  # type: ignore[misc]
         if not self._count_observed(X):
             raise ValueError("Every observation in X is missing, so there is nothing to fit.")
 
-    def _review(self, learner: Any) -> None:  # noqa: B027
+    def _review(self, learner: Any) -> None:
         """Warn of anything that spoils the fit which has just ended."""
 
     def _check_letters(self) -> None:

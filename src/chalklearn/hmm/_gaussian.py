@@ -9,13 +9,24 @@ from chalklearn._core.checks import check_finite_table, check_numbers, with_plai
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.parameters import NOT_NEGATIVE, keep_parameters
 from chalklearn._core.types import Array, Matrix, Seed, Vector
-from chalklearn._numerics.covariances import COVARIANCE_TYPES, Covariances, RoundingGuard, as_matrices
+from chalklearn._numerics.covariances import (
+    COVARIANCE_TYPES,
+    Covariances,
+    RoundingGuard,
+    as_matrices,
+)
 from chalklearn._numerics.gaussians import whiteners_of
 from chalklearn.hmm._base import PRIOR, BaseHMM
 from chalklearn.hmm._docs import ATTRIBUTES, PARAMETERS
 from chalklearn.hmm._gaussian_emissions import GaussianEmissions
 from chalklearn.hmm._gaussian_learner import GaussianLearner, Priors
-from chalklearn.hmm._gaussian_priors import COVARS_PRIOR, MIN_COVAR, Default, shrinkage, warn_if_swamped
+from chalklearn.hmm._gaussian_priors import (
+    COVARS_PRIOR,
+    MIN_COVAR,
+    Default,
+    shrinkage,
+    warn_if_swamped,
+)
 from chalklearn.hmm._gaussian_start import sketch_of
 from chalklearn.hmm._layout import Layout, split_measurements
 from chalklearn.hmm._training import check_prior

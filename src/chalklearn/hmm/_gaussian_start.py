@@ -13,6 +13,7 @@ _MOST_ROWS = 4096
 _N_CLUSTERINGS = 5
 _RUN = 8  # neighbouring rows that are sampled together
 _LEAST_PERSISTENCE = 0.25  # so that features weigh alike if the states come in no order
+_ALIKE = 1.5  # scales within this factor would give the same clusters again
 _CLEAR_GAIN = 0.05  # in the mean log-likelihood
 
 
@@ -38,9 +39,10 @@ class Sketch(NamedTuple):
         if they clearly explain more.
         """
         as_given = self._clusters(k, np.ones(len(self.variances)), rng)
-        if k == 1 or self.spacing.varies.sum() < 2:
+        scales = self._scales * self._persistence()
+        if k == 1 or scales.max() <= _ALIKE * scales.min(where=scales > 0, initial=np.inf):
             return as_given.centres
-        scaled = self._clusters(k, self._scales * self._persistence(), rng)
+        scaled = self._clusters(k, scales, rng)
         gains = (
             self._log_likelihood(scaled, floors) - self._log_likelihood(as_given, floors)
             for floors in self._floors()
@@ -85,7 +87,7 @@ class Sketch(NamedTuple):
     def _persistence(self) -> Vector:
         """Return each feature's correlation with its last value, in size. Noise has none."""
         deviations = (self.rows - self.rows.mean(axis=0)) * self._scales
-        correlations = np.mean(deviations[1:] * deviations[:-1], axis=0)
+        correlations = (deviations[1:] * deviations[:-1]).sum(axis=0) / len(deviations)
         return np.asarray(np.maximum(np.abs(correlations), _LEAST_PERSISTENCE))
 
     def _distances(self, rows: Matrix, centre: Vector) -> Vector:
@@ -137,8 +139,8 @@ def sketch_of(X: Matrix) -> Sketch:
         raise ValueError(f"Column {is_measured.argmin()} of X is always missing. Drop it.")
     chosen = np.flatnonzero(is_seen.any(axis=1)) if not is_seen.all() else np.arange(len(X))
     chosen = chosen[sketched_rows(len(chosen))]
-    rows = _filled(X[chosen], X[is_seen.argmax(axis=0), np.arange(X.shape[1])])
     with np.errstate(over="ignore", invalid="ignore"):
+        rows = _filled(X[chosen], X[is_seen.argmax(axis=0), np.arange(X.shape[1])])
         variances = (rows - rows[0]).var(axis=0)
         refuse_overflow(variances * len(rows))
     spacing = spacing_of(rows)

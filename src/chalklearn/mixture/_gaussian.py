@@ -11,7 +11,12 @@ from chalklearn._core.docstrings import with_sections
 from chalklearn._core.parameters import COUNT, NOT_NEGATIVE, check_argument, keep_parameters
 from chalklearn._core.sklearn_private import StrOptions
 from chalklearn._core.types import Array, Checked, Seed, Vector
-from chalklearn._numerics.covariances import COVARIANCE_TYPES, Covariances, RoundingGuard, variances_of
+from chalklearn._numerics.covariances import (
+    COVARIANCE_TYPES,
+    Covariances,
+    RoundingGuard,
+    variances_of,
+)
 from chalklearn._numerics.gaussians import whiteners_of
 from chalklearn._numerics.scatter import Scatter
 from chalklearn._numerics.spacing import refuse_overflow, refuse_underflow
@@ -22,7 +27,6 @@ from chalklearn.mixture._gaussian_components import GaussianComponents, Ridge, n
 from chalklearn.mixture._gaussian_start import Starter, column_scatter
 
 _NEAR_UNDERFLOW = 1e-280
-
 
 
 @with_sections(parameters=PARAMETERS, attributes=ATTRIBUTES)
