@@ -87,9 +87,9 @@ def test_the_default_prior_is_hmmlearns_on_the_diagonal(kind, scale):
     prior = 0.01 * np.eye(2) if kind in ("full", "tied") else 0.01
     ours = gaussian(hmm.GaussianHMM, kind, **FROM_HERE)
     theirs = gaussian(peer.GaussianHMM, kind, covars_prior=prior, **FROM_HERE)
+    covariances = vars(ours)["covars_"]
     for model in ours, theirs:
-        assigned(model, means_=scale * model.means_).set_params(n_iter=1 if scale > 1 else 6)
-        model.fit(X, LENGTHS)
+        assigned(model, means_=scale * model.means_, covars_=scale**2 * covariances).fit(X, LENGTHS)
     assert_same(ours, theirs, X, "means_", *["covars_"] * (kind != "spherical"))
 
 

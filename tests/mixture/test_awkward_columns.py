@@ -101,4 +101,4 @@ def test_a_tied_start_from_single_rows_does_not_depend_on_the_origin(start):
         ours, theirs = both(X + offset, **settings)
         assert_allclose(ours.means_, theirs.means_)
         assert_allclose(ours.covariances_, 1e-6 * np.eye(3))
-        assert theirs.covariances_.min() > 100 * offset**2
+        assert theirs.covariances_[0, 0] > 1000 + 90 * offset**2

@@ -10,7 +10,7 @@ import numpy as np
 
 from chalklearn._core.types import Array, Matrix, Vector
 
-_N_GAPS = 64
+_N_GAPS, _MOST_LEVELS = 64, 8
 _SINGLE, _DOUBLE = float(np.finfo(np.float32).eps), float(np.finfo(np.float64).eps)
 _LEAST_RANGE = 1e-140  # the square of a gap within it, and its inverse, must be ordinary floats
 _MOST_SQUARES = 1e300
@@ -32,9 +32,10 @@ class Spacing(NamedTuple):
 
     @property
     def has_only_levels(self) -> Array:
-        """Whether every value is one that many rows share."""
+        """Whether it takes a few values, each of which many rows share."""
         is_step = np.pad(self.gaps > 0, [(1, 1), (0, 0)], constant_values=True)
-        return np.asarray(~(is_step[1:] & is_step[:-1]).any(axis=0))
+        are_few = np.count_nonzero(self.gaps, axis=0) < _MOST_LEVELS
+        return np.asarray(are_few & ~(is_step[1:] & is_step[:-1]).any(axis=0))
 
     @property
     def is_rare(self) -> Array:

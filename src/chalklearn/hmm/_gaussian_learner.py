@@ -66,7 +66,9 @@ class GaussianLearner:
         """The first guess is narrow, so that states which begin apart stay apart."""
         form, sketch = self.form, self.sketch
         if "c" in self.letters:
-            variances = sketch.variances_about(means) if is_first else sketch.variances
+            variances = sketch.variances_about(
+                means if is_first else sketch.rows.mean(axis=0)[None]
+            )
             return form.uncorrelated(variances + self.padding)
         # The guess is the result, so it is hmmlearn's: the covariance of all the rows.
         if form.is_full:

@@ -106,7 +106,8 @@ class Sketch(NamedTuple):
         about that of a discrete value, so that splitting on the toss of a coin gains nothing.
         """
         spacing = self.spacing
-        low = np.where(spacing.varies, (spacing.gap(0.5) / 100) ** 2, self.variances)
+        low = (spacing.gap(0.5) / 100) ** 2
+        low = np.where(spacing.varies, low, low.min(initial=1))
         coarse = np.maximum(self.variances, spacing.gap(0.5) ** 2 / (2 * np.pi))
         return low, np.where(spacing.varies & spacing.has_point_mass, coarse, low)
 

@@ -132,7 +132,7 @@ def flat_items(values: Any, name: str) -> Array | list[Any]:
 
 def _row_as_column(values: Any) -> Any:
     """A table of one row is one sequence. hmmlearn counts its length in rows, as [1]."""
-    shape = getattr(values, "shape", ())
+    shape: Any = getattr(values, "shape", ())
     return values.T if len(shape) == 2 and shape[0] == 1 else values
 
 
