@@ -166,7 +166,7 @@ class GaussianHMM(BaseHMM):
     def _learner(self, X: Matrix, has_labels: bool) -> GaussianLearner:
         form, sketch = self._form(X.shape[1]), sketch_of(X)
         form.require_room()
-        factors = shrinkage(sketch.spacing, form.kind == "spherical")
+        factors = shrinkage(sketch.spacing, form, len(sketch.rows))
         padding = self.min_covar * factors ** isinstance(self.min_covar, Default)
         means = self._means(form) if self._keeps("m") else None
         covariances = self._covariances(form) if self._keeps("c") else None

@@ -4,11 +4,12 @@ import numpy as np
 
 from chalklearn._core.alerts import warn
 from chalklearn._core.types import Array, Vector
-from chalklearn._numerics.covariances import variances_of
+from chalklearn._numerics.covariances import Covariances, variances_of
 from chalklearn._numerics.spacing import Spacing
 
 _GAPS_IN_A_DEVIATION = 20  # of a Gaussian, the median gap between 65 quantiles is σ / 20
-_MOST_PRIOR = 0.1  # of a typical row's squared deviation
+_LIGHT, _HEAVY = 0.1, 1.0  # the most that the prior may weigh, in typical rows
+_FEW_ROWS = 10  # for each state, or for each row of its matrix: the prior is then at its heaviest
 
 
 class Default(float):
@@ -20,7 +21,7 @@ class Default(float):
 MIN_COVAR, COVARS_PRIOR = Default(0.001), Default(0.01)
 
 
-def shrinkage(spacing: Spacing, is_spherical: bool) -> Vector:
+def shrinkage(spacing: Spacing, form: Covariances, n_rows: int) -> Vector:
     """Return the factor, up to 1, by which the defaults shrink for each feature.
 
     A weaker prior lets a state collapse further onto a repeated value, and then a new row that
@@ -31,10 +32,14 @@ def shrinkage(spacing: Spacing, is_spherical: bool) -> Vector:
     spreads = np.minimum(_GAPS_IN_A_DEVIATION * spacing.gap(0.5), ranges)
     # A feature that seldom varies says little of its units, and may share the others'.
     spreads = np.where(spacing.is_rare, ranges[varies].max(initial=0), spreads)
-    spreads = np.where(spacing.has_only_levels, spacing.gap(0), spreads)
-    factors = np.minimum(np.minimum(spreads, 1) ** 2 * _MOST_PRIOR / COVARS_PRIOR, 1)
+    # A state with few rows needs the prior, or it overfits them.
+    needed = _FEW_ROWS * form.k * (form.d if form.is_full else 1)
+    limits = np.clip(_HEAVY * needed / n_rows, _LIGHT, _HEAVY) * np.minimum(spreads, 1) ** 2
+    limits = np.where(spacing.has_only_levels, _LIGHT * np.minimum(spacing.gap(0), 1) ** 2, limits)
+    factors = np.minimum(limits / COVARS_PRIOR, 1)
     # One variance for all features would be swamped by a constant's prior too.
-    return np.where(varies, factors, factors[varies].max() if is_spherical and varies.any() else 1)
+    is_shared = form.kind == "spherical" and varies.any()
+    return np.where(varies, factors, factors[varies].max() if is_shared else 1)
 
 
 def warn_if_swamped(covariances: Array, variances: Vector, spacing: Spacing) -> None:
