@@ -2,6 +2,7 @@ import dask.bag as db
 import numpy as np
 import pandas as pd
 import pytest
+from hmmlearn.base import ConvergenceMonitor
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 
@@ -86,3 +87,9 @@ def test_decoding_respects_the_lengths(hmm, X):
 def test_bad_sequences(data, lengths, message):
     with pytest.raises((ValueError, TypeError), match=message):
         fit(GaussianHMM(2), data, lengths)
+
+
+def test_an_assigned_monitor_is_obeyed():
+    model = GaussianHMM(3, random_state=0)
+    model.monitor_ = ConvergenceMonitor(-np.inf, 2, False)
+    assert fit(model, cut(X), LENGTHS).monitor_.iter == 2

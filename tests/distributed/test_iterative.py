@@ -15,6 +15,7 @@ from tests.distributed.helpers import assert_same_model, cut, examples
 
 X, LABELS, TARGET, WEIGHTS = examples()
 WIDE = sparse.hstack([sparse.random(600, 300, 0.05, rng=0), X[:, :2] + 50], "csr")
+UNITS = np.array([1e5, 1, 1, 1, 1])  # so that a mixture tries its second start
 NETWORK = {"hidden_layer_sizes": (6,), "activation": "tanh", "solver": "lbfgs", "max_iter": 12}
 NETWORK |= {"alpha": 0.5, "random_state": 0}
 CASES = [
@@ -27,7 +28,7 @@ CASES = [
     (LogisticRegression(solver="gd", max_iter=30), X, LABELS),
     (LogisticRegression(tol=1e-8), WIDE, LABELS),
     (GaussianMixture(3, random_state=0), X, None),
-    (GaussianMixture(2, covariance_type="diag", n_init=2, random_state=0), X * 1e-5, None),
+    (GaussianMixture(2, covariance_type="diag", n_init=2, random_state=0), X * UNITS, None),
     (BernoulliMixture(2, alpha=1.0, random_state=0), X, None),
     (MLPClassifier(**NETWORK, class_weight="balanced"), X, LABELS),
     (MLPClassifier(**NETWORK), sparse.csr_matrix(X), (X[:, :2] > 0).astype(int)),

@@ -17,6 +17,7 @@ FAR, A, B = 50 * GROUPS + 3 * RNG.normal(size=300), *RNG.normal(size=(2, 300))
 COMPANIONS = {
     "a coin": [A > 0],
     "a rare flag": [A > 2],
+    "one small value": [1e-4 * (np.arange(300) == 7)],
     "counts": [RNG.poisson(1, 300)],
     "mostly zeros": [np.maximum(A - 0.5, 0)],
     "a constant": [np.full(300, 7)],

@@ -28,7 +28,9 @@ def warn_if_swamped(X: Checked, w: Vector, variances: Vector, reg_covar: float) 
     if not (is_narrow := variances - reg_covar < limit).any():
         return
     spacing = sampled_spacing(X, w)
-    if (columns := np.flatnonzero(is_narrow & (spacing.gap(0.5) < limit**0.5))).size:
+    # A feature that seldom varies says little of its units, and may share the others'.
+    gaps = np.maximum(spacing.gap(0.5), spacing.is_rare * spacing.ranges.max())
+    if (columns := np.flatnonzero(is_narrow & (gaps < limit**0.5))).size:
         others = f" and {len(columns) - 1:,} more" * (len(columns) > 1)
         warn(
             f"reg_covar={reg_covar:g} swamps column {columns[0]} of X{others}: it is larger than "
