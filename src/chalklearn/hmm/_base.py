@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
+from chalklearn._core.alerts import warn
 from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import (
     COUNT,
@@ -27,8 +28,9 @@ from chalklearn._numerics.inference import Problem
 from chalklearn.hmm._baum_welch import Emissions, Learner, Model, count_labelled
 from chalklearn.hmm._layout import Layout
 from chalklearn.hmm._markov import Markov, stationary_distribution
+from chalklearn.hmm._monitoring import check_monitor
 from chalklearn.hmm._symbols import named
-from chalklearn.hmm._training import baum_welch, number_states, train
+from chalklearn.hmm._training import Monitor, baum_welch, number_states, train
 
 PRIOR = [Real, "array-like"]
 _ALGORITHMS = StrOptions({"viterbi", "map"})
@@ -74,6 +76,21 @@ class BaseHMM(SnapshotMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     @abstractmethod
     def _count_observed(self, X: Array) -> int: ...
+
+    @property
+    def monitor_(self) -> Any:
+        """The monitor that was assigned, or else a record of the last fit, if any."""
+        return vars(self).get(
+            "monitor_", Monitor([], False, 0, self.n_iter, self.tol, self.verbose)
+        )
+
+    @monitor_.setter
+    def monitor_(self, monitor: Any) -> None:
+        if type(monitor) is not Monitor:
+            check_monitor(monitor)
+        elif (monitor.tol, monitor.n_iter) != (self.tol, self.n_iter):
+            warn("This monitor_ only records a fit. To change the next, set tol and n_iter.")
+        self.__dict__["monitor_"] = monitor
 
     def fit(self, X: Any, lengths: Any = None, *, states: Any = None) -> Self:
         """Estimate the parameters by Baum-Welch.
@@ -221,6 +238,9 @@ class BaseHMM(SnapshotMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def _require_observations(self, X: Array) -> None:
         if not self._count_observed(X):
             raise ValueError("Every observation in X is missing, so there is nothing to fit.")
+
+    def _review(self, learner: Any) -> None:
+        """Warn of anything that spoils the fit which has just ended."""
 
     def _check_letters(self) -> None:
         for name in "params", "init_params":

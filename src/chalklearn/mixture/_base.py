@@ -19,7 +19,7 @@ from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Table, Vector
 from chalklearn._numerics.distributions import check_distributions
-from chalklearn._numerics.em import Steps, best_run
+from chalklearn._numerics.em import Steps, best_run, moves_less_than
 from chalklearn.mixture._expectation import Components, Mixture, MixtureSteps, check_possible
 
 Guess = Callable[[np.random.RandomState], Mixture]
@@ -97,7 +97,9 @@ class BaseMixture(SnapshotMixin, DensityMixin, BaseEstimator, ABC):  # type: ign
         """Estimate the parameters by EM. A row of weight 2 counts as two rows."""
         with fitting(self):
             X = self._table(X, reset=not self._is_warm())
-            self._climb(*self._plan_for(X, sample_weight))
+            steps, guess = self._plan_for(X, sample_weight)
+            self._run_em(steps, guess)
+            self._review(X, steps.row_weights)
         return self
 
     def fit_predict(
@@ -140,6 +142,9 @@ class BaseMixture(SnapshotMixin, DensityMixin, BaseEstimator, ABC):  # type: ign
         X = np.vstack([components.draw(k, size, rng) for k, size in enumerate(sizes)])
         return X, np.repeat(np.arange(len(sizes)), sizes)
 
+    def _review(self, X: Checked, w: Vector) -> None:
+        """Warn of anything that spoils the fit which has just ended."""
+
     def _table(self, X: Table, *, reset: bool) -> Checked:
         X = check_table(self, X, reset=reset)
         if not reset and X.shape[1] != self._n_features():
@@ -172,13 +177,14 @@ class BaseMixture(SnapshotMixin, DensityMixin, BaseEstimator, ABC):  # type: ign
                 f"needs at least {max(self.n_components, 2)}."
             )
 
-    def _climb(self, steps: Steps, guess: Guess) -> None:
+    def _run_em(self, steps: Steps, guess: Guess) -> None:
         is_warm = self._is_warm()
         starts = [self._mixture()] if is_warm else self._starts(guess)
         # Short warm fits converge as one long one would. After that, the settings may be new.
         last = self.lower_bound_ if is_warm and not self.converged_ else -math.inf
         with progress(self, self.max_iter * (1 if is_warm else self.n_init)) as report:
-            run = best_run(steps, starts, ("max_iter", self.max_iter), self.tol, report, last)
+            rule = moves_less_than(self.tol, last)
+            run = best_run(steps, starts, ("max_iter", self.max_iter), rule, report)
         self.weights_ = np.array(run.parameters.weights)
         self._store(run.parameters.components)
         self.converged_: bool = run.converged

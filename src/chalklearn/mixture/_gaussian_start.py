@@ -1,7 +1,9 @@
 """Where a Gaussian mixture starts: at an M step, from a first sharing out of the rows."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,9 +14,12 @@ from chalklearn._numerics.kmeans import Points
 from chalklearn._numerics.merging import merged
 from chalklearn._numerics.scatter import Scatter, scatter_of
 from chalklearn.mixture._expectation import Mixture, MixtureSteps
+from chalklearn.mixture._gaussian_checks import sampled_spacing
 from chalklearn.mixture._gaussian_components import GaussianComponents
 
 _ALIKE = 10  # features whose deviations are within this factor may share their units
+_ROWS_PER_PARAMETER = 5
+_CLEAR_GAIN = 0.25  # in the mean log-likelihood
 
 Shares = Callable[[slice], Matrix]  # rows -> their weight in each component
 
@@ -54,14 +59,31 @@ class Starter:
 
     def _from_clusters(self, rng: np.random.RandomState) -> Mixture:
         """k-means heeds only the features with large numbers. If some are, try it both ways."""
+        as_given = self._from_labels(self._labels(np.ones(self.form.d), rng))
+        if (scales := self._other_scales) is None:
+            return as_given
+        # A copy of the generator leaves the later starts as scikit-learn's would be.
+        scaled = self._from_labels(self._labels(scales, deepcopy(rng)))
+        gain = self.steps.expect(scaled)[0] - self.steps.expect(as_given)[0]
+        return scaled if gain > _CLEAR_GAIN else as_given
+
+    @cached_property
+    def _other_scales(self) -> Vector | None:
+        """Return 1 / deviation, if the features' units differ and the likelihood can be trusted.
+
+        It cannot if a feature has a point mass, since a component that collapses onto that beats
+        any true cluster. Nor can it with few rows, when it favours the start that overfits more.
+        """
+        (_, k, d), w = self.form, self.steps.row_weights
+        if k == 1 or np.count_nonzero(w) < _ROWS_PER_PARAMETER * (k * d + self.form.n_parameters):
+            return None
         deviations = np.sqrt(self.variances)
         varying = deviations[deviations > 0]
-        as_given = self._from_labels(self._labels(np.ones(self.form.d), rng))
-        if self.form.k == 1 or varying.max(initial=0) <= _ALIKE * varying.min(initial=np.inf):
-            return as_given
-        scaled = self._from_labels(self._labels(1 / np.where(deviations > 0, deviations, 1), rng))
-        gain = self.steps.expect(scaled)[0] - self.steps.expect(as_given)[0]
-        return scaled if gain > 1e-6 else as_given
+        if varying.max(initial=0) <= _ALIKE * varying.min(initial=np.inf):
+            return None
+        if sampled_spacing(self.steps.X, w).has_point_mass[deviations > 0].any():
+            return None
+        return np.asarray(1 / np.where(deviations > 0, deviations, 1))
 
     def _labels(self, scales: Vector, rng: np.random.RandomState) -> Indices:
         return self._points(scales).cluster(self.form.k, rng).labels
