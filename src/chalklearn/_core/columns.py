@@ -3,8 +3,10 @@
 None, NaN, NaT and a frame's own nulls are missing. A category is any other hashable value.
 """
 
+import re
 from collections.abc import Sequence
-from datetime import date
+from contextlib import suppress
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from numbers import Complex, Integral, Real
 from typing import Any, NamedTuple
@@ -14,12 +16,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from chalklearn._core.alerts import warn
 from chalklearn._core.checks import record_columns, refuse_masked
 from chalklearn._core.distinct import are_codes, numbered
 from chalklearn._core.types import Array, Indices, Table, Vector
 
 NUMBER, CATEGORY, DATE = "number", "category", "date"
 _BLOCK_ROWS = 1024
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
 _KINDS = {  # by pandas' name for what the values are
     **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal", "empty"], NUMBER),
     **dict.fromkeys(["timedelta", "timedelta64"], NUMBER),
@@ -146,6 +150,31 @@ def as_seconds(column: Column) -> Vector:
     return np.asarray(elapsed / np.timedelta64(1, "s"))
 
 
+def with_text_as_dates(column: Column) -> Column:
+    """Return a column of ISO 8601 text as one of dates. A frame's categorical stays as it is."""
+    if not _is_iso_text(column):
+        return column
+    try:
+        as_seconds(column._replace(values=pd.unique(column.values)))
+    except ValueError as error:
+        warn(f"{error}. It is read as categories. Mend it, or name it in categorical_features.")
+        return column
+    return column._replace(kind=DATE)
+
+
+def _is_iso_text(column: Column) -> bool:
+    if column.kind != CATEGORY or column.values.dtype == "category":
+        return False
+    if not (pd.isna(first := column.values[0]) is True or _is_iso_date(first)):
+        return False
+    values = distinct_values(column)[1]
+    return bool(values) and all(map(_is_iso_date, values))
+
+
+def _is_iso_date(value: Any) -> bool:
+    return isinstance(value, str) and _ISO_DATE.fullmatch(value) is not None
+
+
 def distinct_values(column: Column) -> tuple[Indices, list[Any]]:
     """Return each row's position among the column's distinct values, or -1, and those values."""
     try:
@@ -168,25 +197,32 @@ def learn_categories(column: Column) -> tuple[Indices, list[Any]]:
     """Return each row's code, or -1 where it is missing, and the sorted categories."""
     positions, values = distinct_values(column)
     categories = sort_categories(values)
-    return _recode(positions, values, categories), categories
+    return codes_of(values, categories)[positions], categories
 
 
 def category_codes(column: Column, categories: Sequence[Any]) -> Indices:
     """Return each row's position in `categories`, or -1 where it is missing or not among them."""
-    return _recode(*distinct_values(column), categories)
+    positions, values = distinct_values(column)
+    return np.asarray(codes_of(values, categories)[positions])
 
 
-def _recode(positions: Indices, values: list[Any], categories: Sequence[Any]) -> Indices:
+def codes_of(values: list[Any], categories: Sequence[Any]) -> Indices:
+    """Return each value's position in `categories`, or -1, and a last -1 for position -1."""
     known = {category: code for code, category in enumerate(categories)}
     codes = [known.get(value, -1) for value in values]
     if -1 in codes:
         # A column of "2", "4" and "more" comes back as numbers from a file that has no "more".
         spelt = {_spelling(category): code for category, code in known.items()}
         codes = [known.get(value, spelt.get(_spelling(value), -1)) for value in values]
-    return np.array([*codes, -1], np.int32)[positions]
+    return np.array([*codes, -1], np.int32)
 
 
 def _spelling(value: Any) -> str:
+    """Return the text of a value, which is the same for all ways of writing a number or a date."""
+    if _is_iso_date(value):
+        with suppress(ValueError, OverflowError):
+            moment = datetime.fromisoformat(value)
+            return str(moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment)
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 

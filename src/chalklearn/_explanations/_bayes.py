@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from chalklearn._core.columns import Column, as_numbers
+from chalklearn._core.columns import Column, as_numbers, category_codes
 from chalklearn._core.types import Array, Matrix
 from chalklearn._explanations._cutting import ledger, likeliest, listing
 from chalklearn._explanations._explanation import Explanation, Section
@@ -86,7 +86,7 @@ def _column_terms(model: Any, columns: list[Column]) -> Matrix:
     is_categorical, terms = _is_categorical(model), np.zeros((len(columns), len(model.classes_)))
     for k, j in enumerate(np.flatnonzero(is_categorical)):
         known, logs = model.categories_[k], model.feature_log_prob_[k]
-        add_category_logs([columns[j]], [known], [logs], terms[j : j + 1])
+        add_category_logs(category_codes(columns[j], known), len(known), logs, terms[j : j + 1])
     for k, j in enumerate(np.flatnonzero(~is_categorical)):
         terms[j] = _normal_term(model, k, as_numbers(columns[j])[0])
     return terms

@@ -106,6 +106,12 @@ def _crf(model: Any) -> bool:
     )
 
 
+def _coverage(model: Any) -> bool:
+    n_rows, *shares = model._coverage
+    values = [share for by_column in shares for share in dict.values(by_column)]
+    return len(shares) == 2 and n_rows > 0 and all(0 <= share <= 1 for share in values)
+
+
 def _holds(attribute: str, *places: str) -> Callable[[Any], bool]:
     """A part's own constructor has checked it, so nothing else may stand in its place."""
     return lambda model: isinstance(getattr(model, attribute), tuple(map(class_at, places)))
@@ -125,4 +131,6 @@ _CHECKS = {
     "_machine": _all(_holds("_machine", "svm._machine.Machine"), _machine),
     "_weights": _all(_holds("_weights", "crf._weights.Weights"), _crf),
     "tree_": _holds("tree_", "tree._tree.Tree"),
+    "_coverage": _coverage,
+    "_is_date": lambda model: _is(model._is_date, bool, model.n_features_in_),
 }

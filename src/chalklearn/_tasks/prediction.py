@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from chalklearn._core.alerts import warn
+from chalklearn._core.coverage import CoveragePool, example_of
 from chalklearn._table_files._grid import Grid, find_column, open_grid
 from chalklearn._table_files._typing import CATEGORY, DATE, NUMBER, TEXT, Typist, label_key
 from chalklearn._tasks.tables import Reading, unused_name
@@ -21,16 +22,18 @@ def predictions(model: Any, source: str, reading: Reading, proba: bool) -> Itera
     """Yield the file's rows as they were written, with the model's answers after them."""
     _check_abilities(model, proba)
     with open_grid(source, reading.layout) as grid:
-        inputs = Inputs(grid, model, reading)
+        inputs, pool = Inputs(grid, model, reading), CoveragePool()
         for cells in grid.chunks(CHUNK_CELLS):
             X = inputs.of(cells)
-            answers = _columns("prediction", model.predict(X))
+            with pool.collecting():
+                answers = _columns("prediction", model.predict(X))
             if proba:
                 names = (f"probability_{label}" for label in model.classes_)
-                answers |= dict(zip(names, model.predict_proba(X).T, strict=True))
+                with CoveragePool().collecting():  # these rows have been counted
+                    answers |= dict(zip(names, model.predict_proba(X).T, strict=True))
             added = {unused_name(name, grid.names): x for name, x in answers.items()}
             yield pd.concat([cells, pd.DataFrame(added, cells.index)], axis="columns")
-        inputs.report_unseen()
+        inputs.report_unseen(except_in=pool.report())
 
 
 def _check_abilities(model: Any, proba: bool) -> None:
@@ -81,10 +84,11 @@ class Inputs:
         X = pd.DataFrame(columns | {name: self._known(name, columns[name]) for name in self.labels})
         return X if self.has_names else X.to_numpy()
 
-    def report_unseen(self) -> None:
-        for name, example in self._examples.items():
+    def report_unseen(self, except_in: set[str]) -> None:
+        for name in [name for name in self._examples if name not in except_in]:
             count = f"{self._n_unseen[name]:,} rows"
-            warn(f"In {count}, {name!r} has a value that training lacked, such as {example!r:.60}.")
+            example = example_of([self._examples[name]], self.labels[name])
+            warn(f"In {count}, {name!r} has a value that training lacked, such as {example}.")
 
     def _known(self, name: str, column: pd.Series) -> pd.Series:
         """Spell a label as training did, if only its case or form differs."""
@@ -136,4 +140,5 @@ def _kinds_from(step: Any, width: int) -> list[str]:
         ]
     takes_words = isinstance(step, TextVectorizer) or hasattr(step, "categories_")
     flags = getattr(step, "is_categorical_", [takes_words] * width)
-    return [CATEGORY if flag else NUMBER for flag in flags]
+    is_date = getattr(step, "_is_date", [False] * width)
+    return [CATEGORY if flags[j] else DATE if is_date[j] else NUMBER for j in range(width)]

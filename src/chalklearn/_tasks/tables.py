@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from chalklearn._core.columns import Column
+from chalklearn._core.columns import Column, with_text_as_dates
 from chalklearn._table_files._grid import Layout, find_column, open_grid
 from chalklearn._table_files._typing import CATEGORY, DATE, NUMBER, TEXT, Conventions, Typist
 from chalklearn.preprocessing import TableEncoder
-from chalklearn.preprocessing._table import apparent_kind
+from chalklearn.preprocessing._table import is_free_text
 
 _MOST_KEPT_LABELS = 1000
 
@@ -88,8 +88,8 @@ def load_table(
 def _kind_of(column: pd.Series) -> str:
     if column.dtype.kind in "ifM":
         return DATE if column.dtype.kind == "M" else NUMBER
-    kind = apparent_kind(Column(str(column.name), CATEGORY, column.to_numpy(object)))
-    return TEXT if kind == TEXT else CATEGORY
+    words = with_text_as_dates(Column(str(column.name), CATEGORY, column.to_numpy(object)))
+    return TEXT if is_free_text(words) else CATEGORY
 
 
 def unused_name(wanted: str, taken: Sequence[str]) -> str:

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from chalklearn._core import parameters as allowed
 from chalklearn._core.alerts import warn
 from chalklearn._core.checks import check_numbers, check_weights, refuse_no_weight
+from chalklearn._core.coverage import coverage_of
 from chalklearn._core.fitting import fitting
 from chalklearn._core.labels import check_labels, class_numbers, classes_of
 from chalklearn._core.snapshots import SnapshotMixin
@@ -62,6 +63,9 @@ class NaiveBayes(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore
         """Keep the statistics as `_kept_as`, and estimate the model from them."""
         raise NotImplementedError
 
+    def _record_coverage(self, n_rows: int) -> None:
+        """A model of raw tables notes how often it should meet missing and unseen values."""
+
     def _log_likelihood(self, X: Any) -> Matrix:
         """Return Σ_j ln P(x_j | class), with a column for each class."""
         raise NotImplementedError
@@ -72,7 +76,7 @@ class NaiveBayes(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore
     def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Estimate the model from X and its labels. A weight counts its row that many times."""
         with fitting(self) as attempt:
-            attempt.start_afresh("_statistics")
+            attempt.start_afresh("_statistics", "_coverage")
             return self._add(X, y, None, sample_weight, is_partial=False)
 
     def partial_fit(
@@ -92,6 +96,7 @@ class NaiveBayes(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore
         y, weights = check_labels(self, y, n_rows), check_weights(weights, n_rows, "sample_weight")
         if is_first:
             refuse_no_weight(weights)
+        n_rows_before = 0 if is_first else self._n_rows_seen()
         self.classes_ = classes_of(self, y, classes, is_partial=is_partial)
         labels = class_numbers(y, self.classes_, "y")
         rows = Labelled(labels, np.ones(n_rows) if weights is None else weights, len(self.classes_))
@@ -99,7 +104,12 @@ class NaiveBayes(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore
         self.class_count_: Vector = counts if is_first else self.class_count_ + counts
         statistics, earlier = self._summarise(X, rows), getattr(self, self._kept_as, None)
         self._estimate(statistics if earlier is None else merge(earlier, statistics))
+        self._record_coverage(n_rows_before + n_rows)
         return self
+
+    def _n_rows_seen(self) -> int:
+        coverage = coverage_of(self)
+        return coverage.n_rows if coverage else int(np.sum(self.class_count_))
 
     def predict_joint_log_proba(self, X: Table) -> Matrix:
         """Return ln P(x, class) = ln P(class) + Σ_j ln P(x_j | class)."""

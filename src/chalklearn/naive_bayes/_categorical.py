@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.columns import Column, read_columns
+from chalklearn._core.coverage import checking_coverage
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.memory import require_memory
 from chalklearn._core.parameters import keep_parameters
@@ -21,7 +22,7 @@ from chalklearn.naive_bayes._base import (
     log_shares,
     smoothed_log_prior,
 )
-from chalklearn.naive_bayes._tallies import Tally, add_category_logs, tally
+from chalklearn.naive_bayes._tallies import Tally, add_category_logs, record_tallied_coverage, tally
 
 _MOST_CODES = 100_000  # a larger integer is a name for something, and not a position
 
@@ -97,6 +98,9 @@ class CategoricalNB(NaiveBayes):
         pairs = zip(self.category_count_, checked_alpha(self), strict=True)
         self.feature_log_prob_ = [log_shares(N + alpha) for N, alpha in pairs]
 
+    def _record_coverage(self, n_rows: int) -> None:
+        record_tallied_coverage(self, n_rows, dict(enumerate(self._statistics)), {})
+
     def _sizes(self) -> Indices:
         """Return how many codes each column has."""
         least = np.asarray(0 if self.min_categories is None else self.min_categories)
@@ -110,7 +114,10 @@ class CategoricalNB(NaiveBayes):
 
     def _log_likelihood(self, X: list[Column]) -> Matrix:
         L = np.zeros((len(X[0].values), len(self.classes_)))
-        add_category_logs(X, self.categories_, self.feature_log_prob_, L)
+        tables = zip(X, self.categories_, self.feature_log_prob_, strict=True)
+        with checking_coverage(self, len(L)) as check:
+            for j, (column, known, logs) in enumerate(tables):
+                add_category_logs(check.category_codes(j, column, known), len(known), logs, L)
         return L
 
 

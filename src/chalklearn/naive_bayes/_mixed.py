@@ -8,8 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from chalklearn._core import parameters as allowed
-from chalklearn._core.checks import column_names
-from chalklearn._core.columns import CATEGORY, Column, as_numbers, chosen_columns, read_columns
+from chalklearn._core.checks import check_numbers, column_names
+from chalklearn._core.columns import (
+    CATEGORY,
+    DATE,
+    Column,
+    as_numbers,
+    chosen_columns,
+    read_columns,
+    with_text_as_dates,
+)
+from chalklearn._core.coverage import checking_coverage
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.types import Matrix, Table
@@ -24,7 +33,7 @@ from chalklearn.naive_bayes._base import (
     smoothed_log_prior,
 )
 from chalklearn.naive_bayes._normals import class_moments, estimate_normals, normal_log_likelihood
-from chalklearn.naive_bayes._tallies import Tally, add_category_logs, tally
+from chalklearn.naive_bayes._tallies import Tally, add_category_logs, record_tallied_coverage, tally
 
 
 @with_sections(smoothing=SMOOTHING)
@@ -87,8 +96,20 @@ class MixedNB(NaiveBayes):
         columns = read_columns(self, X, reset=reset)
         if reset:
             chosen = chosen_columns(self.categorical_features, columns, "categorical_features")
+            columns = [x if chosen[j] else with_text_as_dates(x) for j, x in enumerate(columns)]
             self.is_categorical_ = chosen | [column.kind == CATEGORY for column in columns]
+            self._is_date = ~chosen & [column.kind == DATE for column in columns]
+        else:
+            for j in self._positions()[0]:
+                columns[j] = self._as_in_training(j, columns[j])
         return columns, len(columns[0].values)
+
+    def _as_in_training(self, j: int, column: Column) -> Column:
+        """Take text in a numeric column for dates, if training had dates there."""
+        if not hasattr(self, "_is_date"):  # an older stored model, which did not note that
+            return with_text_as_dates(column)
+        is_date = self._is_date[j] and column.kind == CATEGORY
+        return column._replace(kind=DATE) if is_date else column
 
     def _summarise(self, X: list[Column], rows: Labelled) -> tuple[Moments, list[Tally]]:
         moments = class_moments(self._numbers(X), rows, self.n_jobs, skip_nan=True)
@@ -104,12 +125,30 @@ class MixedNB(NaiveBayes):
         pairs = zip(self.category_count_, checked_alpha(self)[self.is_categorical_], strict=True)
         self.feature_log_prob_ = [log_shares(N + alpha) for N, alpha in pairs]
 
+    def _record_coverage(self, n_rows: int) -> None:
+        (moments, tallies), (numeric, categorical) = self._statistics, self._positions()
+        weights = dict(zip(numeric, moments.weight.sum(axis=0), strict=True))
+        record_tallied_coverage(self, n_rows, dict(zip(categorical, tallies, strict=True)), weights)
+
+    def _positions(self) -> tuple[list[int], list[int]]:
+        """Return the positions of the numeric columns, and of the categorical."""
+        is_categorical = check_numbers(
+            self.is_categorical_, (self.n_features_in_,), bool, "is_categorical_"
+        )
+        return np.flatnonzero(~is_categorical).tolist(), np.flatnonzero(is_categorical).tolist()
+
     def _numbers(self, X: list[Column]) -> Matrix:
         numbers = [as_numbers(column) for column in compress(X, ~self.is_categorical_)]
         return np.column_stack(numbers) if numbers else np.empty((len(X[0].values), 0))
 
     def _log_likelihood(self, X: list[Column]) -> Matrix:
-        L = normal_log_likelihood(self._numbers(X), self.theta_, self.var_, self.n_jobs)
-        columns = list(compress(X, self.is_categorical_))
-        add_category_logs(columns, self.categories_, self.feature_log_prob_, L)
+        (numeric, categorical), numbers = self._positions(), self._numbers(X)
+        L = normal_log_likelihood(numbers, self.theta_, self.var_, self.n_jobs)
+        tables = zip(categorical, self.categories_, self.feature_log_prob_, strict=True)
+        with checking_coverage(self, len(L)) as check:
+            if (is_missing := np.isnan(numbers)).any():
+                for j, n_missing in zip(numeric, is_missing.sum(axis=0), strict=True):
+                    check.add_missing(j, n_missing)
+            for j, known, logs in tables:
+                add_category_logs(check.category_codes(j, X[j], known), len(known), logs, L)
         return L

@@ -1,12 +1,12 @@
 """Counts of a column's categories by class, and the likelihood that they give."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from chalklearn._core.columns import Column, category_codes, distinct_values, sort_categories
-from chalklearn._core.types import Matrix
+from chalklearn._core.columns import Column, distinct_values, sort_categories
+from chalklearn._core.coverage import record_coverage
+from chalklearn._core.types import Indices, Matrix
 from chalklearn.naive_bayes._base import Labelled
 
 
@@ -39,13 +39,21 @@ def tally(column: Column, rows: Labelled) -> Tally:
     return Tally(categories, counts[:, seen]).over(sort_categories(categories))
 
 
-def add_category_logs(
-    columns: Sequence[Column], categories: list[list[Any]], logs: list[Matrix], L: Matrix
+def add_category_logs(codes: Indices, n_categories: int, logs: Matrix, L: Matrix) -> None:
+    """L_ic += ln P(x_i | c), where a value that is missing or unseen adds nothing."""
+    if np.shape(logs) != (L.shape[1], n_categories):
+        raise ValueError("feature_log_prob_ does not match classes_ and categories_. Fit again.")
+    rows = np.vstack([np.transpose(logs), np.zeros(L.shape[1])])  # the last is for code -1
+    rows[(rows == -np.inf).all(axis=1)] = 0
+    L += rows.take(codes, axis=0)
+
+
+def record_tallied_coverage(
+    model: Any, n_rows: int, tallies: dict[int, Tally], numbers: dict[int, float]
 ) -> None:
-    """L_ic += Σ_j ln P(x_ij | c), where a value that is missing or unseen adds nothing."""
-    for column, known, table in zip(columns, categories, logs, strict=True):
-        if np.shape(table) != (L.shape[1], len(known)):
-            raise ValueError(f"feature_log_prob_ has the wrong shape for column {column.name!r}.")
-        rows = np.vstack([np.transpose(table), np.zeros(L.shape[1])])  # the last is for code -1
-        rows[(rows == -np.inf).all(axis=1)] = 0
-        L += rows.take(category_codes(column, known), axis=0)
+    """Record the coverage of some columns of categories, and of the weights of some of numbers."""
+    weights = numbers | {j: seen.counts.sum() for j, seen in tallies.items()}
+    total = model.class_count_.sum()
+    n_missing = {j: round(n_rows * (1 - weight / total)) for j, weight in weights.items()}
+    n_categories = {j: len(seen.categories) for j, seen in tallies.items()}
+    record_coverage(model, n_rows, n_missing, n_categories)

@@ -1,6 +1,5 @@
 """TableEncoder: a raw table into a matrix."""
 
-import re
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
@@ -17,23 +16,26 @@ from chalklearn._core.columns import (
     chosen_columns,
     distinct_values,
     read_columns,
+    with_text_as_dates,
 )
+from chalklearn._core.coverage import checking_coverage, record_coverage
 from chalklearn._core.fitting import fitting
 from chalklearn._core.memory import require_memory
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import StrOptions, output_config
 from chalklearn._core.snapshots import SnapshotMixin
+from chalklearn._core.sparse_output import as_configured_csr
 from chalklearn._core.types import Array, Matrix, Table
 from chalklearn.preprocessing._encodings import (
     CategoryEncoding,
     Encoding,
     NumberEncoding,
+    RowCounts,
     TextEncoding,
 )
 from chalklearn.preprocessing._tokens import split
 
 _TEXT = "text"
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
 _MANY_VALUES, _LEAST_WORDS, _SAMPLE = 100, 3, 1000
 _COLUMNS = ["array-like", str, None]
 
@@ -104,16 +106,22 @@ class TableEncoder(SnapshotMixin, TransformerMixin, BaseEstimator):  # type: ign
         with fitting(self):
             columns = read_columns(self, X, reset=True)
             self.kinds_ = self._kinds(columns)
-            self._encodings = list(map(self._learn, columns, self.kinds_))
+            learnt = list(map(self._learn, columns, self.kinds_))
+            self._encodings = [encoding for encoding, _ in learnt]
+            n_missing = {j: counts.missing for j, (_, counts) in enumerate(learnt)}
+            n_novel = {j: counts.novel for j, (_, counts) in enumerate(learnt) if counts.novel}
+            record_coverage(self, len(columns[0].values), n_missing, n_novel)
         return self
 
     def transform(self, X: Table) -> Any:
         """Return a float64 matrix with a row for each of X's, and no missing value."""
         check_is_fitted(self)
-        columns = zip(self._encodings, read_columns(self, X, reset=False), strict=True)
-        parts = [encoding.encode(column) for encoding, column in columns]
+        columns = read_columns(self, X, reset=False)
+        with checking_coverage(self, len(columns[0].values)) as check:
+            pairs = enumerate(zip(self._encodings, columns, strict=True))
+            parts = [encoding.encode(column, check, j) for j, (encoding, column) in pairs]
         if self._is_sparse():
-            return sparse.hstack([sparse.csr_matrix(part) for part in parts], "csr")
+            return as_configured_csr(sparse.hstack(list(map(sparse.csr_matrix, parts)), "csr"))
         return _dense(parts)
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
@@ -129,11 +137,11 @@ class TableEncoder(SnapshotMixin, TransformerMixin, BaseEstimator):  # type: ign
             name = columns[np.argmax(is_category & is_text)].name
             raise ValueError(f"{name!r} is in categorical_features and text_features. Choose one.")
         return [
-            CATEGORY if is_category[j] else _TEXT if is_text[j] else apparent_kind(column)
+            CATEGORY if is_category[j] else _TEXT if is_text[j] else _kind_of(column)
             for j, column in enumerate(columns)
         ]
 
-    def _learn(self, column: Column, kind: str) -> Encoding:
+    def _learn(self, column: Column, kind: str) -> tuple[Encoding, RowCounts]:
         if kind == CATEGORY:
             return CategoryEncoding.learn(column, self.min_frequency, self.max_categories)
         if kind == _TEXT:
@@ -146,19 +154,22 @@ class TableEncoder(SnapshotMixin, TransformerMixin, BaseEstimator):  # type: ign
         return _TEXT in self.kinds_ and output_config("transform", self)["dense"] == "default"
 
 
-def apparent_kind(column: Column) -> str:
+def _kind_of(column: Column) -> str:
+    column = with_text_as_dates(column)
+    return _TEXT if is_free_text(column) else column.kind
+
+
+def is_free_text(column: Column) -> bool:
     if column.kind != CATEGORY or column.values.dtype == "category":
-        return column.kind
+        return False
     positions, values = distinct_values(column)
     if not values or not all(isinstance(value, str) for value in values):
-        return CATEGORY
-    if all(map(_ISO_DATE.fullmatch, values)):
-        return DATE
+        return False
     if len(values) <= min(np.count_nonzero(positions >= 0) / 2, _MANY_VALUES):
-        return CATEGORY
+        return False
     sample = sorted(values)[:: len(values) // _SAMPLE + 1]
     n_words = np.mean([len(split(text, False, with_pairs=False)) for text in sample])
-    return _TEXT if n_words >= _LEAST_WORDS else CATEGORY
+    return bool(n_words >= _LEAST_WORDS)
 
 
 def _dense(parts: list[Any]) -> Matrix:

@@ -19,6 +19,7 @@ from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import check_argument, keep_parameters
 from chalklearn._core.sklearn_private import Interval, RealNotInt, StrOptions
 from chalklearn._core.snapshots import SnapshotMixin
+from chalklearn._core.sparse_output import as_configured_csr
 from chalklearn._core.types import Array, Indices
 from chalklearn.preprocessing._tokens import n_grams, split
 
@@ -156,12 +157,14 @@ class TextVectorizer(SnapshotMixin, TransformerMixin, BaseEstimator, auto_wrap_o
         if self.weighting == "tfidf" and counts.nnz:
             counts.data *= check_numbers(self.idf_, counts.shape[1:], float, "idf_")[counts.indices]
             counts = normalize(counts, copy=False)
-        return counts
+        return as_configured_csr(counts)
 
 
 def _documents(X: Any) -> Iterator[str]:
     if isinstance(X, str | bytes):
         raise ValueError("X is a single text. Give a list of documents: [X].")
+    if sparse.issparse(X):
+        raise TypeError("X is a sparse matrix. Give the documents themselves, as strings.")
     if len(shape := getattr(X, "shape", [])) == 2:
         if shape[1] != 1:
             raise ValueError(f"X has {shape[1]} columns. Give one of them, or use TableEncoder.")

@@ -10,6 +10,7 @@ from scipy import sparse
 from chalklearn._core import columns as raw
 from chalklearn._core.alerts import warn
 from chalklearn._core.checks import FLOATS, check_finite_table, check_table
+from chalklearn._core.coverage import checking_coverage, record_coverage
 from chalklearn._core.types import Array, Checked, Indices, Table
 
 _NUMBER = re.compile(r"\s*[-+]?\d*\.?\d+\s*$")
@@ -33,11 +34,14 @@ def learn_schema(estimator: Any, X: Table, categorical_features: Any) -> tuple[C
     if sparse.issparse(X) and picks_columns(categorical_features):
         raise ValueError("categorical_features needs a dense table, and X is sparse.")
     if _is_numeric(X) and not picks_columns(categorical_features):
-        return _numbers(estimator, X, reset=True).astype(np.float64, copy=False), Schema({}, [])
+        X, n_missing = _numbers(estimator, X, reset=True)
+        record_coverage(estimator, X.shape[0], n_missing, {})
+        return X.astype(np.float64, copy=False), Schema({}, [])
     columns = raw.read_columns(estimator, X, reset=True)
     is_chosen = _chosen(categorical_features, columns)
     cells, schema = np.empty((len(columns), len(columns[0].values))), Schema({}, [])
-    for j, column in enumerate(columns):
+    for j, given in enumerate(columns):
+        column = given if is_chosen[j] else raw.with_text_as_dates(given)
         if is_chosen[j] or column.kind == raw.CATEGORY:
             codes, schema.categories[j] = raw.learn_categories(column)
             if schema.categories[j] and not is_chosen[j]:
@@ -46,6 +50,8 @@ def learn_schema(estimator: Any, X: Table, categorical_features: Any) -> tuple[C
         else:
             cells[j] = raw.as_numbers(column)
             schema.dates.extend([j] if column.kind == raw.DATE else [])
+    n_categories = {j: len(values) for j, values in schema.categories.items()}
+    record_coverage(estimator, cells.shape[1], _count_missing(cells.T), n_categories)
     return np.ascontiguousarray(cells.T), schema
 
 
@@ -64,14 +70,20 @@ def _chosen(choice: Any, columns: list[raw.Column]) -> Array:
 def encode(estimator: Any, X: Table, schema: Schema) -> Checked:
     """Return X as the estimator's training table was read. An unseen category is missing."""
     if _is_numeric(X) and not schema.categories:
-        return _numbers(estimator, X, reset=False)
+        X, n_missing = _numbers(estimator, X, reset=False)
+        with checking_coverage(estimator, X.shape[0]) as check:
+            for j, count in n_missing.items():
+                check.add_missing(j, count)
+        return X
     columns = raw.read_columns(estimator, X, reset=False)
     cells = np.empty((len(columns), len(columns[0].values)))
-    for j, column in enumerate(columns):
-        if j in schema.categories:
-            cells[j] = _as_floats(raw.category_codes(column, schema.categories[j]))
-        else:
-            cells[j] = raw.as_seconds(column) if j in schema.dates else raw.as_numbers(column)
+    with checking_coverage(estimator, cells.shape[1]) as check:
+        for j, column in enumerate(columns):
+            if j in schema.categories:
+                cells[j] = _as_floats(check.category_codes(j, column, schema.categories[j]))
+            else:
+                cells[j] = raw.as_seconds(column) if j in schema.dates else raw.as_numbers(column)
+                check.add_missing(j, np.count_nonzero(np.isnan(cells[j])))
     return cells.T
 
 
@@ -90,10 +102,23 @@ def _is_numeric(X: Table) -> bool:
     return sparse.issparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind in "biuf")
 
 
-def _numbers(estimator: Any, X: Table, *, reset: bool) -> Checked:
+def _numbers(estimator: Any, X: Table, *, reset: bool) -> tuple[Checked, dict[int, int]]:
+    """Return X, checked, and the number of missing values in each column that has some."""
     X = check_table(estimator, X, reset=reset, dtype=FLOATS, lazily=True)
+    if reset and not sparse.issparse(X):
+        X = np.require(X, requirements=["C", "A"])
+    if np.isfinite(X.data if sparse.issparse(X) else X).all():
+        return X, {}
     check_finite_table(X, allow_nan=True)
-    return np.require(X, requirements=["C", "A"]) if reset and not sparse.issparse(X) else X
+    return X, _count_missing(X)
+
+
+def _count_missing(X: Checked) -> dict[int, int]:
+    if sparse.issparse(X):
+        counts = np.bincount(X.indices[np.isnan(X.data)])
+    else:
+        counts = np.isnan(X).sum(axis=0)
+    return {int(j): int(counts[j]) for j in np.flatnonzero(counts)}
 
 
 def _as_floats(codes: Indices) -> Any:

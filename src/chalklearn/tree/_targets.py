@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array
 
-from chalklearn._core.checks import is_plain_vector, refuse_masked
+from chalklearn._core.checks import is_plain_vector, refuse_unreadable
 from chalklearn._core.distinct import numbered
 from chalklearn._core.labels import check_are_classes
 from chalklearn._core.types import Array, Indices, Table
@@ -18,7 +18,7 @@ def target_array(y: Table) -> Array:
         raise ValueError("This model requires y to be passed, but the target y is None.")
     if isinstance(y, np.ndarray) and y.size and is_plain_vector(y, y.size):
         return y
-    refuse_masked(y, "y")
+    refuse_unreadable(y, "y")
     y = y.toarray() if sparse.issparse(y) else y
     is_list = isinstance(y, list | tuple)
     cells = np.asarray(y, object if is_list else None)  # among text, NaN would become "nan"

@@ -8,6 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from chalklearn._core.memory import read_only, require_memory, row_blocks
+from chalklearn._core.sparse_checks import refuse_damaged
+from chalklearn._core.sparse_output import as_configured_csr
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Vector
 from chalklearn._numerics.rows import as_rows
@@ -149,7 +151,7 @@ class Tree:
 
     def decision_path(self, X: Checked) -> Any:
         """Return a CSR matrix with a one for each node that a row visits."""
-        return sparse.csr_matrix(self.visits(X).astype(bool), dtype=np.int64)
+        return as_configured_csr(self.visits(X).astype(bool).astype(np.int64))
 
     def _visits(self, X: Checked, only_leaves: bool) -> Any:
         rows, starts = as_rows(X), np.zeros(X.shape[0] + 1, np.int64)
@@ -163,6 +165,7 @@ class Tree:
         if X.shape[1:] != (self.n_features,):
             raise ValueError(f"X has shape {X.shape}, and this tree has {self.n_features} columns.")
         is_sparse = sparse.issparse(X)
+        refuse_damaged(X)
         X = X.tocsr() if is_sparse else X
         blocks = row_blocks(X.shape[0], 8 if is_sparse else 8 * X.shape[1], _BLOCK_ROWS)
 

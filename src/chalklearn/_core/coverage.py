@@ -1,0 +1,204 @@
+"""Warning when a column's values are mostly missing or unseen, and training's were not.
+
+A model skips such values, so it would otherwise answer as if it had lost the column.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from chalklearn._core.alerts import warn
+from chalklearn._core.columns import Column, codes_of, distinct_values
+from chalklearn._core.near_matches import near_match, respellings
+from chalklearn._core.text import shortened
+from chalklearn._core.types import Indices
+
+_LEAST_RISE, _STANDARD_ERRORS, _FEWEST_ROWS = 0.2, 4, 20
+_MOST_EXAMPLES, _MOST_DESCRIBED, _MOST_NAMED = 100, 5, 50
+_MOST_COMPARED = 2000  # categories: more would slow each call on a column of identifiers
+
+
+class Coverage(NamedTuple):
+    """The shares to expect in rows like training's, by column. One that is absent expects none."""
+
+    n_rows: int
+    missing: dict[int, float]  # of all rows
+    unseen: dict[int, float]  # of the rows that have a value
+
+
+def record_coverage(
+    estimator: Any, n_rows: int, n_missing: dict[int, Any], n_novel: dict[int, Any]
+) -> None:
+    """Keep what the training rows lead us to expect, as plain data for a model file.
+
+    `n_novel` counts the rows whose value the earlier rows would not have taught the model, which
+    is one for each category. Their share is the Witten-Bell estimate of the chance of a new value,
+    and is 1 in a column of identifiers.
+    """
+    missing = {int(j): float(n / n_rows) for j, n in n_missing.items() if n}
+    n_present = {j: max(n_rows - n_missing.get(j, 0), 1) for j in n_novel}
+    unseen = {j: float(min(n / n_present[j], 1)) for j, n in n_novel.items()}
+    estimator._coverage = tuple(Coverage(int(n_rows), missing, unseen))
+
+
+def coverage_of(estimator: Any) -> Coverage | None:
+    """Return None for a model that was stored without it."""
+    return Coverage(*estimator._coverage) if hasattr(estimator, "_coverage") else None
+
+
+@dataclass
+class _Gaps:
+    """The values of one column that the model cannot use."""
+
+    n_missing: int = 0
+    n_unseen: int = 0
+    examples: Counter[Any] = field(default_factory=Counter)  # the commonest of the unseen
+    categories: Sequence[Any] = ()
+
+
+class CoverageCheck:
+    """Counts the missing and unseen values in the rows that a model is given."""
+
+    def __init__(self, estimator: Any) -> None:
+        self._estimator, self._n_rows = estimator, 0
+        self._gaps: dict[int, _Gaps] = {}
+
+    def add_missing(self, j: int, n_missing: Any) -> None:
+        if n_missing:
+            self._gaps.setdefault(j, _Gaps()).n_missing += int(n_missing)
+
+    def add_unseen(self, j: int, n_rows: Indices, values: list[Any], known: Sequence[Any]) -> None:
+        """Count n_rows[v] rows that hold values[v], which is not among the `known`."""
+        if n_rows.any():
+            gaps = self._gaps.setdefault(j, _Gaps())
+            gaps.n_unseen, gaps.categories = gaps.n_unseen + int(n_rows.sum()), known
+            commonest = np.argsort(-n_rows, kind="stable")[:_MOST_EXAMPLES]
+            gaps.examples.update({values[v]: int(n_rows[v]) for v in commonest if n_rows[v]})
+            gaps.examples = Counter(dict(gaps.examples.most_common(_MOST_EXAMPLES)))
+
+    def category_codes(self, j: int, column: Column, categories: Sequence[Any]) -> Indices:
+        """Return each row's position in `categories`, or -1, and count the latter."""
+        positions, values = distinct_values(column)
+        codes = codes_of(values, categories)
+        self.add_missing(j, np.count_nonzero(positions < 0))
+        if (is_unseen := codes[:-1] < 0).any():
+            n_rows = np.bincount(positions + 1, minlength=len(codes))[1:]
+            self.add_unseen(j, n_rows * is_unseen, values, categories)
+        return np.asarray(codes[positions])
+
+    def report(self) -> list[str]:
+        """Warn of the columns that the model has lost, and return their names."""
+        coverage, findings = coverage_of(self._estimator), {}
+        for j, gaps in sorted(self._gaps.items()):
+            if _is_alarming(gaps, self._n_rows, coverage, j):
+                names = getattr(self._estimator, "feature_names_in_", None)
+                findings[f"x{j}" if names is None else str(names[j])] = gaps
+        if findings:
+            warn(_message(findings, self._n_rows))
+        return list(findings)
+
+
+class CoveragePool:
+    """Judges many calls as one, for a table that is read some rows at a time."""
+
+    def __init__(self) -> None:
+        self._checks: dict[int, CoverageCheck] = {}
+
+    @contextmanager
+    def collecting(self) -> Iterator[None]:
+        token = _pool.set(self)
+        try:
+            yield
+        finally:
+            _pool.reset(token)
+
+    def check_of(self, estimator: Any) -> CoverageCheck:
+        """A model's snapshots are new objects, but they share its attribute dictionary."""
+        return self._checks.setdefault(id(vars(estimator)), CoverageCheck(estimator))
+
+    def report(self) -> set[str]:
+        return {name for check in self._checks.values() for name in check.report()}
+
+
+_pool: ContextVar[CoveragePool | None] = ContextVar("coverage_pool", default=None)
+
+
+@contextmanager
+def checking_coverage(estimator: Any, n_rows: int) -> Iterator[CoverageCheck]:
+    """Yield the check of one call's rows, and then report it, unless a pool is collecting."""
+    pool = _pool.get()
+    check = pool.check_of(estimator) if pool else CoverageCheck(estimator)
+    check._n_rows += n_rows
+    yield check
+    if not pool:
+        check.report()
+
+
+def _is_alarming(gaps: _Gaps, n_rows: int, coverage: Coverage | None, j: int) -> bool:
+    """Judge the lost share of all rows, and the unseen share of those that have a value."""
+    n_present = n_rows - gaps.n_missing
+    if coverage:
+        missing, unseen = coverage.missing.get(j, 0), coverage.unseen.get(j, 0)
+        lost, n_trained = missing + (1 - missing) * unseen, coverage.n_rows
+        if _has_risen(gaps.n_missing + gaps.n_unseen, n_rows, lost, n_trained):
+            return True
+        if _has_risen(gaps.n_missing, n_rows, missing, n_trained):
+            return True
+        if _has_risen(gaps.n_unseen, n_present, unseen, n_trained * (1 - missing)):
+            return True
+    return 2 * gaps.n_unseen > n_present and _are_respelt(gaps)
+
+
+def _has_risen(count: int, n: int, expected: float, n_trained: float) -> bool:
+    """Return whether a share has passed a half, by more than chance: a two-proportion z-test."""
+    if n < _FEWEST_ROWS or n_trained <= 0:
+        return False
+    share, pooled = count / n, (count + expected * n_trained) / (n + n_trained)
+    error = math.sqrt(max(pooled * (1 - pooled), 0) * (1 / n + 1 / n_trained))
+    return expected <= 0.5 < share and share - expected > max(_LEAST_RISE, _STANDARD_ERRORS * error)
+
+
+def _are_respelt(gaps: _Gaps) -> bool:
+    """Known categories in another case or spacing are a fault, even in one row."""
+    if len(gaps.categories) > _MOST_COMPARED:
+        return False
+    n_respelt = sum(gaps.examples[x] for x in respellings(gaps.examples, gaps.categories))
+    return 2 * n_respelt > gaps.examples.total()
+
+
+def _message(findings: dict[str, _Gaps], n_rows: int) -> str:
+    names = list(findings)
+    sentences = [_described(name, findings[name], n_rows) for name in names[:_MOST_DESCRIBED]]
+    if others := names[_MOST_DESCRIBED:]:
+        listed = ", ".join(map(quoted, others[:_MOST_NAMED])) + ", ..." * (
+            len(others) > _MOST_NAMED
+        )
+        sentences.append(f"Further columns like these ({len(others):,}): {listed}.")
+    return " ".join(sentences) + " The model cannot use such values. Check how X was read."
+
+
+def _described(name: str, gaps: _Gaps, n_rows: int) -> str:
+    counts = {"unseen": gaps.n_unseen, "missing": gaps.n_missing}
+    found = " and ".join(f"{word} in {n:,}" for word, n in counts.items() if n)
+    text = f"Column {quoted(name)} is {found} of {n_rows:,} rows, unlike in training"
+    if not gaps.examples:
+        return f"{text}."
+    unseen = [value for value, _ in gaps.examples.most_common()]
+    return f"{text}: it has {example_of(unseen, gaps.categories)}."
+
+
+def example_of(unseen: Sequence[Any], categories: Sequence[Any]) -> str:
+    """Quote an unseen value, for choice one that resembles a category, and that category."""
+    if match := near_match(unseen, categories):
+        return f"{quoted(match[0])}, where training had {quoted(match[1])}"
+    return quoted(unseen[0])
+
+
+def quoted(value: Any) -> str:
+    return shortened(repr(value), 80)
