@@ -28,7 +28,7 @@ from tests.promises.cases import CASES
 from tests.promises.test_protocol import public_estimators
 
 pytestmark = short_fits
-OPTIONAL_STATE = {"_coverage", "_is_date"}  # plain data, which a model can do without
+OPTIONAL_STATE = {"_coverage", "_is_date", "_shares_smoothing"}  # a model can do without these
 
 
 @pytest.fixture

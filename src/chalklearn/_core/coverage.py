@@ -19,7 +19,7 @@ from chalklearn._core.near_matches import near_match, respellings
 from chalklearn._core.text import shortened
 from chalklearn._core.types import Indices
 
-_LEAST_RISE, _STANDARD_ERRORS, _FEWEST_ROWS = 0.2, 4, 20
+_LEAST_RISE, _STANDARD_ERRORS, _FEWEST_ROWS, _NEARLY_ALL = 0.2, 4, 20, 0.75
 _MOST_EXAMPLES, _MOST_DESCRIBED, _MOST_NAMED = 100, 5, 50
 _MOST_COMPARED = 2000  # categories: more would slow each call on a column of identifiers
 
@@ -152,6 +152,8 @@ def _is_alarming(gaps: _Gaps, n_rows: int, coverage: Coverage | None, j: int) ->
             return True
         if _has_risen(gaps.n_unseen, n_present, unseen, n_trained * (1 - missing)):
             return True
+    if gaps.n_unseen > max(_NEARLY_ALL * n_present, _FEWEST_ROWS) and _are_measurements(gaps):
+        return True
     return 2 * gaps.n_unseen > n_present and _are_respelt(gaps)
 
 
@@ -162,6 +164,11 @@ def _has_risen(count: int, n: int, expected: float, n_trained: float) -> bool:
     share, pooled = count / n, (count + expected * n_trained) / (n + n_trained)
     error = math.sqrt(max(pooled * (1 - pooled), 0) * (1 / n + 1 / n_trained))
     return expected <= 0.5 < share and share - expected > max(_LEAST_RISE, _STANDARD_ERRORS * error)
+
+
+def _are_measurements(gaps: _Gaps) -> bool:
+    """They are as new as identifiers, but the user expects the model to learn from them."""
+    return 2 * sum(isinstance(x, float) and x % 1 > 0 for x in gaps.examples) > len(gaps.examples)
 
 
 def _are_respelt(gaps: _Gaps) -> bool:
@@ -186,11 +193,12 @@ def _message(findings: dict[str, _Gaps], n_rows: int) -> str:
 def _described(name: str, gaps: _Gaps, n_rows: int) -> str:
     counts = {"unseen": gaps.n_unseen, "missing": gaps.n_missing}
     found = " and ".join(f"{word} in {n:,}" for word, n in counts.items() if n)
-    text = f"Column {quoted(name)} is {found} of {n_rows:,} rows, unlike in training"
+    text = f"Column {quoted(name)} is {found} of {n_rows:,} rows"
     if not gaps.examples:
-        return f"{text}."
+        return f"{text}, unlike in training."
     unseen = [value for value, _ in gaps.examples.most_common()]
-    return f"{text}: it has {example_of(unseen, gaps.categories)}."
+    hint = " Its measurements are read as categories: bin them." * _are_measurements(gaps)
+    return f"{text}: it has {example_of(unseen, gaps.categories)}.{hint}"
 
 
 def example_of(unseen: Sequence[Any], categories: Sequence[Any]) -> str:

@@ -1,5 +1,6 @@
 """What every naive Bayes model does: count by class, and apply Bayes' rule in logs."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -70,6 +71,10 @@ class NaiveBayes(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore
         """Return Σ_j ln P(x_j | class), with a column for each class."""
         raise NotImplementedError
 
+    def _relative_log_likelihood(self, X: Any) -> Matrix:
+        """The same, but it may leave out terms that all classes share."""
+        return self._log_likelihood(X)
+
     def _log_prior(self) -> Vector:
         return np.asarray(self.class_log_prior_)
 
@@ -113,8 +118,11 @@ class NaiveBayes(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore
 
     def predict_joint_log_proba(self, X: Table) -> Matrix:
         """Return ln P(x, class) = ln P(class) + Σ_j ln P(x_j | class)."""
+        return self._joint(X, self._log_likelihood)
+
+    def _joint(self, X: Table, log_likelihood: Callable[[Any], Matrix]) -> Matrix:
         check_is_fitted(self, "classes_")
-        joint = self._log_likelihood(self._read(X, reset=False)[0])
+        joint = log_likelihood(self._read(X, reset=False)[0])
         joint += self._log_prior()
         if joint.shape[1] != len(self.classes_) or not joint.max() < np.inf:
             raise ValueError("X is too large for float64, or the model's attributes are damaged.")
@@ -134,7 +142,7 @@ class NaiveBayes(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore
         return np.asarray(np.asarray(self.classes_)[best])
 
     def _scores(self, X: Table) -> Matrix:
-        joint = self.predict_joint_log_proba(X)
+        joint = self._joint(X, self._relative_log_likelihood)
         if joint.min() == -np.inf and (is_lost := joint.max(axis=1) == -np.inf).any():
             warn(
                 f"{is_lost.sum()} rows, the first being row {is_lost.argmax()}, have probability "

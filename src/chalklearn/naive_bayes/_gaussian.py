@@ -13,7 +13,13 @@ from chalklearn._core.types import Checked, Matrix, Table, Vector
 from chalklearn._numerics.distributions import log
 from chalklearn._numerics.moments import Moments
 from chalklearn.naive_bayes._base import Labelled, NaiveBayes, class_prior
-from chalklearn.naive_bayes._normals import class_moments, estimate_normals, normal_log_likelihood
+from chalklearn.naive_bayes._normals import (
+    class_moments,
+    estimate_normals,
+    normal_log_likelihood,
+    without_constants,
+)
+from chalklearn.naive_bayes._smoothing import gaussian_smoothing, smoothing_of
 
 
 @with_sections()
@@ -25,14 +31,15 @@ class GaussianNB(NaiveBayes):
     priors : array of shape (n_classes,), optional
         The classes' prior. By default it is their share of the rows.
     var_smoothing : float, default 1e-9
-        The share of each column's own variance that is added to its variance in every class.
+        The share of the largest column's variance that is added to every variance. At 1e-9, a
+        column in far smaller units gets less, if it tells the classes apart.
     {n_jobs}
 
     Attributes
     ----------
     classes_, class_count_, class_prior_ : arrays of shape (n_classes,)
     theta_, var_ : arrays of shape (n_classes, n_features)
-        μ and σ². A column that is constant has variance 0, and is ignored.
+        μ and σ². A column that was constant in training changes no probability.
     epsilon_ : array of shape (n_features,)
         What smoothing added to each column's variances.
 
@@ -77,7 +84,8 @@ class GaussianNB(NaiveBayes):
             raise ValueError(f"priors must sum to 1, and sum to {self.class_prior_.sum()}.")
         self._statistics = moments
         names = getattr(self, "feature_names_in_", range(self.n_features_in_))
-        estimates = estimate_normals(self._statistics, self.var_smoothing, names)
+        smoothing = smoothing_of(self, gaussian_smoothing)
+        estimates = estimate_normals(moments, smoothing, self.var_smoothing, names)
         self.theta_, self.var_, self.epsilon_ = estimates
 
     def _log_prior(self) -> Vector:
@@ -87,3 +95,7 @@ class GaussianNB(NaiveBayes):
 
     def _log_likelihood(self, X: Checked) -> Matrix:
         return normal_log_likelihood(X, self.theta_, self.var_, self.n_jobs)
+
+    def _relative_log_likelihood(self, X: Checked) -> Matrix:
+        variances = without_constants(self.theta_, self.var_)
+        return normal_log_likelihood(X, self.theta_, variances, self.n_jobs)

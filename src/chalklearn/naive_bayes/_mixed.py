@@ -32,7 +32,13 @@ from chalklearn.naive_bayes._base import (
     log_shares,
     smoothed_log_prior,
 )
-from chalklearn.naive_bayes._normals import class_moments, estimate_normals, normal_log_likelihood
+from chalklearn.naive_bayes._normals import (
+    class_moments,
+    estimate_normals,
+    normal_log_likelihood,
+    without_constants,
+)
+from chalklearn.naive_bayes._smoothing import mixed_smoothing, smoothing_of
 from chalklearn.naive_bayes._tallies import Tally, add_category_logs, record_tallied_coverage, tally
 
 
@@ -47,6 +53,7 @@ class MixedNB(NaiveBayes):
     {smoothing}
     var_smoothing : float, default 1e-9
         The share of each numeric column's own variance that is added to its variance in a class.
+        At 1e-9 it is a share of the largest column's, where that blurs at most rounding error.
     categorical_features : names, positions or a mask, optional
         Further columns to treat as categories, such as integer codes.
     {n_jobs}
@@ -119,7 +126,9 @@ class MixedNB(NaiveBayes):
         moments, tallies = self._statistics = statistics
         self.class_log_prior_ = smoothed_log_prior(self)
         names = list(compress(column_names(self), ~self.is_categorical_))
-        self.theta_, self.var_, _ = estimate_normals(moments, self.var_smoothing, names)
+        smoothing = smoothing_of(self, mixed_smoothing)
+        means, variances, _ = estimate_normals(moments, smoothing, self.var_smoothing, names)
+        self.theta_, self.var_ = means, without_constants(means, variances)
         self.categories_ = [seen.categories for seen in tallies]
         self.category_count_ = [seen.counts for seen in tallies]
         pairs = zip(self.category_count_, checked_alpha(self)[self.is_categorical_], strict=True)

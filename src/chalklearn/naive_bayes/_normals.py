@@ -20,8 +20,10 @@ from chalklearn._numerics.moments import (
     moments_of,
 )
 from chalklearn.naive_bayes._base import Labelled
+from chalklearn.naive_bayes._smoothing import Normals, Smoothing
 
 _BLOCK_ENTRIES = 2**18
+_LEAST_VARIANCE = 1e-290  # below which squares, or their smoothing, lose digits
 
 
 def class_moments(X: Checked, rows: Labelled, n_jobs: int | None, *, skip_nan: bool) -> Moments:
@@ -45,12 +47,11 @@ def class_moments(X: Checked, rows: Labelled, n_jobs: int | None, *, skip_nan: b
 
 
 def estimate_normals(
-    moments: Moments, smoothing: float, names: Sequence[object]
+    moments: Moments, smoothing: Smoothing, share: float, names: Sequence[object]
 ) -> tuple[Matrix, Matrix, Vector]:
     """Return the means, the variances, and what was added to each column's variances.
 
-    That is `smoothing` times the column's own variance, so that units do not matter. A class
-    with no value in a column takes the column's mean and variance.
+    A class with no value in a column takes the column's mean and variance.
     """
     with np.errstate(over="ignore", invalid="ignore"):
         pooled = reduce(Moments.merge, map(Moments._make, zip(*moments, strict=True)))
@@ -58,13 +59,29 @@ def estimate_normals(
         raise ValueError("X is too large to square in float64. Rescale it.")
     overall, is_seen = np.nan_to_num(pooled.variance(ddof=0)), moments.weight > 0
     means = np.where(is_seen, moments.mean, pooled.mean)
-    variances = np.where(is_seen, moments.variance(ddof=0), overall) + smoothing * overall
+    varies = (overall > 0) | (means != means[0]).any(axis=0) | moments.offset.any(axis=0)
+    if (is_tiny := varies & (overall < _LEAST_VARIANCE)).any():
+        name = names[is_tiny.argmax()]
+        raise ValueError(f"Column {name!r} is too small to square in float64. Rescale it.")
+    variances = np.where(is_seen, moments.variance(ddof=0), overall)
+    amounts = smoothing(Normals(moments.weight, means, variances, overall), share, names)
+    variances += amounts
     if (is_flat := (variances == 0).any(axis=0) & (means != means[0]).any(axis=0)).any():
         raise ValueError(
             f"Column {names[is_flat.argmax()]!r} has no variance within a class, so it has no "
             "normal density. Raise var_smoothing, or rescale the column."
         )
-    return means, variances, smoothing * overall
+    return means, variances, amounts
+
+
+def without_constants(means: Matrix, variances: Matrix) -> Matrix:
+    """Return the variances, with zeros for the columns that are the same in every class.
+
+    Their terms cancel in Bayes' rule, but are large enough to round the others away.
+    """
+    means = np.asarray(means)
+    variances = check_numbers(variances, means.shape, np.float64, "var_")
+    return np.asarray(variances * ((means != means[0]) | (variances != variances[0])).any(axis=0))
 
 
 def normal_log_likelihood(
@@ -72,7 +89,7 @@ def normal_log_likelihood(
 ) -> Matrix:
     """Return Σ_j ln N(x_j; μ_cj, σ²_cj), over the values that are not NaN.
 
-    A column that was constant in training is the same in all classes, and is left out.
+    A column with no variance is left out.
     """
     shape = len(means), X.shape[1]
     means = np.array(check_numbers(means, shape, np.float64, "theta_"), order="C")
