@@ -184,6 +184,8 @@ class BaseTree(SnapshotMixin, BaseEstimator):  # type: ignore[misc]
         refuse_no_weight(weights)
         if weights.max() > 1e300 / len(weights):
             raise ValueError("The weights are too large to sum. Divide them by a constant.")
+        if weights.max() < 1e-290:
+            raise ValueError("The weights are too small to sum. Multiply them by a constant.")
         return weights
 
     def _node_losses(self, tree: Tree, X: Table, y: Table, sample_weight: Any) -> Vector:

@@ -18,6 +18,8 @@ from chalklearn.tree._impurity import ABSOLUTE_ERROR, POISSON, SQUARED_ERROR
 from chalklearn.tree._nodes import Structure
 from chalklearn.tree._supplies import Problem
 
+_LEAST_COST = 1e-290
+
 
 @with_sections(parameters=PARAMETERS, attributes=ATTRIBUTES)
 class DecisionTreeRegressor(RegressorMixin, BaseCart):  # type: ignore[misc]
@@ -92,7 +94,15 @@ class DecisionTreeRegressor(RegressorMixin, BaseCart):  # type: ignore[misc]
     def _grow(self, problem: Problem) -> Structure:
         if self.criterion == "poisson" and not problem.targets.any(axis=1).all():
             raise ValueError("criterion='poisson' needs a positive y in some row.")
+        self._refuse_underflow(problem)
         return super()._grow(problem)
+
+    def _refuse_underflow(self, problem: Problem) -> None:
+        """Impurities that round to zero would make every test look as good as the first."""
+        spread = float(np.ptp(problem.targets / 2, axis=1).max())
+        size = min(spread, 1.0) ** (2 if self._criterion() == SQUARED_ERROR else 1)
+        if spread and size * min(problem.weights.max(), 1.0) < _LEAST_COST:
+            raise ValueError("The impurity underflows. Multiply y, or the weights, by a constant.")
 
     def _losses(self, values: Array, nodes: Indices, targets: Matrix) -> Vector:
         y, predicted = targets.T, values[nodes, :, 0]

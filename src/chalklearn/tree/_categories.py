@@ -30,6 +30,7 @@ from chalklearn.tree._search import (
     assign,
     combine,
     is_large_enough,
+    is_stopped,
     tolerance,
     uniform,
 )
@@ -87,6 +88,8 @@ def find_subset(
         step = 1 if is_for_classes(criterion) else criterion.block
         stop = BLOCKS + 1 if search.recipe.is_random else search.sums.shape[1]
         for at in range(BLOCKS, stop, step):
+            if is_stopped(search):
+                break
             _try_in_order(search, column, scratch, n_groups, at)
     if column.is_found:
         _list_codes(search, column, groups, codes)

@@ -1,6 +1,6 @@
 """The driver that grows a tree. Large subtrees are set aside, and then grown on threads."""
 
-import threading
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ from chalklearn._core.threads import parallel_map, thread_count
 from chalklearn._core.types import Array, Indices, Matrix
 from chalklearn.tree._dealing import Dealer
 from chalklearn.tree._growth import Growth, Workshop, grow_some
+from chalklearn.tree._interrupts import interruptibly
 from chalklearn.tree._nodes import Record, Structure
 from chalklearn.tree._recipe import C45, NO_LIMIT, Recipe
 from chalklearn.tree._supplies import (
@@ -19,9 +20,11 @@ from chalklearn.tree._supplies import (
     root_site,
     seedling,
     with_room,
+    work_per_entry,
 )
 
 _PARTS_PER_THREAD = 4
+_WORK_PER_CALL = 10**7  # about 50 ms
 
 
 class _Part(NamedTuple):
@@ -39,7 +42,8 @@ class Grower:
         self, problem: Problem, recipe: Recipe, criterion: int, directions: Any = 0, seed: int = 0
     ) -> None:
         self._problem, self._recipe, self._directions = problem, recipe, directions
-        self._piles, self._stopped = new_piles(problem, recipe), threading.Event()
+        self._piles, self._stop = new_piles(problem, recipe), np.zeros(1, np.int64)
+        self._entries_per_call = max(_WORK_PER_CALL // work_per_entry(problem, criterion), 1)
         self._criterion, self._seed = criterion, seed
         self._idle_tools = [self._new_tools()]
 
@@ -53,7 +57,7 @@ class Grower:
                 wave = parallel_map(self._grow_part, roots, None)
                 parts = parts + wave
         finally:
-            self._stopped.set()
+            self._stop[0] = True
         for part in parts if np.any(self._directions) else ():
             _keep_within_bounds(part.tree.values, part.sites)
         return _grafted(parts) if len(parts) > 1 else parts[0].tree
@@ -63,7 +67,7 @@ class Grower:
         return self._idle_tools[0][0].scratch.columns[0]
 
     def _new_tools(self) -> tuple[Workshop, Dealer]:
-        settings = self._recipe, self._criterion, self._directions, self._seed
+        settings = self._recipe, self._criterion, self._directions, self._seed, self._stop
         return new_workshop(self._problem, *settings), new_dealer(self._problem)
 
     def _grow_part(self, root: tuple[Record, int]) -> _Part:
@@ -72,7 +76,7 @@ class Grower:
         try:
             growth = self._completed(growth)
         except BaseException:
-            self._stopped.set()
+            self._stop[0] = True
             raise
         n_nodes, n_codes = growth.progress[0][["n_nodes", "n_codes"]]
         (nodes, _, codes, values), sites = growth.tree, growth.sites[:n_nodes]
@@ -81,12 +85,20 @@ class Grower:
 
     def _completed(self, growth: Growth) -> Growth:
         try:
-            workshop, dealer = self._idle_tools.pop()
+            tools = self._idle_tools.pop()
         except IndexError:
-            workshop, dealer = self._new_tools()
-        while not (self._stopped.is_set() or grow_some(growth, workshop, dealer)):
+            tools = self._new_tools()
+        if growth.sites["n_entries"][0] <= self._entries_per_call:
+            growth = self._grown(growth, *tools, self._entries_per_call)
+        else:  # one node may take longer than Ctrl-C should wait
+            grow_some(growth, *tools, 0)  # compiles it where Ctrl-C can stop that
+            growth = interruptibly(partial(self._grown, growth, *tools, _WORK_PER_CALL))
+        self._idle_tools.append(tools)
+        return growth
+
+    def _grown(self, growth: Growth, workshop: Workshop, dealer: Dealer, per_call: int) -> Growth:
+        while not (self._stop[0] or grow_some(growth, workshop, dealer, per_call)):
             growth = with_room(growth, len(workshop.scratch.groups))
-        self._idle_tools.append((workshop, dealer))
         return growth
 
     def _most_to_set_aside(self, n_entries: int) -> int:

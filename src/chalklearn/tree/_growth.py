@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chalklearn._core.kernel import kernel
+from chalklearn._core.machine import atomic_read
 from chalklearn._core.types import Array, Indices, Matrix, Vector
 from chalklearn._core.views import matrix_at
 from chalklearn.tree._dealing import (
@@ -45,7 +46,6 @@ PROGRESS = np.dtype(
     + [("most_to_set_aside", "i8")],  # entries
     align=True,
 )
-_ENTRIES_PER_CALL = 10**7  # about 50 ms
 _FEWEST_ENTRIES_FOR_A_THREAD, _FEWEST_LEVELS_FOR_A_THREAD = 2**15, 3
 
 
@@ -60,6 +60,7 @@ class Workshop(NamedTuple):
     sums: Vector
     n_sums: int  # rows of that buffer, once it has a shape
     scratch: Scratch
+    stop: Indices
 
 
 class Growth(NamedTuple):
@@ -72,10 +73,10 @@ class Growth(NamedTuple):
 
 
 @kernel
-def grow_some(growth: Growth, workshop: Workshop, dealer: Dealer) -> bool:
-    """Work for a while, or until an array is full. Return whether the tree is complete."""
+def grow_some(growth: Growth, workshop: Workshop, dealer: Dealer, most_entries: int) -> bool:
+    """Examine about that many entries, or fill an array. Return whether the tree is complete."""
     progress, work = growth.progress[0], 0
-    while work < _ENTRIES_PER_CALL:
+    while work < most_entries and not atomic_read(workshop.stop):
         if progress.n_examined < progress.n_nodes:
             if progress.n_codes + len(workshop.scratch.groups) > len(growth.tree.codes):
                 return False
@@ -108,7 +109,7 @@ def _examine(growth: Growth, workshop: Workshop, at: int) -> None:
     if site.depth >= recipe.max_depth or node.n_rows < recipe.min_rows_split:
         return
     codes, values = growth.tree.codes[progress.n_codes :], workshop.features.levels.values
-    search = Search(recipe, criterion, workshop.terms, sums, entries, values, site)
+    search = Search(recipe, criterion, workshop.terms, sums, entries, values, site, workshop.stop)
     best = choose_column(search, workshop.features, workshop.scratch, codes)
     if best >= 0:
         column = workshop.scratch.columns[best]

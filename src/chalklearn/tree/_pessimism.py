@@ -100,7 +100,7 @@ def _prune_some(pruning: _Pruning, dealer: Dealer, pessimism: Pessimism) -> bool
     state, work = pruning.state[0], 0
     while state.height and work < _ROWS_PER_CALL:
         step = pruning.steps[state.height - 1]
-        work += step.stop - step.start + 10
+        work += step.stop - step.start + 10 + len(pruning.counts)
         if step.task == _JUDGE:
             _judge(pruning, step, pessimism)
         elif step.task == _DECIDE:

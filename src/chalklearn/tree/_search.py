@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chalklearn._core.kernel import kernel
+from chalklearn._core.machine import atomic_read
 from chalklearn._core.types import Array, Indices, Matrix, Vector
 from chalklearn.tree._impurity import (
     BLOCKS,
@@ -79,6 +80,7 @@ class Search(NamedTuple):
     entries: Indices
     values: Vector  # of the levels
     site: Record
+    stop: Indices  # a flag that another thread sets, when the tree is no longer wanted
 
 
 class Scratch(NamedTuple):
@@ -86,6 +88,11 @@ class Scratch(NamedTuple):
     groups: Array
     heap: Array
     seed: Indices
+
+
+@kernel(inline=True)
+def is_stopped(search: Search) -> bool:
+    return bool(atomic_read(search.stop))
 
 
 @kernel(inline=True)

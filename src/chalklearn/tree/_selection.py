@@ -20,6 +20,7 @@ from chalklearn.tree._search import (
     Search,
     assign,
     combine,
+    is_stopped,
     tolerance,
     uniform,
 )
@@ -52,6 +53,8 @@ def choose_column(search: Search, features: Features, scratch: Scratch, codes: I
     to_beat = least - 2 * tolerance(search) if least > 0 else -np.inf
     best, n_wanted = _NONE, recipe.max_features
     for at in range(len(columns)):
+        if is_stopped(search):
+            return _NONE
         # Selection sampling: every set of `max_features` columns is equally likely.
         if n_wanted < len(columns) - at and uniform(scratch.seed) * (len(columns) - at) >= n_wanted:
             continue

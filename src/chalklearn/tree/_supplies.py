@@ -54,7 +54,7 @@ def enlarged(array: Array, length: int) -> Array:
 
 
 def new_workshop(
-    problem: Problem, recipe: Recipe, code: int, directions: Any, seed: int
+    problem: Problem, recipe: Recipe, code: int, directions: Any, seed: int, stop: Indices
 ) -> Workshop:
     n_outputs, n_rows = shape = problem.targets.shape
     n_groups = int(problem.n_categories.max()) + 1
@@ -81,7 +81,16 @@ def new_workshop(
         np.empty(n_sums),
         GROUPS + n_groups,
         scratch,
+        stop,
     )
+
+
+def work_per_entry(problem: Problem, code: int) -> int:
+    """Return roughly the most that an entry costs the search, where two classes cost 1."""
+    n_outputs, n_rows = problem.targets.shape
+    n_sums = n_outputs * (4 * n_rows.bit_length() if code == ABSOLUTE_ERROR else problem.n_classes)
+    n_orderings = n_outputs * problem.n_classes if problem.n_categories.max() > 8 else 1
+    return int(max(n_sums * n_orderings // 4, 1))
 
 
 def _features(problem: Problem, recipe: Recipe, directions: Any) -> Features:

@@ -25,6 +25,7 @@ from chalklearn.tree._search import (
     assign,
     combine,
     is_large_enough,
+    is_stopped,
     tolerance,
     uniform,
 )
@@ -92,7 +93,7 @@ def _sweep(
             if is_valid and accept(search, column, ceiling - right):
                 column.below = _value(search, at - 1) if at > start else before
                 column.above = _value(search, at) if at < stop else after
-            if at == stop:
+            if at == stop or is_stopped(search):
                 return
             lead = max(column.gain - (ceiling - right), 0.0) if is_valid or not counts_cuts else 0.0
             next_run, length = end_of_run(entries, at), int(min(pace * lead, stop - at))
