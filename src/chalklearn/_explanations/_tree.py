@@ -181,4 +181,5 @@ def _caveat(tree: Tree, node: int, whole: Tree, merit: Array, is_chosen: Array) 
     if tree.is_leaf[node]:
         return "This node is a leaf: it is pure, or a limit or pruning stopped it."
     is_best = is_chosen.any() and merit[is_chosen][0] >= merit.max() - 1e-9 * abs(merit.max())
-    return "The tree chose otherwise: by a random draw, a constraint or pruning." * (not is_best)
+    reasons = "by a random draw, a constraint or pruning, or to ignore rounding error"
+    return f"The tree chose otherwise: {reasons}." * (not is_best)

@@ -112,6 +112,10 @@ def _coverage(model: Any) -> bool:
     return len(shares) == 2 and n_rows > 0 and all(0 <= share <= 1 for share in values)
 
 
+def _date_mask(model: Any) -> bool:
+    return _is(model._is_date, bool, model.n_features_in_)
+
+
 def _holds(attribute: str, *places: str) -> Callable[[Any], bool]:
     """A part's own constructor has checked it, so nothing else may stand in its place."""
     return lambda model: isinstance(getattr(model, attribute), tuple(map(class_at, places)))
@@ -132,5 +136,5 @@ _CHECKS = {
     "_weights": _all(_holds("_weights", "crf._weights.Weights"), _crf),
     "tree_": _holds("tree_", "tree._tree.Tree"),
     "_coverage": _coverage,
-    "_is_date": lambda model: _is(model._is_date, bool, model.n_features_in_),
+    "_is_date": _date_mask,
 }

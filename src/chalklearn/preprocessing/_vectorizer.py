@@ -26,7 +26,7 @@ from chalklearn.preprocessing._tokens import n_grams, split
 _COUNT_OR_SHARE = [allowed.COUNT, Interval(RealNotInt, 0, 1, closed="both")]
 
 
-class TextVectorizer(SnapshotMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[misc,call-arg]
+class TextVectorizer(SnapshotMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[misc]
     """Gives each document a sparse row, with a column for each term that `tokenize` finds.
 
     Parameters

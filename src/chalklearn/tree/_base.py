@@ -22,6 +22,7 @@ from chalklearn.tree._layout import in_preorder
 from chalklearn.tree._nodes import Structure
 from chalklearn.tree._pruning import prune_early, prune_reduced_error
 from chalklearn.tree._recipe import Recipe
+from chalklearn.tree._rounding import without_rounding_error
 from chalklearn.tree._rules import rule_table
 from chalklearn.tree._schema import encode, learn_schema, picks_columns, warn_of_identifiers
 from chalklearn.tree._sorting import sort_table
@@ -60,7 +61,7 @@ class BaseTree(SnapshotMixin, BaseEstimator):  # type: ignore[misc]
         "max_depth": [allowed.COUNT, None],
         "categorical_features": ["array-like", str, None],
     }
-    _shares_missing = _resists_identifiers = False
+    _shares_missing = _resists_identifiers = _resists_noise = False
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -155,7 +156,8 @@ class BaseTree(SnapshotMixin, BaseEstimator):  # type: ignore[misc]
             kept = np.flatnonzero(weights)
             X, targets, weights = X[kept], targets.take(kept, axis=1), weights[kept]
         n_categories, n_classes = self._schema.n_categories(X.shape[1]), int(self._widths().max())
-        return Problem(X, sort_table(X), n_categories, targets, n_classes, weights)
+        problem = Problem(X, sort_table(X), n_categories, targets, n_classes, weights)
+        return problem if self._resists_noise else without_rounding_error(problem)
 
     def _learn(self, problem: Problem, validation: tuple[Any, Any, Any] | None = None) -> None:
         tree = Tree(self._grow(problem), self.n_features_in_, self._widths(), self._shares_missing)

@@ -59,7 +59,7 @@ class C45Classifier(TreeClassifier):
         "min_samples_leaf": [allowed.POSITIVE],
         "subtree_raising": ["boolean"],
     }
-    _shares_missing = _resists_identifiers = True
+    _shares_missing = _resists_identifiers = _resists_noise = True
 
     def __init__(
         self,
