@@ -13,7 +13,7 @@ from chalklearn import datasets
 from chalklearn._cli.tables import _MODELS
 from chalklearn._tasks.candidates import _ENTRIES
 from chalklearn.linear_model import Ridge
-from chalklearn.naive_bayes import MultinomialNB
+from chalklearn.naive_bayes import MixedNB, MultinomialNB
 from chalklearn.pipeline import make_pipeline
 from chalklearn.preprocessing import TableEncoder, TextVectorizer
 from chalklearn.tree import C45Classifier
@@ -268,3 +268,14 @@ def test_bad_input_gives_one_line_and_changes_no_file(run, line, message):
     assert re.fullmatch(f"(Fitting .*\n|warning: .*\n)*error: .*{message}.*\n", result.stderr)
     assert result.stdout == ""
     assert {file: file.read_bytes() for file in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize("model", [C45Classifier(), MixedNB()], ids=str)
+def test_predict_judges_lost_columns_over_the_whole_file(run, model, monkeypatch):
+    monkeypatch.setattr("chalklearn._tasks.prediction.CHUNK_CELLS", 90)
+    X = pd.DataFrame({"soil": ["clay", "sand"] * 100, "depth": 1.5, "day": "2024-03-01"})
+    chalklearn.save(model.fit(X, [0, 1] * 100), "model")
+    served = X.assign(soil=X.soil.str.title(), depth=X.depth.where(X.index >= 60))
+    (line,) = run("predict model - --proba", served.to_csv(index=False)).stderr.splitlines()
+    assert "'soil' is unseen in 200 of 200 rows: it has 'Clay', where training had 'clay'" in line
+    assert "depth" not in line

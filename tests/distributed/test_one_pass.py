@@ -128,3 +128,11 @@ def test_wide_sparse_least_squares_is_refused():
     wide = sparse.random(600, 1001, 0.01, "csr", rng=0)
     with pytest.raises(ValueError, match="up to 1,000 columns"):
         fit(Ridge(), cut(wide), cut(TARGET))
+
+
+def test_a_model_of_raw_tables_keeps_its_dates_and_what_to_expect():
+    table = pd.DataFrame({"tree": NAMES, "day": [f"2024-03-0{k + 1}" for k in LABELS]})
+    model = fit(MixedNB(), cut(table), cut(pd.Series(LABELS)))
+    assert model._coverage == MixedNB().fit(table, LABELS)._coverage
+    with pytest.warns(UserWarning, match="'tree' is unseen"):
+        assert model.score(table.assign(tree="yew"), LABELS) == 1

@@ -81,3 +81,11 @@ def test_a_mixed_table_multiplies_the_two_models_evidence(frame):
     )
     unmeasured = frame({"size": [None], "colour": ["blue"]})
     assert_allclose(model.predict_proba(unmeasured), by_colour.predict_proba([["blue"]]))
+
+
+@pytest.mark.parametrize("cls", [BernoulliNB, CategoricalNB, GaussianNB, MixedNB, MultinomialNB])
+def test_a_damaged_sparse_matrix_is_refused(cls):
+    bad = sparse.csc_array(([1.0], [2**30], [0, 1]), shape=(2, 1))
+    for X, y in (bad, [0, 1]), ([[0], [1]], bad):
+        with pytest.raises((ValueError, TypeError), match=r"(?i)sparse"):
+            cls().fit(X, y)

@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import sklearn
 from numpy.testing import assert_allclose
 from scipy import sparse
 
-from chalklearn.preprocessing import TableEncoder
+from chalklearn.preprocessing import TableEncoder, TextVectorizer
+from tests.helpers import needs_peer
 
 COLUMNS = {
     "age": [20, 40, None, 30],
@@ -82,3 +84,31 @@ def test_a_value_of_the_wrong_kind_names_its_column(name, value):
     model = TableEncoder().fit(X := pd.DataFrame(COLUMNS))
     with pytest.raises(ValueError, match=f"'{name}'"):
         model.transform(X.assign(**{name: value}))
+
+
+@pytest.mark.parametrize("unit", [1e-211, 1e-160, 1e200])
+def test_numbers_of_any_size_are_standardised(unit):
+    X = np.array([[1], [2], [np.nan], [6]])
+    assert_allclose(TableEncoder().fit_transform(X * unit), TableEncoder().fit_transform(X))
+
+
+def test_a_constant_with_rounding_error_is_not_magnified():
+    assert abs(TableEncoder().fit_transform([[0.1 + 0.2], [0.3]] * 10)).max() < 1e-15
+
+
+@needs_peer("scikit-learn", (1, 9))
+@pytest.mark.parametrize(
+    ("interface", "cls"), [("sparray", sparse.csr_array), ("spmatrix", sparse.csr_matrix)]
+)
+def test_sparse_results_follow_the_sparse_interface(interface, cls):
+    with sklearn.config_context(sparse_interface=interface):
+        assert type(TableEncoder().fit_transform(pd.DataFrame(COLUMNS))) is cls
+        vectorizer = TextVectorizer("tfidf")
+        assert type(vectorizer.fit_transform(COLUMNS["note"])) is cls
+        assert type(vectorizer.transform(COLUMNS["note"])) is cls
+
+
+@pytest.mark.parametrize("cls", [TableEncoder, TextVectorizer])
+def test_sparse_input_is_refused_unread(cls):
+    with pytest.raises(TypeError, match="sparse"):
+        cls().fit(sparse.csc_array(([1.0], [2**30], [0, 1]), shape=(2, 1)))

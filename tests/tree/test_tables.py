@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
@@ -15,6 +16,7 @@ from chalklearn.tree import (
     DecisionTreeRegressor,
     ID3Classifier,
 )
+from tests.helpers import needs_peer
 from tests.tree.tables import mixed, weather
 
 each_tree = pytest.mark.parametrize(
@@ -182,3 +184,38 @@ def test_a_column_may_be_named_from_dtype():
     X = pd.DataFrame({"size": [1, 2, 3], "from_dtype": [1, 2, 3]})
     model = DecisionTreeClassifier(categorical_features="from_dtype").fit(X, [0, 1, 0])
     assert model.categories_ == {1: [1, 2, 3]}
+
+
+def damaged(layout):
+    X = sparse.csr_array(np.eye(4)).asformat(layout)
+    (X.coords[0] if layout == "coo" else X.indices)[-1] = 2**30
+    return X
+
+
+@pytest.mark.parametrize("layout", ["csr", "csc", "coo", "bsr"])
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda model, bad: model.fit(bad, np.eye(4), check_input=False),
+        lambda model, bad: model.fit(np.eye(4), bad),
+        lambda model, bad: model.fit(np.eye(4), np.eye(4), X_val=bad, y_val=np.eye(4)),
+        lambda model, bad: model.prune(np.eye(4), bad),
+        lambda model, bad: model.predict(bad, check_input=False),
+        lambda model, bad: model.decision_path(bad, check_input=False),
+        lambda model, bad: model.tree_.apply(bad),
+        lambda model, bad: model.tree_.decision_path(bad),
+    ],
+)
+def test_a_damaged_sparse_matrix_is_refused(layout, use):
+    with pytest.raises(ValueError, match="damaged sparse matrix"):
+        use(DecisionTreeRegressor().fit(np.eye(4), np.eye(4)), damaged(layout))
+
+
+@needs_peer("scikit-learn", (1, 9))
+@pytest.mark.parametrize(
+    ("interface", "cls"), [("sparray", sparse.csr_array), ("spmatrix", sparse.csr_matrix)]
+)
+def test_paths_follow_the_sparse_interface(interface, cls):
+    X, y = weather()
+    with sklearn.config_context(sparse_interface=interface):
+        assert type(ID3Classifier().fit(X, y).decision_path(X)) is cls

@@ -60,7 +60,7 @@ def estimate_normals(
     overall, is_seen = np.nan_to_num(pooled.variance(ddof=0)), moments.weight > 0
     means = np.where(is_seen, moments.mean, pooled.mean)
     varies = (overall > 0) | (means != means[0]).any(axis=0) | moments.offset.any(axis=0)
-    if (is_tiny := varies & (overall < _LEAST_VARIANCE)).any():
+    if (is_tiny := varies & (np.minimum(overall, pooled.scatter) < _LEAST_VARIANCE)).any():
         name = names[is_tiny.argmax()]
         raise ValueError(f"Column {name!r} is too small to square in float64. Rescale it.")
     variances = np.where(is_seen, moments.variance(ddof=0), overall)
