@@ -24,7 +24,7 @@ X = np.random.default_rng(0).normal(size=(100_000, 3))
 )
 def test_ctrl_c_arrives_while_the_first_node_is_searched(model, y, request):
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))  # noqa: PT021
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     calls, has_arrived = [], threading.Event()
 
     def interrupt(kernel, arguments):
