@@ -1,5 +1,6 @@
 """What every naive Bayes model does: count by class, and apply Bayes' rule in logs."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from chalklearn._core import parameters as allowed
 from chalklearn._core.alerts import warn
 from chalklearn._core.checks import check_numbers, check_weights, refuse_no_weight
+from chalklearn._core.coverage import coverage_of
 from chalklearn._core.fitting import fitting
 from chalklearn._core.labels import check_labels, class_numbers, classes_of
 from chalklearn._core.snapshots import SnapshotMixin
@@ -62,9 +64,16 @@ class NaiveBayes(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore
         """Keep the statistics as `_kept_as`, and estimate the model from them."""
         raise NotImplementedError
 
+    def _record_coverage(self, n_rows: int) -> None:
+        """A model of raw tables notes how often it should meet missing and unseen values."""
+
     def _log_likelihood(self, X: Any) -> Matrix:
         """Return Σ_j ln P(x_j | class), with a column for each class."""
         raise NotImplementedError
+
+    def _relative_log_likelihood(self, X: Any) -> Matrix:
+        """The same, but it may leave out terms that all classes share."""
+        return self._log_likelihood(X)
 
     def _log_prior(self) -> Vector:
         return np.asarray(self.class_log_prior_)
@@ -72,7 +81,7 @@ class NaiveBayes(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore
     def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Estimate the model from X and its labels. A weight counts its row that many times."""
         with fitting(self) as attempt:
-            attempt.start_afresh("_statistics")
+            attempt.start_afresh("_statistics", "_coverage")
             return self._add(X, y, None, sample_weight, is_partial=False)
 
     def partial_fit(
@@ -92,6 +101,7 @@ class NaiveBayes(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore
         y, weights = check_labels(self, y, n_rows), check_weights(weights, n_rows, "sample_weight")
         if is_first:
             refuse_no_weight(weights)
+        n_rows_before = 0 if is_first else self._n_rows_seen()
         self.classes_ = classes_of(self, y, classes, is_partial=is_partial)
         labels = class_numbers(y, self.classes_, "y")
         rows = Labelled(labels, np.ones(n_rows) if weights is None else weights, len(self.classes_))
@@ -99,12 +109,20 @@ class NaiveBayes(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore
         self.class_count_: Vector = counts if is_first else self.class_count_ + counts
         statistics, earlier = self._summarise(X, rows), getattr(self, self._kept_as, None)
         self._estimate(statistics if earlier is None else merge(earlier, statistics))
+        self._record_coverage(n_rows_before + n_rows)
         return self
+
+    def _n_rows_seen(self) -> int:
+        coverage = coverage_of(self)
+        return coverage.n_rows if coverage else int(np.sum(self.class_count_))
 
     def predict_joint_log_proba(self, X: Table) -> Matrix:
         """Return ln P(x, class) = ln P(class) + Σ_j ln P(x_j | class)."""
+        return self._joint(X, self._log_likelihood)
+
+    def _joint(self, X: Table, log_likelihood: Callable[[Any], Matrix]) -> Matrix:
         check_is_fitted(self, "classes_")
-        joint = self._log_likelihood(self._read(X, reset=False)[0])
+        joint = log_likelihood(self._read(X, reset=False)[0])
         joint += self._log_prior()
         if joint.shape[1] != len(self.classes_) or not joint.max() < np.inf:
             raise ValueError("X is too large for float64, or the model's attributes are damaged.")
@@ -124,7 +142,7 @@ class NaiveBayes(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore
         return np.asarray(np.asarray(self.classes_)[best])
 
     def _scores(self, X: Table) -> Matrix:
-        joint = self.predict_joint_log_proba(X)
+        joint = self._joint(X, self._relative_log_likelihood)
         if joint.min() == -np.inf and (is_lost := joint.max(axis=1) == -np.inf).any():
             warn(
                 f"{is_lost.sum()} rows, the first being row {is_lost.argmax()}, have probability "
