@@ -4,7 +4,7 @@ import threading
 import numpy as np
 import pytest
 
-from chalklearn._core.interruptible import interruptibly
+from chalklearn._core.interruptible import factorise_interruptibly
 
 LARGE = np.broadcast_to(1.0, (2000, 2000))
 
@@ -18,12 +18,12 @@ def test_ctrl_c_does_not_wait_for_a_long_call(hears_ctrl_c):
         has_ended.set()
 
     with pytest.raises(KeyboardInterrupt):
-        interruptibly(long_call, LARGE)
+        factorise_interruptibly(long_call, LARGE)
     assert not has_ended.is_set()
     may_end.set()
 
 
 def test_a_long_call_gives_its_result_or_its_error():
-    assert interruptibly(np.sum, LARGE, axis=0)[0] == 2000
+    assert factorise_interruptibly(np.sum, LARGE, axis=0)[0] == 2000
     with pytest.raises(ValueError, match="axis"):
-        interruptibly(np.sum, LARGE, axis=2)
+        factorise_interruptibly(np.sum, LARGE, axis=2)

@@ -16,6 +16,7 @@ from sklearn.model_selection import KFold
 
 from chalklearn import load, save
 from chalklearn._model_files._archive import VERSION
+from chalklearn.hmm import GaussianHMM
 from chalklearn.linear_model import LinearRegression, Ridge, RidgeCV
 from chalklearn.naive_bayes import CategoricalNB
 from chalklearn.neighbors import KNeighborsClassifier
@@ -61,6 +62,11 @@ def test_a_stored_file_takes_a_parameter_that_it_lacks(path):
     loaded = through(path, model.set_params(alpha=4, solver="auto").fit(X, CLASSES))
     assert (loaded.alpha, loaded.solver_) == (4, "lbfgs")
     assert_array_equal(loaded.fit(X, CLASSES).coef_, type(model)(C=0.25).fit(X, CLASSES).coef_)
+
+
+def test_a_prior_that_was_left_out_is_not_stored_as_given(path):
+    for model in GaussianHMM(2, random_state=0), GaussianHMM(2, covars_prior=0.01, random_state=0):
+        assert_array_equal(through(path, model).fit(X / 1000).covars_, model.fit(X / 1000).covars_)
 
 
 def layout(item):

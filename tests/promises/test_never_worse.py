@@ -189,7 +189,7 @@ def peer_class(name):
 
 
 def outcome(cls, library, judge, settings, columns):
-    """Return the scores for each seed, and whether it brought a warning."""
+    """Return each seed's scores, with -1 for any that is useless, and whether it warned."""
     scores = []
     for seed in SEEDS:
         model = cls(**settings, **settings_with(library, cls.__name__))
@@ -199,7 +199,7 @@ def outcome(cls, library, judge, settings, columns):
             warnings.simplefilter("always")
             warnings.simplefilter("ignore", ConvergenceWarning)  # which says nothing of columns
             found = judge(model, *table_of(columns, seed))
-        scores.append((found, bool(said)))
+        scores.append((np.maximum(found, -1), bool(said)))
     return map(np.array, zip(*scores, strict=True))
 
 

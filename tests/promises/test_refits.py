@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from chalklearn._core import snapshots
 from chalklearn.pipeline import make_pipeline
 from chalklearn.preprocessing import StandardScaler
 from tests.helpers import short_fits
@@ -25,7 +26,8 @@ def at_each_return(work, look, every=1):
     def pause(frame, event, _):
         module = frame.f_globals.get("__name__", "")
         is_ours = module.startswith("chalklearn.") and "._core." not in module
-        if event == "return" and is_ours and next(returns) % every == 0:
+        may_pause = is_ours and not snapshots.lock._is_owned()
+        if event == "return" and may_pause and next(returns) % every == 0:
             looks.append(other.submit(look).result())
 
     looks = []

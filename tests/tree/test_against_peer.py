@@ -120,7 +120,16 @@ def test_export_text(options):
         assert chalklearn.tree.export_text(ours, **options, **more) == expected
 
 
-def test_ties_go_to_the_first_column_whatever_the_seed():
+def test_a_tie_goes_to_the_column_that_gained_most_at_the_root():
+    rng, shares = np.random.default_rng(0), []
+    for _ in range(10):
+        table = rng.normal(size=(60, 3))
+        model = DecisionTreeRegressor().fit(table, 3 * table[:, 2] + rng.normal(size=60))
+        shares.append(np.mean(model.tree_.feature[model.tree_.n_node_samples == 2] == 2))
+    assert shares == [1] * 10  # any column separates two rows
+
+
+def test_a_tie_between_equal_columns_goes_to_the_first_whatever_the_seed():
     twins = np.tile(X[:, :1], 3)
     for seed in range(5):
         model = DecisionTreeClassifier(random_state=seed).fit(twins, CLASSES)

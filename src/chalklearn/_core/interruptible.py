@@ -1,30 +1,40 @@
-"""Letting Ctrl-C through while one long library call runs."""
+"""Letting Ctrl-C through during one long call that releases the GIL."""
 
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import copy_context
+from functools import partial
 from typing import Any, TypeVar
 
 from chalklearn._core.types import Matrix
 
 Result = TypeVar("Result")
 
+_SECONDS_BETWEEN_CHECKS = 0.05
 _LEAST_WORK = 1e9  # rows × columns × the fewer of the two: about half a second
 
 
-def interruptibly(factorise: Callable[..., Result], A: Matrix, **options: Any) -> Result:
-    """Return factorise(A), which must release the GIL and leave A as it is.
+def interruptibly(work: Callable[[], Result]) -> Result:
+    """Return work(). The main thread, which alone gets signals, waits while another does it.
 
-    Python handles a signal only between calls, so a long one runs on another thread while this one
-    waits. Nothing can stop it: after Ctrl-C it runs to its end, and its result is dropped.
+    After Ctrl-C the work runs on, until it ends or the caller tells it to stop.
     """
-    is_main = threading.current_thread() is threading.main_thread()
-    if A.size * min(A.shape) < _LEAST_WORK or not is_main:
-        return factorise(A, **options)
-    worker = ThreadPoolExecutor(1, thread_name_prefix="chalklearn-lapack")
-    call = worker.submit(copy_context().run, lambda: factorise(A, **options))
-    worker.shutdown(wait=False)
-    while not call.done():
-        wait([call], timeout=0.05)  # a signal that another thread receives does not end a wait
-    return call.result()
+    if threading.current_thread() is not threading.main_thread():
+        return work()
+    executor = ThreadPoolExecutor(1, "chalklearn-call")
+    try:
+        future = executor.submit(copy_context().run, work)
+    except RuntimeError:  # no thread can start, as when Python is exiting
+        return work()
+    finally:
+        executor.shutdown(wait=False)
+    while not future.done():
+        wait([future], _SECONDS_BETWEEN_CHECKS)  # not every system wakes a wait for a signal
+    return future.result()
+
+
+def factorise_interruptibly(factorise: Callable[..., Result], A: Matrix, **options: Any) -> Result:
+    """Return factorise(A). Nothing can stop LAPACK, so after Ctrl-C its result is dropped."""
+    work = partial(factorise, A, **options)
+    return work() if A.size * min(A.shape) < _LEAST_WORK else interruptibly(work)

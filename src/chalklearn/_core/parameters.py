@@ -40,6 +40,12 @@ def check_argument(caller: str, name: str, value: object, *constraints: object) 
     validate_parameter_constraints({name: list(constraints)}, {name: value}, caller)
 
 
+class Default(float):
+    """A default value, as opposed to the same number given by the user."""
+
+    __slots__ = ()
+
+
 def keep_parameters(estimator: Any, arguments: dict[str, Any]) -> None:
     """Store a constructor's `locals()` untouched, as the estimator protocol requires."""
     for name, value in arguments.items():

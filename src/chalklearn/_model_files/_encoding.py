@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from chalklearn._core.parameters import Default
 from chalklearn._core.sparse_checks import refuse_damaged
 from chalklearn._core.types import Array
 from chalklearn._model_files._catalogue import (
@@ -37,6 +38,8 @@ class Encoder:
         if "memory" in parameters:  # a cache belongs to one machine, and holds pickles
             parameters["memory"] = None
         state = {k: v for k, v in vars(model).items() if k not in parameters}
+        # Stored, such a default would come back as a value that the user gave.
+        parameters = {k: v for k, v in parameters.items() if not isinstance(v, Default)}
         requests = state.pop("_metadata_request", None)
         if strays := [name for name in state if not is_state(type(model), name)]:
             raise _refusal(state[strays[0]], f"{where}.{strays[0]}")

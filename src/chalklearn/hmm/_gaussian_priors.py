@@ -3,6 +3,7 @@
 import numpy as np
 
 from chalklearn._core.alerts import warn
+from chalklearn._core.parameters import Default
 from chalklearn._core.types import Array, Vector
 from chalklearn._numerics.covariances import Covariances, variances_of
 from chalklearn._numerics.spacing import Spacing
@@ -10,13 +11,6 @@ from chalklearn._numerics.spacing import Spacing
 _GAPS_IN_A_DEVIATION = 20  # of a Gaussian, the median gap between 65 quantiles is σ / 20
 _LIGHT, _HEAVY = 0.1, 1.0  # the most that the prior may weigh, in typical rows
 _FEW_ROWS = 10  # for each state, or for each row of its matrix: the prior is then at its heaviest
-
-
-class Default(float):
-    """A default value, as opposed to the same number given by the user."""
-
-    __slots__ = ()
-
 
 MIN_COVAR, COVARS_PRIOR = Default(0.001), Default(0.01)
 

@@ -12,7 +12,7 @@ from chalklearn._core.alerts import warn
 from chalklearn._core.checks import check_numbers, column_names, listed_columns
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.fitting import fitting
-from chalklearn._core.interruptible import interruptibly
+from chalklearn._core.interruptible import factorise_interruptibly
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import StrOptions, is_cloning_for_ransac
 from chalklearn._core.threads import blas_threads_for, single_threaded_blas
@@ -244,7 +244,7 @@ class LinearRegression(_LeastSquares):
 
     def _coefficients(self, factor: Factor, alpha: float) -> Matrix:
         size = min(factor.n_rows, self.n_features_in_)
-        s = interruptibly(np.linalg.svd, factor.R, compute_uv=False)
+        s = factorise_interruptibly(np.linalg.svd, factor.R, compute_uv=False)
         self.singular_ = np.append(s, np.zeros(size))[:size]
         if self.tol not in (0, _DEFAULT_TOL) and not self.positive:
             whole = decompose(factor, self.fit_intercept)

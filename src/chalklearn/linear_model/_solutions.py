@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from chalklearn._core.interruptible import interruptibly
+from chalklearn._core.interruptible import factorise_interruptibly
 from chalklearn._core.types import Indices, Matrix, Vector
 from chalklearn.linear_model._factor import LEAST_PIVOT, Factor, column_norms
 
@@ -122,7 +122,9 @@ def _graded_qr(A: Matrix) -> tuple[Matrix, Matrix, Indices]:
 
 
 def _pivoted_qr(A: Matrix) -> tuple[Matrix, Matrix, Indices]:
-    Q, T, order = interruptibly(linalg.qr, A, mode="economic", pivoting=True, check_finite=False)
+    Q, T, order = factorise_interruptibly(
+        linalg.qr, A, mode="economic", pivoting=True, check_finite=False
+    )
     return Q, T, order
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, sparse
 
-from chalklearn._core.interruptible import interruptibly
+from chalklearn._core.interruptible import factorise_interruptibly
 from chalklearn._core.memory import require_memory, row_blocks
 from chalklearn._core.threads import blas_threads_for, parallel_map, single_threaded_blas
 from chalklearn._core.types import Array, Matrix, Vector
@@ -65,7 +65,7 @@ def _is_graded(R: Matrix) -> bool:
 
 def _svd(R: Matrix) -> tuple[Matrix, Vector, Matrix]:
     if not _is_graded(R):
-        U, s, Vt = interruptibly(np.linalg.svd, R, full_matrices=False)
+        U, s, Vt = factorise_interruptibly(np.linalg.svd, R, full_matrices=False)
         return U, s, Vt.T
     # Jacobi's method is slower, and as accurate in a column of millimetres as in one of miles.
     is_wide = len(R) < R.shape[1]

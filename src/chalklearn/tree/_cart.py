@@ -35,7 +35,8 @@ splitter : "best" or "random", default="best"
     max_features : int, float, "sqrt", "log2" or None, default=None
         How many columns each node draws, from those that vary in it. None takes all.
     random_state : int, RandomState or None, default=None
-        Seeds those draws and the random splitter. Of tied tests, the first column's always wins.
+        Seeds those draws and the random splitter, and with either the order in which columns win
+        ties. Otherwise a tie goes to the column with the most gain at the root, or the first.
     max_leaf_nodes : int or None, default=None
         Split the leaf with the most gain first, until there are this many.
     min_impurity_decrease : float, default=0

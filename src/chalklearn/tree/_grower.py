@@ -5,16 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from chalklearn._core.interruptible import interruptibly
 from chalklearn._core.threads import parallel_map, thread_count
 from chalklearn._core.types import Array, Indices, Matrix
 from chalklearn.tree._dealing import Dealer
 from chalklearn.tree._growth import Growth, Workshop, grow_some
-from chalklearn.tree._interrupts import interruptibly
 from chalklearn.tree._nodes import Record, Structure
 from chalklearn.tree._recipe import C45, NO_LIMIT, Recipe
 from chalklearn.tree._supplies import (
     Problem,
     new_dealer,
+    new_features,
     new_piles,
     new_workshop,
     root_site,
@@ -45,6 +46,7 @@ class Grower:
         self._piles, self._stop = new_piles(problem, recipe), np.zeros(1, np.int64)
         self._entries_per_call = max(_WORK_PER_CALL // work_per_entry(problem, criterion), 1)
         self._criterion, self._seed = criterion, seed
+        self._features = new_features(problem, recipe, directions, seed)
         self._idle_tools = [self._new_tools()]
 
     def grow(self) -> Structure:
@@ -67,7 +69,7 @@ class Grower:
         return self._idle_tools[0][0].scratch.columns[0]
 
     def _new_tools(self) -> tuple[Workshop, Dealer]:
-        settings = self._recipe, self._criterion, self._directions, self._seed, self._stop
+        settings = self._recipe, self._criterion, self._features, self._seed, self._stop
         return new_workshop(self._problem, *settings), new_dealer(self._problem)
 
     def _grow_part(self, root: tuple[Record, int]) -> _Part:

@@ -13,6 +13,7 @@ from chalklearn.tree._nodes import EACH_VALUE, SUBSET, THRESHOLD, Record
 from chalklearn.tree._recipe import C45, CART, ID3
 from chalklearn.tree._search import (
     NOTHING,
+    ROUNDING,
     TOTAL,
     UNKNOWN,
     WHOLE,
@@ -30,6 +31,7 @@ from chalklearn.tree._thresholds import find_threshold
 FEATURE = np.dtype(
     [
         ("n_categories", "i8"),  # none if it holds numbers
+        ("priority", "f8"),  # in a tie between columns; of equals, the first wins
         ("direction", "i1"),  # of its monotonic constraint
         ("has_zero", "?"),
         ("is_averaged", "?"),  # whether C4.5's average gain includes it
@@ -37,6 +39,7 @@ FEATURE = np.dtype(
     align=True,
 )
 _NONE = -1
+_LEAST_SHARE = 1 / 32  # of the best gain: a lesser one is slow to find, and gives no priority
 
 
 class Features(NamedTuple):
@@ -51,7 +54,8 @@ def choose_column(search: Search, features: Features, scratch: Scratch, codes: I
     columns = scratch.columns[: _list_varying_columns(search, features, scratch.columns)]
     least = recipe.min_gain * (weight if recipe.algorithm == ID3 else 1.0)
     to_beat = least - 2 * tolerance(search) if least > 0 else -np.inf
-    best, n_wanted = _NONE, recipe.max_features
+    best, n_wanted, priority_to_beat = _NONE, recipe.max_features, np.inf
+    is_ranking = _ranks_columns(search, len(features.facts))
     for at in range(len(columns)):
         if is_stopped(search):
             return _NONE
@@ -59,11 +63,37 @@ def choose_column(search: Search, features: Features, scratch: Scratch, codes: I
         if n_wanted < len(columns) - at and uniform(scratch.seed) * (len(columns) - at) >= n_wanted:
             continue
         n_wanted -= 1
-        columns[at].gain = to_beat
-        _find_test(search, columns[at], scratch, codes)
-        if columns[at].is_found and recipe.algorithm != C45:
-            best, to_beat = at, columns[at].gain
+        column, priority = columns[at], features.facts[columns[at].feature].priority
+        needed = to_beat - 2 * tolerance(search) * (priority > priority_to_beat + ROUNDING)
+        column.gain = _LEAST_SHARE * needed if is_ranking else needed
+        _find_test(search, column, scratch, scratch.codes)
+        is_best = column.is_found and not (is_ranking and column.gain <= needed + tolerance(search))
+        if is_best and recipe.algorithm != C45:
+            best, to_beat, priority_to_beat = at, column.gain, priority
+            for i in range(column.n_codes if column.n_categories else 0):
+                codes[i] = scratch.codes[i]
+    if is_ranking:
+        _set_priorities(search, features.facts, columns, _LEAST_SHARE * to_beat)
     return _best_gain_ratio(search, features.facts, columns) if recipe.algorithm == C45 else best
+
+
+@kernel(inline=True)
+def _ranks_columns(search: Search, n_features: int) -> bool:
+    """In a node of a few rows many tests tie, and the likeliest to hold on new rows is that of
+    the column which told the most about all the rows. So CART ranks the columns at its root.
+    """
+    recipe = search.recipe
+    is_drawn = recipe.is_random or recipe.max_features < n_features
+    return (
+        recipe.algorithm == CART and search.site.depth == 0 < recipe.max_depth - 1 and not is_drawn
+    )
+
+
+@kernel(inline=True)
+def _set_priorities(search: Search, facts: Array, columns: Array, least_gain: float) -> None:
+    for at in range(len(columns)):
+        if columns[at].is_found and columns[at].gain > max(least_gain, 0.0) + 2 * tolerance(search):
+            facts[columns[at].feature].priority = columns[at].gain / search.site.cost
 
 
 @kernel(inline=True)

@@ -54,7 +54,7 @@ def enlarged(array: Array, length: int) -> Array:
 
 
 def new_workshop(
-    problem: Problem, recipe: Recipe, code: int, directions: Any, seed: int, stop: Indices
+    problem: Problem, recipe: Recipe, code: int, features: Features, seed: int, stop: Indices
 ) -> Workshop:
     n_outputs, n_rows = shape = problem.targets.shape
     n_groups = int(problem.n_categories.max()) + 1
@@ -69,6 +69,7 @@ def new_workshop(
     scratch = Scratch(
         np.zeros(len(problem.n_categories), COLUMN),
         np.zeros(n_groups, GROUP),
+        np.zeros(n_groups, np.int64),
         np.empty(max(n_groups, n_rows if code == ABSOLUTE_ERROR else 0), ITEM),
         np.random.SeedSequence(seed).generate_state(1, np.uint64),
     )
@@ -76,7 +77,7 @@ def new_workshop(
         recipe,
         Criterion(code, n_outputs, block),
         problem.targets,
-        _features(problem, recipe, directions),
+        features,
         Terms(np.empty(n_rows), slots, *moments),
         np.empty(n_sums),
         GROUPS + n_groups,
@@ -93,9 +94,11 @@ def work_per_entry(problem: Problem, code: int) -> int:
     return int(max(n_sums * n_orderings // 4, 1))
 
 
-def _features(problem: Problem, recipe: Recipe, directions: Any) -> Features:
+def new_features(problem: Problem, recipe: Recipe, directions: Any, seed: int) -> Features:
     facts, levels = np.zeros(len(problem.n_categories), FEATURE), problem.table.levels
     facts["n_categories"], facts["direction"] = problem.n_categories, directions
+    if recipe.is_random or recipe.max_features < len(facts):  # the root will not try them all
+        facts["priority"] = np.random.default_rng(seed).random(len(facts))
     if recipe.algorithm != CART:
         facts["has_zero"] = np.diff(levels.starts) < len(problem.weights)
         facts["is_averaged"] = is_averaged(problem.n_categories, problem.weights.sum())
