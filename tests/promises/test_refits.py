@@ -3,6 +3,7 @@
 import pickle
 import sys
 import threading
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -19,6 +20,12 @@ from tests.promises.cases import CASES
 pytestmark = [short_fits, pytest.mark.long]
 
 
+def holds_a_lock(frame):
+    """Before Python 3.12, `cached_property` holds one for all the objects of a class."""
+    callers = (caller.f_code.co_qualname for caller, _ in traceback.walk_stack(frame))
+    return snapshots.lock._is_owned() or "cached_property.__get__" in callers
+
+
 def at_each_return(work, look, every=1):
     """Run `work`. As functions of ours return, pause it while another thread calls `look`."""
     returns = iter(range(10**9))
@@ -26,8 +33,7 @@ def at_each_return(work, look, every=1):
     def pause(frame, event, _):
         module = frame.f_globals.get("__name__", "")
         is_ours = module.startswith("chalklearn.") and "._core." not in module
-        may_pause = is_ours and not snapshots.lock._is_owned()
-        if event == "return" and may_pause and next(returns) % every == 0:
+        if event == "return" and is_ours and not holds_a_lock(frame) and next(returns) % every == 0:
             looks.append(other.submit(look).result())
 
     looks = []

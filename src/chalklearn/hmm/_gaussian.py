@@ -7,7 +7,7 @@ from sklearn.utils.validation import validate_data
 
 from chalklearn._core.checks import check_finite_table, check_numbers, with_plain_names
 from chalklearn._core.docstrings import with_sections
-from chalklearn._core.parameters import NOT_NEGATIVE, keep_parameters
+from chalklearn._core.parameters import NOT_NEGATIVE, Default, keep_parameters
 from chalklearn._core.types import Array, Matrix, Seed, Vector
 from chalklearn._numerics.covariances import (
     COVARIANCE_TYPES,
@@ -23,7 +23,6 @@ from chalklearn.hmm._gaussian_learner import GaussianLearner, Priors
 from chalklearn.hmm._gaussian_priors import (
     COVARS_PRIOR,
     MIN_COVAR,
-    Default,
     shrinkage,
     warn_if_swamped,
 )
