@@ -93,6 +93,11 @@ def _machine(model: Any) -> bool:
     )
 
 
+def _sigmoids(model: Any) -> bool:
+    sigmoids, n_pairs = model._sigmoids, len(model._machine.intercepts)
+    return _is(sigmoids, float, 2, n_pairs) and bool(np.isfinite(sigmoids).all())
+
+
 def _crf(model: Any) -> bool:
     ((offsets, labels), states, moves), k = model._weights, len(model.classes_)
     return (
@@ -123,6 +128,7 @@ _CHECKS = {
     "_index": _all(_holds("_index", "neighbors._index.Index"), _index),
     "_affinity": _all(_holds("_affinity", *_AFFINITIES), _affinity),
     "_machine": _all(_holds("_machine", "svm._machine.Machine"), _machine),
+    "_sigmoids": _sigmoids,
     "_weights": _all(_holds("_weights", "crf._weights.Weights"), _crf),
     "tree_": _holds("tree_", "tree._tree.Tree"),
 }

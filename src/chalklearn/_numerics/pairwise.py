@@ -15,6 +15,7 @@ from chalklearn._core.memory import aligned_zeros, read_only
 from chalklearn._core.types import Checked, Matrix, Vector
 from chalklearn._numerics.products import affine
 from chalklearn._numerics.rows import Rows, add_row, as_rows
+from chalklearn._numerics.stored_columns import StoredColumns
 from chalklearn._numerics.vectors import copy
 
 PANEL_WIDTH = 128
@@ -41,12 +42,15 @@ class Reference:
     A squared distance from them is within `error` (‖q‖² + ‖x‖²) of the truth, in units of `unit`².
     """
 
+    _stored: StoredColumns | None = None  # for sparse rows
+
     def __init__(self, X: Checked, dtype: Any) -> None:
         n_rows, n_columns = X.shape
         self.dtype, self.n_rows, self.is_sparse = dtype, n_rows, sparse.issparse(X)
         if self.is_sparse:
             self.origin, n_terms = None, int(np.diff(X.indptr).max())
-            self.unit = power_of_two_near(np.abs(X.data).max(initial=0))
+            self._stored = StoredColumns(X)
+            self.unit = power_of_two_near(largest_entry(X))
         else:
             sample = X[:: max(n_rows // _SAMPLE_ROWS, 1)].astype(np.float64)
             self.origin, n_terms = np.sort(sample, axis=0)[len(sample) // 2], n_columns
@@ -68,15 +72,16 @@ class Reference:
     def _moved(self, Q: Checked) -> tuple[Checked, Vector]:
         with np.errstate(over="ignore"):  # an infinite bound only sends callers to `distances`
             if self.is_sparse:
-                moved = Q.astype(np.float64) / self.unit
-                return moved.astype(self.dtype), moved.multiply(moved).sum(axis=1)
+                moved = in_unit(Q, self.unit)
+                shared = self._stored.select(moved) if self._stored else moved
+                return shared.astype(self.dtype), moved.multiply(moved).sum(axis=1)
             moved = (Q - self.origin) / self.unit
             return moved.astype(self.dtype, copy=False), np.einsum("ij,ij->i", moved, moved)
 
     def _arrange_sparse(self, X: Checked) -> None:
         moved, self._squared_norms = self._moved(X)
         self._columns = (-2 * moved).T.tocsr()
-        self._columns.resize(X.shape[1], -(-self.n_rows // PANEL_WIDTH) * PANEL_WIDTH)
+        self._columns.resize(moved.shape[1], -(-self.n_rows // PANEL_WIDTH) * PANEL_WIDTH)
 
     def _arrange_dense(self, X: Checked) -> None:
         starts = range(0, self.n_rows, PANEL_WIDTH)
@@ -93,6 +98,21 @@ class Reference:
 def power_of_two_near(size: float) -> float:
     """Return a unit that brings `size` to between 1 and 2, and that divides without rounding."""
     return math.ldexp(0.5, math.frexp(size)[1]) if size else 1.0
+
+
+def in_unit(X: Checked, unit: float) -> Checked:
+    """Return X / unit in float64. SciPy would multiply by 1 / unit, which may overflow."""
+    X = X.astype(np.float64)
+    values = X.data if sparse.issparse(X) else X
+    with np.errstate(over="ignore"):  # callers report infinite distances
+        values /= unit
+    return X
+
+
+def largest_entry(X: Checked) -> float:
+    """max |x_ij|"""
+    values = X.data if sparse.issparse(X) else X
+    return float(max(values.max(initial=0), -values.min(initial=0)))
 
 
 @kernel

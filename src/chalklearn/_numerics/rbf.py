@@ -5,17 +5,19 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from chalklearn._core.alerts import warn
 from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import row_blocks
 from chalklearn._core.types import Checked, Matrix, Vector
 from chalklearn._numerics.distances import power_sum
 from chalklearn._numerics.elementary import exp
-from chalklearn._numerics.pairwise import Panels, Reference, Shifted, like, panel_products
+from chalklearn._numerics.pairwise import Panels, Reference, Shifted, largest_entry, like, panel_products
 from chalklearn._numerics.rows import Rows, as_rows
 
 _RESOLUTION = 1e-10  # of an exponent, and so the relative error of a weight
 _UNDERFLOW = 750  # e^-750 is zero
 _ENTRIES_PER_BLOCK = 2**16
+_FLOAT = np.finfo(np.float64)
 
 
 class _Exponents(NamedTuple):
@@ -58,10 +60,22 @@ def scaled_gamma(X: Checked) -> float:
         blocks = row_blocks(len(stored), 0, _ENTRIES_PER_BLOCK)
         squares = sum(np.square(stored[block] - mean).sum() for block in blocks)
         squares += (n_entries - len(stored)) * mean * mean
-        gamma = float(X.shape[0] / squares) if squares else 1.0
+        gamma = float(X.shape[0] / squares)
+    if not squares and X.min() == X.max():  # and not merely too close for their squares
+        return 1.0
     if not 0 < gamma < np.inf:
         raise ValueError("The variance of X is beyond the range of a float. Scale its columns.")
     return gamma
+
+
+def warn_if_kernel_is_constant(X: Checked, factor: float) -> None:
+    """Warn if factor · q·x and factor · ‖q - x‖² are below rounding for all the rows of X."""
+    size = largest_entry(X)
+    if size and (size * size < _FLOAT.tiny or 4 * X.shape[1] * factor * size * size < _FLOAT.eps):
+        warn(
+            f"X's entries are at most {size:.3g}, too small for the kernel with these parameters "
+            "to tell any two rows apart. Scale the columns, for example with StandardScaler."
+        )
 
 
 @kernel(exact=True)  # so that the weight of (q, x) is that of (x, q) to the last bit

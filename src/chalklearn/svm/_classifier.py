@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Callable, Iterator
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -9,7 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
@@ -23,21 +26,28 @@ from chalklearn._core.checks import (
 )
 from chalklearn._core.fitting import fitting
 from chalklearn._core.labels import class_numbers, class_weights, classes_of
-from chalklearn._core.memory import require_memory, row_blocks
+from chalklearn._core.memory import read_only, require_memory, row_blocks
 from chalklearn._core.parameters import check_argument, keep_parameters
 from chalklearn._core.progress import progress
 from chalklearn._core.sklearn_private import Interval, Options, StrOptions, count_rows, take_rows
 from chalklearn._core.snapshots import SnapshotMixin
+from chalklearn._core.sparse_output import as_configured_csr
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Seed, Table, Vector
-from chalklearn._numerics.rbf import scaled_gamma
+from chalklearn._numerics.rbf import scaled_gamma, warn_if_kernel_is_constant
 from chalklearn.svm._kernels import Kernel
 from chalklearn.svm._machine import Machine, assemble
-from chalklearn.svm._pairs import Settings, Solution, Tournament
+from chalklearn.svm._pairs import Settings, Solution, Tournament, require_memory_for_pairs
+from chalklearn.svm._probabilities import coupled_probabilities, draw_folds
 from chalklearn.svm._voting import scores, votes
 
 _STEP_LIMIT, _STEPS_PER_ROW = 10_000_000, 100
 _SHAPE = StrOptions({"ovo", "ovr"})
 _NO_CLASS = -1
+_DECISIONS_PER_BLOCK = 2**22
+
+
+def _wants_probabilities(model: "SVC") -> bool:
+    return model.probability not in (False, "deprecated")
 
 
 class SVC(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -59,8 +69,9 @@ class SVC(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         The constant in the polynomial and sigmoid kernels.
     shrinking : bool, default=True
         Drop rows that rest at a bound from the working set. The stopping test still sees them all.
-    probability : False or "deprecated", default="deprecated"
-        True is refused: use `CalibratedClassifierCV(SVC(), ensemble=False)`.
+    probability : bool or "deprecated", default="deprecated"
+        True adds `predict_proba`, by Platt scaling on five folds, and makes the fit some times
+        slower. The default is scikit-learn's spelling of False.
     tol : float, default=1e-3
         Stop when no pair of rows violates the optimality conditions by more than this.
     cache_size : float, default=200
@@ -76,7 +87,7 @@ class SVC(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     break_ties : bool, default=False
         Settle tied votes by `decision_function`, rather than for the first class.
     random_state : int, RandomState or None, default=None
-        Accepted; nothing is random.
+        Draws the folds for `probability`. Nothing else is random.
     n_jobs : int or None, default=None
         The most threads to use; None takes all that are allowed.
 
@@ -94,6 +105,8 @@ class SVC(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Each pair's constant and number of steps, in the order (0, 1), (0, 2), ..., (1, 2), ...
     coef_ : array of shape (n_pairs, n_features)
         Each pair's weights, for the linear kernel.
+    probA_, probB_ : arrays of shape (n_pairs,), or empty without `probability`
+        A pair's first class has probability 1 / (1 + exp(A f + B)), where f is positive for it.
     fit_status_ : int
         1 if the limit on steps was reached, and otherwise 0.
     shape_fit_, n_features_in_, feature_names_in_ : tuple, int and array of str
@@ -157,12 +170,7 @@ class SVC(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Table, y: Table, sample_weight: ArrayLike | None = None) -> Self:
         """Find the widest margin between each pair of classes. A row's weight multiplies its C."""
         with fitting(self) as attempt:
-            if self.probability not in (False, "deprecated"):
-                raise ValueError(
-                    "probability=True is not offered. "
-                    "Use sklearn.calibration.CalibratedClassifierCV(SVC(), ensemble=False)."
-                )
-            attempt.start_afresh()
+            attempt.start_afresh("_sigmoids")
             X, y = self._training_data(X, y)
             labels, C = self._labels_and_bounds(y, sample_weight)
             self._machine = self._train(X, labels, C)
@@ -175,18 +183,45 @@ class SVC(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         For more, "ovo" gives each pair's, positive for its first class. "ovr" gives each class's
         votes, plus a fraction that grows with its pairs' scores.
         """
-        F = self._decisions(X)
-        if len(self.classes_) == 2:
-            return -F[:, 0]
+        if (n_classes := self._n_classes()) == 2:
+            return self._from_decisions(X, np.negative, 1)[:, 0]
         check_argument("SVC", "decision_function_shape", self.decision_function_shape, _SHAPE)
-        return F if self.decision_function_shape == "ovo" else scores(F, len(self.classes_))
+        if self.decision_function_shape == "ovo":
+            return self._decisions(X)
+        return self._from_decisions(X, lambda F: scores(F, n_classes), n_classes)
 
     def predict(self, X: Table) -> Array:
         """Return the class that wins the most pairs."""
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'.")
-        tally = (scores if self.break_ties else votes)(self._decisions(X), len(self.classes_))
-        return np.asarray(np.take(self.classes_, tally.argmax(axis=1)))
+        tally, n_classes = scores if self.break_ties else votes, self._n_classes()
+        winners = self._from_decisions(X, lambda F: tally(F, n_classes).argmax(axis=1), 1)
+        return np.asarray(np.take(self.classes_, winners))
+
+    @available_if(_wants_probabilities)
+    def predict_proba(self, X: Table) -> Matrix:
+        """Return each class's probability. Near a border, the likeliest may not be `predict`'s."""
+        k, A, B = self._n_classes(), self.probA_, self.probB_
+        if not len(A):
+            raise NotFittedError("This SVC was fitted without probability=True. Fit it again.")
+        return self._from_decisions(X, lambda F: coupled_probabilities(F, A, B, k), k)
+
+    @available_if(_wants_probabilities)
+    def predict_log_proba(self, X: Table) -> Matrix:
+        """Return the logarithms of those, which are finite."""
+        return np.asarray(np.log(self.predict_proba(X)))
+
+    @property
+    def probA_(self) -> Vector:
+        return self._sigmoid_parameter(0)
+
+    @property
+    def probB_(self) -> Vector:
+        return self._sigmoid_parameter(1)
+
+    def _sigmoid_parameter(self, row: int) -> Vector:
+        check_is_fitted(self)
+        return read_only(getattr(self, "_sigmoids", np.empty((2, 0)))[row])
 
     @property
     def coef_(self) -> Checked:
@@ -229,26 +264,38 @@ class SVC(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return labels, float(self.C) * np.where(weights > 0, weights, 1.0)
 
     def _train(self, X: Checked, labels: Indices, C: Vector) -> Machine:
-        kernel, n_classes = self._kernel(X), len(self.classes_)
-        members = [np.flatnonzero(labels == c) for c in range(n_classes)]
+        n_classes = len(self.classes_)
+        require_memory_for_pairs(n_classes, len(labels))
+        kernel, members = self._kernel(X, C), [np.flatnonzero(labels == c) for c in range(n_classes)]
+        folds = None
+        if _wants_probabilities(self):
+            folds = draw_folds(members, len(labels), check_random_state(self.random_state))
         # A linear machine does not depend on the origin, but the rounding in q·x does.
         is_centred = kernel.name == "linear" and not sparse.issparse(X)
         origin = X[labels != _NO_CLASS].mean(axis=0, dtype=np.float64) if is_centred else None
         settings = self._settings(len(labels))
         with progress(self, None) as report:
             moved = X - origin if is_centred else X
-            solutions = Tournament(moved, members, C, kernel, settings, report).solve()
+            solutions = Tournament(moved, members, C, kernel, settings, report, folds).solve()
         self._note_convergence(solutions, settings)
+        if folds is not None:
+            self._sigmoids = np.array([solution.sigmoid for solution in solutions]).T.copy()
         machine = assemble(kernel, X, labels, n_classes, solutions)
         if is_centred:
             machine.intercepts -= machine.weights @ origin
         return machine
 
-    def _kernel(self, X: Checked) -> Kernel:
-        if callable(self.kernel) or self.kernel in ("precomputed", "linear"):
-            return Kernel("linear" if self.kernel == "linear" else "precomputed")
-        gamma = 1 / X.shape[1] if self.gamma == "auto" else self.gamma
-        gamma = scaled_gamma(X) if gamma == "scale" else float(gamma)
+    def _kernel(self, X: Checked, C: Vector) -> Kernel:
+        if callable(self.kernel) or self.kernel == "precomputed":
+            return Kernel("precomputed")
+        if self.kernel == "linear":
+            warn_if_kernel_is_constant(X, float(C.max()) * len(C))  # which bounds Σ |β|
+            return Kernel("linear")
+        if self.gamma == "scale":
+            gamma = scaled_gamma(X)
+        else:
+            gamma = 1 / X.shape[1] if self.gamma == "auto" else float(self.gamma)
+            warn_if_kernel_is_constant(X, gamma)
         return Kernel(self.kernel, gamma, float(self.coef0), int(self.degree))
 
     def _settings(self, n_rows: int) -> Settings:
@@ -258,7 +305,7 @@ class SVC(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _note_convergence(self, solutions: list[Solution], settings: Settings) -> None:
         self.n_iter_ = np.array([solution.n_steps for solution in solutions])
-        worst = max(s.violation if s.n_steps == settings.max_steps else 0 for s in solutions)
+        worst = max(solution.violation for solution in solutions)
         self.fit_status_ = int(worst > settings.tol)
         if self.fit_status_:
             message = (
@@ -279,14 +326,30 @@ class SVC(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """In scikit-learn's layout a pair's first class is positive, unless there is one pair."""
         return -1 if len(self.classes_) == 2 else 1
 
-    def _decisions(self, X: Table) -> Matrix:
+    def _n_classes(self) -> int:
         if not hasattr(self, "_machine"):
             check_is_fitted(self, "_machine")
-        if not self._given:
-            return self._machine.decisions(check_table(self, X, reset=False), self.n_jobs)
-        blocks = row_blocks(count_rows(X), 8 * self.shape_fit_[0], count_rows(X))
-        parts = (take_rows(X, block) for block in blocks) if len(blocks) > 1 else [X]
-        return np.vstack([self._machine.decisions(self._tabulate(Q), self.n_jobs) for Q in parts])
+        if len(self.classes_) != (n_classes := len(self._machine.starts) - 1):
+            raise ValueError(f"classes_ must have the {n_classes} classes that were fitted.")
+        return n_classes
+
+    def _decisions(self, X: Table) -> Matrix:
+        return self._from_decisions(X, lambda F: F, math.comb(self._n_classes(), 2))
+
+    def _from_decisions(self, X: Table, finish: Callable[[Matrix], Array], width: int) -> Array:
+        """Return `width` numbers a row. The pairs' decisions are held only a block at a time."""
+        X = X if self._given else check_table(self, X, reset=False)
+        n_rows = count_rows(X) if self._given else X.shape[0]
+        require_memory(16 * n_rows * width, "The table of results", "Pass fewer rows at a time.")
+        results = [finish(self._machine.decisions(Q, self.n_jobs)) for Q in self._blocks(X, n_rows)]
+        return np.concatenate(results)
+
+    def _blocks(self, X: Table, n_rows: int) -> Iterator[Checked]:
+        n_pairs = len(self._machine.intercepts)
+        row_bytes = 8 * (n_pairs + (self.shape_fit_[0] if self._given else 0))
+        blocks = row_blocks(n_rows, row_bytes, _DECISIONS_PER_BLOCK // n_pairs)
+        parts = (take_rows(X, block) for block in blocks) if len(blocks) > 1 else iter([X])
+        return map(self._tabulate, parts) if self._given else parts
 
     def _tabulate(self, Q: Table) -> Checked:
         function, X = self._given
@@ -297,4 +360,4 @@ class SVC(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _as_public(values: Checked, machine: Machine) -> Checked:
-    return sparse.csr_matrix(values) if sparse.issparse(machine.vectors) else values
+    return as_configured_csr(values) if sparse.issparse(machine.vectors) else values

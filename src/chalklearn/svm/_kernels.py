@@ -11,6 +11,7 @@ from chalklearn._core.types import Checked, Indices, Matrix
 from chalklearn._numerics.pairwise import like
 from chalklearn._numerics.products import multiply
 from chalklearn._numerics.rbf import GaussianKernel
+from chalklearn._numerics.stored_columns import StoredColumns
 
 Table = Callable[[Checked], Matrix]
 """Takes rows q, and returns K(q, x) with a column for each of some fixed rows x."""
@@ -29,7 +30,7 @@ class Kernel(NamedTuple):
         chosen = X[rows].astype(np.float64, copy=False)
         if self.name == "rbf":
             return GaussianKernel(chosen, self.gamma).weights
-        products = _products_with(chosen)
+        products = products_with(chosen)
         return lambda Q: self._of_products(products(Q))
 
     def _of_products(self, S: Matrix) -> Matrix:
@@ -49,10 +50,12 @@ def dense(X: Checked) -> Matrix:
     return matrix
 
 
-def _products_with(X: Checked) -> Table:
+def products_with(X: Checked) -> Table:
+    """Return the table of q·x."""
     if sparse.issparse(X):
-        columns = X.T.tocsr()
-        return lambda Q: dense(like(Q, X) @ columns)
+        stored = StoredColumns(X)
+        columns = stored.select(X).T.tocsr()
+        return lambda Q: dense(stored.select(like(Q, X)) @ columns)
 
     def products(Q: Checked) -> Matrix:
         S = np.empty((Q.shape[0], len(X)))

@@ -9,11 +9,12 @@ import numpy as np
 from scipy import sparse
 
 from chalklearn._core.kernel import kernel
-from chalklearn._core.memory import read_only, row_blocks
+from chalklearn._core.memory import read_only, require_memory, row_blocks
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Checked, Indices, Matrix, Vector
+from chalklearn._numerics.stored_columns import StoredColumns, entries_per_row
 from chalklearn._numerics.vectors import dot
-from chalklearn.svm._kernels import Kernel, Table, dense
+from chalklearn.svm._kernels import Kernel, Table, products_with
 from chalklearn.svm._pairs import Solution
 
 _ROWS_PER_BLOCK = 192
@@ -39,13 +40,14 @@ class Machine:
         """Return f_ab(q), with a column for each pair."""
         n_rows, n_vectors = Q.shape[0], len(self.support)
         F = np.empty((n_rows, len(self.intercepts)))
+        width = entries_per_row(Q, self.vectors)
         if self.kernel.name == "linear":
-            for block in row_blocks(n_rows, 8 * Q.shape[1], _LINEAR_ROWS_PER_BLOCK):
-                F[block] = dense(Q[block] @ self.weights.T) + self.intercepts
+            for block in row_blocks(n_rows, 8 * width, _LINEAR_ROWS_PER_BLOCK):
+                F[block] = self._times_weights(Q[block]) + self.intercepts
             return F
         table = self.table
         starts, beta, b = map(read_only, (self.starts, self.beta, self.intercepts))
-        blocks = row_blocks(n_rows, 8 * (n_vectors + Q.shape[1]), _ROWS_PER_BLOCK)
+        blocks = row_blocks(n_rows, 8 * (n_vectors + width), _ROWS_PER_BLOCK)
         n_jobs = n_jobs if n_rows * n_vectors > _ENTRIES_FOR_THREADS else 1
         parallel_map(
             lambda block: expand(table(Q[block]), starts, beta, b, F[block]), blocks, n_jobs
@@ -62,22 +64,36 @@ class Machine:
     @cached_property
     def weights(self) -> Checked:
         """w_ab = Σ_t β_t x_t. The β_t sum to zero, so centring the x_t only saves digits."""
-        V = self.vectors if sparse.issparse(self.vectors) else self.vectors - self.vectors[0]
-        spans = [slice(*self.starts[c : c + 2]) for c in range(len(self.starts) - 1)]
-        signed = sparse.lil_array((len(self.intercepts), len(self.support)))
-        for pair, (a, b) in enumerate(combinations(range(len(spans)), 2)):
-            signed[pair, spans[a]], signed[pair, spans[b]] = (
-                self.beta[b - 1, spans[a]],
-                self.beta[a, spans[b]],
-            )
-        return signed.tocsr() @ V
+        if sparse.issparse(self.vectors):
+            stored = StoredColumns(self.vectors)
+            return stored.restore(self._beta_by_pair() @ stored.select(self.vectors))
+        n_bytes = 8 * len(self.intercepts) * self.vectors.shape[1]
+        require_memory(n_bytes, "A weight vector for each pair of classes", "Use fewer classes.")
+        return self._beta_by_pair() @ (self.vectors - self.vectors[0])
+
+    @cached_property
+    def _times_weights(self) -> Table:
+        W = self.weights
+        return products_with(W) if sparse.issparse(W) else lambda Q: Q @ W.T
+
+    def _beta_by_pair(self) -> Checked:
+        """Return β as a sparse matrix with a row for each pair, in the order of the intercepts."""
+        n_classes, (k, t) = len(self.starts) - 1, np.nonzero(self.beta)
+        own = np.searchsorted(self.starts, t, side="right") - 1
+        a, b = np.minimum(own, k), np.where(k < own, own, k + 1)
+        pairs = a * (2 * n_classes - a - 1) // 2 + (b - a - 1)
+        shape = len(self.intercepts), len(self.support)
+        return sparse.csr_array((self.beta[k, t], (pairs, t)), shape)
 
 
 def assemble(
     kernel: Kernel, X: Checked, labels: Indices, n_classes: int, solutions: list[Solution]
 ) -> Machine:
     """Merge the pairs' solutions. A row is stored once, however many pairs it supports."""
-    support = np.unique(np.concatenate([solution.rows for solution in solutions]))
+    is_support = np.zeros(len(labels), bool)
+    for solution in solutions:
+        is_support[solution.rows] = True
+    support = np.flatnonzero(is_support)
     support = support[np.argsort(labels[support], kind="stable")]
     column = np.empty(len(labels), np.int64)
     column[support] = np.arange(len(support))

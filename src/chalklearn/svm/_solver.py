@@ -22,7 +22,7 @@ class Solver:
     def __init__(self, y: Vector, C: Vector, cache: RowCache, size: int, shrinking: bool) -> None:
         """A working set has at most `size` rows."""
         self.dual = Dual(np.zeros(len(y)), y.copy(), np.minimum(y * C, 0), np.maximum(y * C, 0))
-        self.cache, self.size, self.shrinking = cache, size, shrinking
+        self.y, self.cache, self.size, self.shrinking = y, cache, size, shrinking
         self.is_whole = len(y) <= min(size, _FEW_ROWS)
         self.working_set = np.arange(len(y) if self.is_whole else 0)
         self.n_steps = 0
@@ -49,6 +49,10 @@ class Solver:
         beta, g, low, high = self.dual
         on_margin = g[(low < beta) & (beta < high)]
         return float(on_margin.mean() if len(on_margin) else (self.top + self.bottom) / 2)
+
+    def decisions(self) -> Vector:
+        """f = K β + b = y - g + b, for every row. One with C = 0 has had no say in it."""
+        return self.y - self.dual.g + self.intercept()
 
     def _measure(self) -> None:
         """violation = max {g_t : β_t can rise} - min {g_t : β_t can fall}"""
