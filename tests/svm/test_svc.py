@@ -139,12 +139,11 @@ def test_a_class_with_no_weight_is_left_out():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"probability": True}, "CalibratedClassifierCV"),
         ({"kernel": "precomputed"}, "square"),
         ({"kernel": lambda A, B: A}, "shape"),
         ({"kernel": "poly", "degree": 900, "gamma": 1}, "overflows"),
     ],
-    ids=["probability", "precomputed", "callable", "overflow"],
+    ids=["precomputed", "callable", "overflow"],
 )
 def test_what_cannot_be_done_is_named(settings, message):
     with pytest.raises(ValueError, match=message):

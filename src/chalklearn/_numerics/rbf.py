@@ -11,7 +11,14 @@ from chalklearn._core.memory import row_blocks
 from chalklearn._core.types import Checked, Matrix, Vector
 from chalklearn._numerics.distances import power_sum
 from chalklearn._numerics.elementary import exp
-from chalklearn._numerics.pairwise import Panels, Reference, Shifted, largest_entry, like, panel_products
+from chalklearn._numerics.pairwise import (
+    Panels,
+    Reference,
+    Shifted,
+    largest_entry,
+    like,
+    panel_products,
+)
 from chalklearn._numerics.rows import Rows, as_rows
 
 _RESOLUTION = 1e-10  # of an exponent, and so the relative error of a weight
@@ -71,7 +78,8 @@ def scaled_gamma(X: Checked) -> float:
 def warn_if_kernel_is_constant(X: Checked, factor: float) -> None:
     """Warn if factor · q·x and factor · ‖q - x‖² are below rounding for all the rows of X."""
     size = largest_entry(X)
-    if size and (size * size < _FLOAT.tiny or 4 * X.shape[1] * factor * size * size < _FLOAT.eps):
+    is_lost = size * size < _FLOAT.tiny or 4 * X.shape[1] * factor * size * size < _FLOAT.eps
+    if is_lost and size and factor:
         warn(
             f"X's entries are at most {size:.3g}, too small for the kernel with these parameters "
             "to tell any two rows apart. Scale the columns, for example with StandardScaler."

@@ -18,7 +18,9 @@ class StoredColumns:
     def __init__(self, X: Checked) -> None:
         self.width = X.shape[1]
         is_wide = self.width > max(X.nnz, _NARROW)
-        self.kept: Indices | None = np.union1d(X.indices, X.indices.dtype.type(0)) if is_wide else None
+        self.kept: Indices | None = (
+            np.union1d(X.indices, X.indices.dtype.type(0)) if is_wide else None
+        )
 
     def select(self, Q: Checked) -> Checked:
         """Return Q[:, kept]."""

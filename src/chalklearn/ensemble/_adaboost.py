@@ -24,12 +24,15 @@ from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import HasMethods
 from chalklearn._core.snapshots import SnapshotMixin
+from chalklearn._core.sparse_checks import refuse_damaged
 from chalklearn._core.types import Array, Matrix, Seed, Table, Vector
 from chalklearn._numerics.scores import log_probabilities, probabilities
 from chalklearn.ensemble._learners import ballots, trainer
 from chalklearn.ensemble._samme import Boosted, boost
 from chalklearn.tree import DecisionTreeClassifier
 from chalklearn.tree._targets import sorted_labels, target_array
+
+_CERTAIN = 20  # log-odds
 
 
 class AdaBoostClassifier(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
@@ -76,6 +79,7 @@ class AdaBoostClassifier(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin, Bas
         "learning_rate": [allowed.POSITIVE],
         "random_state": ["random_state"],
     }
+    _is_overconfident = False
 
     def __init__(
         self,
@@ -112,6 +116,8 @@ class AdaBoostClassifier(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin, Bas
             self.estimator_ = self._learner()
             if not has_fit_parameter(self.estimator_, "sample_weight"):
                 raise ValueError(f"{self.estimator_} cannot be boosted: it takes no sample_weight.")
+            refuse_damaged(X)
+            refuse_damaged(y, "y")
             y = flatten_column(target_array(y))
             if y.ndim != 1:
                 raise ValueError(f"y should be a 1d array, and has shape {y.shape}.")
@@ -130,10 +136,12 @@ class AdaBoostClassifier(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin, Bas
 
     def predict_proba(self, X: Table) -> Matrix:
         """Return softmax V: the probabilities at which the votes V have least exponential loss."""
+        self._warn_if_overconfident()
         return probabilities(self._votes(X))
 
     def predict_log_proba(self, X: Table) -> Matrix:
         """Return the logarithms of those, which stay finite where they round to zero."""
+        self._warn_if_overconfident()
         return log_probabilities(self._votes(X))
 
     def decision_function(self, X: Table) -> Array:
@@ -149,6 +157,7 @@ class AdaBoostClassifier(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin, Bas
 
     def staged_predict_proba(self, X: Table) -> Iterator[Matrix]:
         """Yield `predict_proba` as it stands after each round."""
+        self._warn_if_overconfident()
         return (probabilities(votes) for votes in self._staged_votes(X))
 
     def staged_decision_function(self, X: Table) -> Iterator[Array]:
@@ -172,7 +181,8 @@ class AdaBoostClassifier(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin, Bas
         return DecisionTreeClassifier(max_depth=1) if self.estimator is None else self.estimator
 
     def _keep(self, boosted: Boosted) -> None:
-        self.estimators_, alphas, errors, self.stop_reason_ = boosted
+        self.estimators_, alphas, errors, self.stop_reason_, least_margin = boosted
+        self._is_overconfident = bool(len(alphas) > 1 and least_margin > _CERTAIN)
         if not alphas:
             raise ValueError(
                 "The first learner is no better than random guessing, so there is nothing to "
@@ -187,6 +197,14 @@ class AdaBoostClassifier(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin, Bas
         self.estimator_weights_ = np.pad(alphas, unused)
         self.estimator_errors_ = np.pad(errors, unused, constant_values=1)
 
+    def _warn_if_overconfident(self) -> None:
+        if self._is_overconfident:
+            warn(
+                "Boosting went on until it was certain of every training row, so its probabilities "
+                "are overconfident on new rows. Use shallower trees or fewer rounds, or wrap it in "
+                "CalibratedClassifierCV. Its predicted classes are not affected."
+            )
+
     def _alphas(self) -> Vector:
         n_learners = len(self.estimators_)
         alphas = self.estimator_weights_[:n_learners]
@@ -195,6 +213,7 @@ class AdaBoostClassifier(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin, Bas
     def _staged_votes(self, X: Table) -> Iterator[Matrix]:
         """Yield V[i, k] = Σ_m α_m [h_m(x_i) = k] after each round, in one array that grows."""
         check_is_fitted(self, "estimators_")
+        refuse_damaged(X)
         votes = None
         for alpha, choices in zip(
             self._alphas(), ballots(self.estimators_, X, self.classes_), strict=True

@@ -20,6 +20,7 @@ class Boosted(NamedTuple):
     alphas: list[float]
     errors: list[float]
     stop_reason: str
+    least_margin: float
 
 
 def boost(
@@ -30,22 +31,33 @@ def boost(
     alphas: list[float] = []
     errors: list[float] = []
     floor, w = np.where(weights > 0, _LEAST_WEIGHT, 0), weights
+    against, ending = np.zeros(len(y)), "n_estimators"  # each row's votes for wrong classes
+
+    def least_margin() -> float:
+        """min_i (votes for y_i - votes for all other classes)"""
+        return sum(alphas) - 2 * float(against[weights > 0].max())
+
     for _ in range(n_rounds):
         w = np.maximum(w / w.sum(), floor)
         learner, predicted = learn(w)
         is_wrong = predicted != y
         error = float((w * is_wrong).sum() / w.sum())
         if error > 0 and error >= 1 - 1 / n_classes - _ROUNDING:
-            return Boosted(learners, alphas, errors, "useless")
+            ending = "useless"
+            break
         learners.append(learner)
         errors.append(error)
-        if error == 0:  # its vote would be infinite, so it gets one that outweighs the rest
-            alphas.append(sum(alphas) + vote_weight(_LEAST_WEIGHT, n_classes))
-            return Boosted(learners, alphas, errors, "perfect")
+        if error == 0:
+            # Its vote would be infinite, and one tree predicts new rows worse than a committee.
+            enough = 1 + max(-least_margin(), 0)
+            alphas.append(enough if alphas else vote_weight(_LEAST_WEIGHT, n_classes))
+            ending = "perfect"
+            break
         alphas.append(rate * vote_weight(error, n_classes))
+        against += alphas[-1] * is_wrong
         # w e^α on the mistakes, divided through by e^α, which could overflow
         w = w * np.maximum(is_wrong, math.exp(-alphas[-1]))
-    return Boosted(learners, alphas, errors, "n_estimators")
+    return Boosted(learners, alphas, errors, ending, least_margin())
 
 
 def vote_weight(error: float, n_classes: int) -> float:

@@ -15,6 +15,7 @@ from chalklearn._core.checks import check_not_negative, check_table
 from chalklearn._core.parameters import check_argument
 from chalklearn._core.sklearn_private import Interval, StrOptions
 from chalklearn._core.snapshots import SnapshotMixin
+from chalklearn._core.sparse_output import as_configured_csr
 from chalklearn._core.types import Checked, Indices, Table, Vector
 from chalklearn.neighbors._heap import Found
 from chalklearn.neighbors._index import POWERS, Index, Metric
@@ -40,7 +41,8 @@ n_neighbors : int, default=5
     p : float, default=2
         The power of the Minkowski distance (Σ |q - x| ** p) ** (1 / p).
     metric_params : dict or None, default=None
-        Further arguments of the metric, such as Minkowski's column weights `w`.
+        Further arguments of the metric, such as Minkowski's column weights `w`, or for
+        "mahalanobis" the covariance `V` or its inverse `VI`.
     n_jobs : int or None, default=None
         The most threads to use; None takes all that are allowed."""
 
@@ -149,4 +151,6 @@ class BaseNeighbors(SnapshotMixin, MultiOutputMixin, BaseEstimator):  # type: ig
         check_argument(type(self).__name__, "mode", mode, StrOptions({"connectivity", "distance"}))
         values = distances if mode == "distance" else np.ones(len(rows))
         starts = np.concatenate([[0], np.cumsum(counts)])
-        return sparse.csr_matrix((values, rows, starts), shape=(len(counts), self._index.n_rows))
+        shape = len(counts), self._index.n_rows
+        # A matrix narrows its indices to 32 bits, which scikit-learn's estimators need.
+        return as_configured_csr(sparse.csr_matrix((values, rows, starts), shape))

@@ -13,6 +13,7 @@ from chalklearn._core.labels import labels_in
 from chalklearn._core.memory import row_blocks
 from chalklearn._core.types import Array, Indices, Matrix, Table
 from chalklearn.neighbors._base import ATTRIBUTES
+from chalklearn.neighbors._ties import mean_position_of_class, warn_of_biased_ties
 from chalklearn.neighbors._voting import PARAMETERS, VotingNeighbors
 
 _BLOCK_ROWS = 8192
@@ -58,6 +59,7 @@ class KNeighborsClassifier(ClassifierMixin, VotingNeighbors):  # type: ignore[mi
             self.classes_ = [classes for _, classes in outputs] if y.ndim == 2 else outputs[0][1]
             self._labels = np.array([numbers for numbers, _ in outputs])
             self._build(X)
+            warn_of_biased_ties(self, map(mean_position_of_class, self._labels))
         return self
 
     def predict(self, X: Table | None) -> Array:

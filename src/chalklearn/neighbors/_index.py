@@ -8,8 +8,8 @@ from scipy import sparse
 
 from chalklearn._core.memory import require_memory, row_blocks
 from chalklearn._core.threads import parallel_map
-from chalklearn._core.types import Checked, Indices, Vector
-from chalklearn._numerics.pairwise import power_of_two_near
+from chalklearn._core.types import Checked, Indices, Matrix, Vector
+from chalklearn._numerics.pairwise import in_unit, largest_entry, power_of_two_near
 from chalklearn.neighbors._heap import Found
 from chalklearn.neighbors._scan import COSINE, Scan
 from chalklearn.neighbors._table import DistanceTable
@@ -21,8 +21,15 @@ POWERS = {
     **dict.fromkeys(["chebyshev", "infinity"], math.inf),
     "cosine": COSINE,
 }
+# Multiplying the rows by c multiplies these metrics' distances by c ** degree.
+_DEGREES = {
+    **dict.fromkeys([*POWERS.keys() - {"cosine"}, "minkowski", "mahalanobis", "seuclidean"], 1),
+    "correlation": 0,
+}
 _MOST_TREE_COLUMNS = 7
+_FOUND_PER_BLOCK = 2**17  # neighbours: some tens of milliseconds in the heaps
 _SAFE_SIZES = 1e-100, 1e100  # where squares and their sums neither overflow nor vanish
+_LEAST_TO_SQUARE = math.sqrt(np.finfo(np.float64).tiny)
 
 
 class Metric(NamedTuple):
@@ -37,6 +44,10 @@ class Metric(NamedTuple):
             return float(self.parameters["p"]) if self.parameters["w"] is None else None
         return POWERS.get(self.name) if isinstance(self.name, str) else None
 
+    def degree(self) -> int | None:
+        """Return its degree (before "sqeuclidean" is squared), if rows may be rescaled for it."""
+        return _DEGREES.get(self.name) if isinstance(self.name, str) else None
+
 
 class Index:
     """Holds a private copy of the rows, so that later changes to the user's do not reach it."""
@@ -45,7 +56,7 @@ class Index:
         self, X: Checked, metric: Metric, algorithm: str, leaf_size: int, n_jobs: int | None
     ) -> None:
         self.metric, self.unit, p = metric, 1.0, metric.power()
-        size = 1.0 if p in (None, COSINE) else float(max(X.max(), -X.min()))
+        size = 1.0 if metric.degree() is None else largest_entry(X)
         if not _SAFE_SIZES[0] < size < _SAFE_SIZES[1]:
             self.unit = power_of_two_near(size)
         suits_tree = (
@@ -96,22 +107,29 @@ class Index:
                 found = _without(numbers[block], self.method.nearest(queries[block], k + 1))
             else:
                 found = self.method.nearest(self._prepared(queries[block]), k)
-            with np.errstate(over="ignore"):  # callers report infinite distances
-                distances = found.distances * self.unit
-                if self.metric.name == "sqeuclidean":
-                    distances *= distances
+            distances = self._in_users_unit(found.distances)
             result.distances[places[block]], result.rows[places[block]] = distances, found.rows
 
         per_query = 32 * (
             k + (0 if self.is_sparse and sparse.issparse(queries) else queries.shape[1])
         )
-        parallel_map(search, row_blocks(len(places), per_query, self.method.block_size()), n_jobs)
+        most_rows = min(self.method.block_size(), _FOUND_PER_BLOCK // max(k, 1))
+        parallel_map(search, row_blocks(len(places), per_query, most_rows), n_jobs)
         return result
+
+    def _in_users_unit(self, distances: Matrix) -> Matrix:
+        with np.errstate(over="ignore"):  # callers report infinite distances
+            distances = distances * self.unit if self.metric.degree() else distances
+            if self.metric.name != "sqeuclidean":
+                return distances
+            if ((distances > 0) & (distances < _LEAST_TO_SQUARE)).any():
+                raise ValueError("The squared distances underflow. Scale X, or use 'euclidean'.")
+            return distances * distances
 
     def _prepared(self, X: Checked) -> Checked:
         if self.metric.name == "cosine":
             return _unit_rows(X)
-        return X if self.unit == 1 else X.astype(np.float64) / self.unit
+        return X if self.unit == 1 else in_unit(X, self.unit)
 
 
 def _without(own: Indices, found: Found) -> Found:

@@ -1,7 +1,7 @@
 """NearestNeighbors: search, with no target."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -13,11 +13,9 @@ from chalklearn._core.docstrings import with_sections
 from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import Interval
-from chalklearn._core.types import Array, Checked, Indices, Table, Vector
+from chalklearn._core.types import Array, Table
 from chalklearn.neighbors._base import ATTRIBUTES, PARAMETERS, BaseNeighbors
-from chalklearn.neighbors._heap import NOBODY
-
-_FIRST_GUESS, _GROWTH = 16, 4
+from chalklearn.neighbors._radius import RadiusSearch
 
 
 @with_sections(parameters=PARAMETERS, attributes=ATTRIBUTES)
@@ -80,28 +78,8 @@ class NearestNeighbors(BaseNeighbors):
         `radius` is one number, or one for each query. The rows come in their own order, or with
         `sort_results` the nearest first.
         """
-        Q = self._queries(X)
-        n_queries = self._index.n_rows if Q is None else Q.shape[0]
-        radii = np.asarray(self.radius if radius is None else radius, np.float64)
-        if radii.shape not in ((), (n_queries,)) or not (radii >= 0).all():
-            raise ValueError("radius must be a number from 0 up, or one such for each query.")
-        distances, rows = np.empty(n_queries, object), np.empty(n_queries, object)
-        for query, near, numbers in self._within(Q, np.broadcast_to(radii, n_queries)):
-            order = np.arange(len(numbers)) if sort_results else numbers.argsort()
-            distances[query], rows[query] = near[order], numbers[order]
+        distances, rows = self._within(X, radius, sort_results, return_distance, n_copies=1)
         return (distances, rows) if return_distance else rows
-
-    def _within(self, Q: Checked | None, radii: Vector) -> Iterator[tuple[int, Vector, Indices]]:
-        """Ask for more and more neighbours, until each query's last lies outside its radius."""
-        available = self._index.n_rows - (Q is None)
-        pending, k = np.arange(len(radii)), min(_FIRST_GUESS, available)
-        while len(pending):
-            distances, rows = self._index.nearest(Q, k, self.n_jobs, among=pending)
-            counts = ((distances <= radii[pending, None]) & (rows != NOBODY)).sum(axis=1)
-            is_done = (counts < k) | (k == available)
-            for i in np.flatnonzero(is_done):
-                yield pending[i], distances[i, : counts[i]], rows[i, : counts[i]]
-            pending, k = pending[~is_done], min(_GROWTH * k, available)
 
     def radius_neighbors_graph(
         self,
@@ -111,6 +89,26 @@ class NearestNeighbors(BaseNeighbors):
         sort_results: bool = False,
     ) -> Any:
         """Return `radius_neighbors` as a CSR matrix, of ones or with mode="distance" those."""
-        distances, rows = self.radius_neighbors(X, radius, sort_results=sort_results)
+        distances, rows = self._within(X, radius, sort_results, True, n_copies=2)
         counts: Array = np.array([len(found) for found in rows])
         return self._graph(np.concatenate(distances), np.concatenate(rows), counts, mode)
+
+    def _within(
+        self, X: Table | None, radius: Any, is_sorted: bool, has_distances: bool, n_copies: int
+    ) -> tuple[Array, Array]:
+        """The caller will hold the result `n_copies` times over."""
+        Q = self._queries(X)
+        n_queries = self._index.n_rows if Q is None else Q.shape[0]
+        radii = np.asarray(self.radius if radius is None else radius, np.float64)
+        if radii.shape not in ((), (n_queries,)) or not (radii >= 0).all():
+            raise ValueError("radius must be a number from 0 up, or one such for each query.")
+        bytes_per_pair = n_copies * (16 if has_distances else 8)
+        radii = np.broadcast_to(radii, n_queries)
+        search = RadiusSearch(self._index, Q, radii, bytes_per_pair, self.n_jobs)
+        distances, rows = np.empty(n_queries, object), np.empty(n_queries, object)
+        for query, near, numbers in search.results():
+            order = np.arange(len(numbers)) if is_sorted else numbers.argsort()
+            rows[query] = numbers[order]
+            if has_distances:
+                distances[query] = near[order]
+        return distances, rows

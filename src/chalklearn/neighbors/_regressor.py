@@ -10,6 +10,7 @@ from chalklearn._core.docstrings import with_sections
 from chalklearn._core.fitting import fitting
 from chalklearn._core.types import Array, Table
 from chalklearn.neighbors._base import ATTRIBUTES
+from chalklearn.neighbors._ties import warn_of_biased_ties
 from chalklearn.neighbors._voting import PARAMETERS, VotingNeighbors
 
 
@@ -40,6 +41,7 @@ class KNeighborsRegressor(RegressorMixin, VotingNeighbors):  # type: ignore[misc
             dtype = np.float32 if y.dtype == np.float32 else np.float64
             self._targets = check_numbers(y, y.shape, dtype, "y").copy()
             self._build(X)
+            warn_of_biased_ties(self, self._targets.reshape(len(y), -1).T)
         return self
 
     def predict(self, X: Table | None) -> Array:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import pairwise_distances
 
+from chalklearn._core.checks import check_numbers
 from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import working_bytes
 from chalklearn._core.types import Checked, Indices
@@ -19,6 +20,8 @@ class DistanceTable:
 
     def __init__(self, X: Checked, metric: Any, parameters: dict[str, Any]) -> None:
         self.metric, self.parameters = metric, parameters
+        if metric == "mahalanobis" and "V" in parameters:
+            self.parameters = _with_inverse(X.shape[1], **parameters)
         self.X = X if metric == "precomputed" else X.copy()
 
     def own_rows(self) -> tuple[Checked, Indices]:
@@ -40,6 +43,22 @@ class DistanceTable:
         if not (table >= 0).all():
             raise ValueError(f"metric={self.metric!r} gives NaN or negative distances on this X.")
         return np.ascontiguousarray(table, np.float64)
+
+
+def _with_inverse(n_columns: int, V: Any, VI: Any = None, **others: Any) -> dict[str, Any]:
+    """Replace the covariance V by its inverse VI, unless that is given too."""
+    if VI is None and V is not None:
+        V = check_numbers(np.atleast_2d(V), (n_columns,) * 2, np.float64, "metric_params['V']")
+        units = np.sqrt(np.where(V.diagonal() > 0, V.diagonal(), 1))
+        correlations = V / units / units[:, None]  # so that rank does not depend on units
+        spectrum = np.linalg.eigvalsh(correlations + correlations.T)
+        if spectrum[0] <= n_columns * np.finfo(np.float64).eps * spectrum[-1]:
+            raise ValueError(
+                "metric_params['V'] is not positive definite, as when a column is constant or a "
+                "sum of others. Drop such columns, or pass VI=np.linalg.pinv(V) in its place."
+            )
+        VI = np.linalg.inv(correlations) / units / units[:, None]
+    return others if VI is None else {**others, "VI": VI}
 
 
 @kernel

@@ -17,7 +17,13 @@ from chalklearn._core.memory import require_memory
 from chalklearn._core.sklearn_private import StrOptions
 from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Table
+from chalklearn._numerics.rbf import warn_if_kernel_is_constant
 from chalklearn.semi_supervised import _affinity as affinities
+from chalklearn.semi_supervised._class_mass import (
+    dominant_class,
+    normalise_class_mass,
+    wanted_masses,
+)
 from chalklearn.semi_supervised._dense_graph import Graph
 from chalklearn.semi_supervised._labels import accuracy_where_labelled, read_labels
 from chalklearn.semi_supervised._laplacian import Limits, Solution
@@ -42,6 +48,12 @@ kernel : "rbf", "knn", "precomputed" or callable
         The most by which any entry of `label_distributions_` may differ from the exact solution.
     n_jobs : int or None
         The most threads to use; None takes all that are allowed. It never changes the model."""
+
+CLASS_MASS = """\
+class_mass : "labels", array of shape (n_classes,) or None
+        Class mass normalisation: scale each class's scores on the unlabelled rows, so that their
+        totals are in proportion to the counts of the labels (plus one), or to these numbers.
+        `tol` applies before that. None leaves them as they are."""
 
 ATTRIBUTES = """\
 classes_ : array of shape (n_classes,)
@@ -103,8 +115,9 @@ class GraphModel(SnapshotMixin, ClassifierMixin, BaseEstimator, metaclass=ABCMet
             solution = self._solve(graph, F, labels.numbers >= 0, reached, limits)
 
             self.classes_, self.n_iter_ = labels.classes, solution.n_iter
-            self.label_distributions_ = _normalised(solution.X.T)
             self.reached_ = np.bincount(reached, minlength=X.shape[0]) > 0
+            F = _normalised(solution.X.T)
+            self.label_distributions_ = self._adjusted(graph, F, labels.numbers)
             winners = self.label_distributions_.argmax(axis=1)
             self.transduction_ = labels.filled(np.where(self.reached_, winners, -1))
             self._report(solution)
@@ -144,8 +157,14 @@ class GraphModel(SnapshotMixin, ClassifierMixin, BaseEstimator, metaclass=ABCMet
     ) -> Solution:
         """Fill in the `reached` columns of F, of shape (classes, rows), and return it."""
 
+    def _adjusted(self, graph: Graph, F: Matrix, labels: Indices) -> Matrix:
+        """Return the rows' final distributions, given those of the solution."""
+        return F
+
     def _choose_affinity(self, X: Checked) -> affinities.Affinity:
         if self.kernel == "rbf":
+            if not isinstance(self.gamma, str):
+                warn_if_kernel_is_constant(X, float(self.gamma))
             return affinities.Gaussian(X, self.gamma)
         if self.kernel == "knn":
             is_gaussian = self.weights == "gaussian"
@@ -177,6 +196,37 @@ class GraphModel(SnapshotMixin, ClassifierMixin, BaseEstimator, metaclass=ABCMet
         elif self.kernel == "knn":
             change = "raise n_neighbors"
         return f"Label a row in each part of the graph, or {change}."
+
+
+class MassModel(GraphModel):
+    """A graph model whose scores for a class all rise with the reach of that class's labels."""
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **GraphModel._parameter_constraints,
+        "class_mass": [StrOptions({"labels"}), "array-like", None],
+    }
+    class_mass: Any = None  # for pickles that lack it
+
+    def _adjusted(self, graph: Graph, F: Matrix, labels: Indices) -> Matrix:
+        free, n_labels = (
+            np.flatnonzero(self.reached_ & (labels < 0)),
+            np.bincount(labels[labels >= 0]),
+        )
+        shares, whole = n_labels / n_labels.sum(), "labels"
+        remedy = "PoissonLearning, or class mass normalisation (class_mass='labels')"
+        if self.class_mass is not None:
+            shares = wanted_masses(self.class_mass, n_labels)
+            F[free] = _normalised(normalise_class_mass(F[free], shares))
+            whole, remedy = "class mass", "PoissonLearning"
+        if dominant := dominant_class(graph, F, labels, free, shares):
+            c, share = dominant
+            warn(
+                f"{type(self).__name__} put {share:.0%} of the unlabelled rows in class "
+                f"{self.classes_.tolist()[c]!r}, which has {shares[c]:.0%} of the {whole}. Its "
+                "solution is nearly flat away from the labelled rows, so one class leads almost "
+                f"everywhere. Use {remedy}."
+            )
+        return F
 
 
 def _normalised(F: Matrix) -> Matrix:

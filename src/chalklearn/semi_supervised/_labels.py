@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils.multiclass import check_classification_targets
 
 from chalklearn._core.checks import flatten_column
@@ -46,6 +47,8 @@ def read_labels(y: Any, n_rows: int) -> PartialLabels:
 def _as_array(y: Any) -> Array:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    if sparse.issparse(y):
+        raise ValueError("y is a sparse matrix. Pass a vector, with one label a row.")
     given = np.asarray(y)
     if isinstance(y, np.ma.MaskedArray):
         given = np.where(np.ma.getmaskarray(y), None, given)  # type: ignore[call-overload]

@@ -4,17 +4,18 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.types import Array, Indices, Matrix
-from chalklearn.semi_supervised._base import ATTRIBUTES, PARAMETERS, GraphModel
+from chalklearn.semi_supervised._base import ATTRIBUTES, CLASS_MASS, PARAMETERS, MassModel
 from chalklearn.semi_supervised._dense_graph import Graph
 from chalklearn.semi_supervised._laplacian import Limits, Solution, solve
 
 
-@with_sections(parameters=PARAMETERS, attributes=ATTRIBUTES)
-class LabelPropagation(GraphModel):
+@with_sections(parameters=PARAMETERS, class_mass=CLASS_MASS, attributes=ATTRIBUTES)
+class LabelPropagation(MassModel):
     """Gives each row the chance that a random walk from it meets each class first.
 
     Those chances solve F_u = (I - P_uu)⁻¹ P_ul Y_l, with P = D⁻¹ W (Zhu and Ghahramani, 2002).
@@ -23,6 +24,7 @@ class LabelPropagation(GraphModel):
     Parameters
     ----------
     {parameters}
+    {class_mass}
 
     Attributes
     ----------
@@ -47,6 +49,7 @@ class LabelPropagation(GraphModel):
         tol: float = 1e-3,
         n_jobs: int | None = None,
         weights: str = "uniform",
+        class_mass: str | ArrayLike | None = None,
     ) -> None:
         keep_parameters(self, locals())
 

@@ -25,7 +25,8 @@ from chalklearn._core.sklearn_private import (
     select_metadata,
     take_rows,
 )
-from chalklearn._core.snapshots import SnapshotMixin
+from chalklearn._core.snapshots import SnapshotMixin, on_snapshot
+from chalklearn._core.sparse_checks import refuse_damaged
 from chalklearn._core.types import Array, Indices, Table
 from chalklearn.semi_supervised._labels import PartialLabels, read_labels
 
@@ -38,7 +39,12 @@ def _if_inner_has(name: str) -> Callable[[Any], Any]:
     def check(model: Any) -> bool:
         return bool(getattr(getattr(model, "estimator_", model.estimator), name))
 
-    return available_if(check)  # type: ignore[no-any-return]
+    return lambda method: available_if(check)(on_snapshot(method))
+
+
+def _indexable(X: Table) -> Table:
+    refuse_damaged(X)
+    return indexable(X)[0]
 
 
 class SelfTrainingClassifier(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
@@ -57,7 +63,8 @@ class SelfTrainingClassifier(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin,
     criterion : {"threshold", "k_best"}, default="threshold"
         How each round picks its rows.
     k_best : int, default=10
-        With criterion="k_best", how many of the surest rows it picks. Ties go to the earlier.
+        With criterion="k_best", how many of the surest rows it picks. A fixed shuffle settles
+        ties.
     max_iter : int or None, default=10
         The most rounds. None goes on until a round labels nothing or no row is left.
     verbose : bool, default=False
@@ -134,8 +141,7 @@ class SelfTrainingClassifier(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin,
         for each row are selected as the rows are.
         """
         with fitting(self):
-            params = self._routed("fit", params)
-            (X,) = indexable(X)
+            params, X = self._routed("fit", params), _indexable(X)
             record_columns(self, X, reset=True)
             labels = read_labels(y, count_rows(X))
             self._warn_of_pointless_settings(int(np.sum(labels.numbers < 0)))
@@ -177,7 +183,9 @@ class SelfTrainingClassifier(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin,
             raise ValueError(f"{type(self.estimator_).__name__}.predict_proba returned NaN.")
         if self.criterion == "threshold":
             return np.flatnonzero(confidence > self.threshold)
-        return np.argsort(-confidence, kind="stable")[: self.k_best]
+        # Trees and neighbours are equally sure of many rows, and the earliest may share one class.
+        order = np.random.RandomState(self.n_iter_).permutation(len(confidence))
+        return order[np.argsort(-confidence[order], kind="stable")[: self.k_best]]
 
     def _fit_inner(self, X: Table, labels: PartialLabels, params: dict[str, Any]) -> None:
         is_pairwise = get_tags(self).input_tags.pairwise
@@ -188,6 +196,8 @@ class SelfTrainingClassifier(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin,
         self, method: Callable[..., Any], X: Table, labels: PartialLabels, params: dict[str, Any]
     ) -> Any:
         rows = np.flatnonzero(labels.numbers >= 0)
+        for name, value in params.items():
+            refuse_damaged(value, name)
         params = select_metadata(X, params, rows)
         return method(
             self._inputs(take_rows(X, rows)), labels.classes[labels.numbers[rows]], **params
@@ -195,10 +205,13 @@ class SelfTrainingClassifier(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin,
 
     def _inputs(self, X: Table) -> Table:
         """A precomputed kernel has a column for each training row. Keep those that were used."""
+        refuse_damaged(X)
         if self._columns is None:
             return X
         record_columns(self, X, reset=False)
-        return take_rows(np.asarray(X) if isinstance(X, list) else X, self._columns, axis=1)
+        return take_rows(
+            np.asarray(X) if isinstance(X, list) else _indexable(X), self._columns, axis=1
+        )
 
     def _warn_of_pointless_settings(self, n_unlabelled: int) -> None:
         if n_unlabelled == 0:
@@ -249,6 +262,6 @@ class SelfTrainingClassifier(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin,
         """Return the fitted classifier's score on the rows that have a label in y."""
         routed = self._routed("score", params)
         check_is_fitted(self, "estimator_")
-        (X,) = indexable(X)
+        X = _indexable(X)
         labels = read_labels(y, count_rows(X))
         return self._on_labelled_rows(self.estimator_.score, X, labels, routed)

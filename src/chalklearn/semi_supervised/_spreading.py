@@ -4,18 +4,20 @@ from collections.abc import Callable
 from numbers import Real
 from typing import Any, ClassVar
 
+from numpy.typing import ArrayLike
+
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import Interval
 from chalklearn._core.types import Array, Indices, Matrix
-from chalklearn.semi_supervised._base import ATTRIBUTES, PARAMETERS, GraphModel
+from chalklearn.semi_supervised._base import ATTRIBUTES, CLASS_MASS, PARAMETERS, MassModel
 from chalklearn.semi_supervised._dense_graph import Graph
 from chalklearn.semi_supervised._diffusion import diffuse
 from chalklearn.semi_supervised._laplacian import Limits, Solution
 
 
-@with_sections(parameters=PARAMETERS, attributes=ATTRIBUTES)
-class LabelSpreading(GraphModel):
+@with_sections(parameters=PARAMETERS, class_mass=CLASS_MASS, attributes=ATTRIBUTES)
+class LabelSpreading(MassModel):
     """Gives each row its share of the labels that diffuse to it.
 
     The shares are the normalised rows of (I - alpha S)⁻¹ Y, with S = D^-½ W D^-½ (Zhou et al.,
@@ -26,6 +28,7 @@ class LabelSpreading(GraphModel):
     {parameters}
     alpha : float
         Between 0 and 1: how much of a label survives each hop.
+    {class_mass}
 
     Attributes
     ----------
@@ -40,7 +43,7 @@ class LabelSpreading(GraphModel):
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **GraphModel._parameter_constraints,
+        **MassModel._parameter_constraints,
         "alpha": [Interval(Real, 0, 1, closed="neither")],
     }
 
@@ -55,6 +58,7 @@ class LabelSpreading(GraphModel):
         tol: float = 1e-3,
         n_jobs: int | None = None,
         weights: str = "uniform",
+        class_mass: str | ArrayLike | None = None,
     ) -> None:
         keep_parameters(self, locals())
 

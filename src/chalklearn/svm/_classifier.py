@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
-from sklearn.utils import check_random_state
+from sklearn.utils import check_random_state, indexable
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -30,9 +31,11 @@ from chalklearn._core.memory import read_only, require_memory, row_blocks
 from chalklearn._core.parameters import check_argument, keep_parameters
 from chalklearn._core.progress import progress
 from chalklearn._core.sklearn_private import Interval, Options, StrOptions, count_rows, take_rows
-from chalklearn._core.snapshots import SnapshotMixin
+from chalklearn._core.snapshots import SnapshotMixin, on_snapshot
+from chalklearn._core.sparse_checks import refuse_damaged
 from chalklearn._core.sparse_output import as_configured_csr
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Seed, Table, Vector
+from chalklearn._numerics.pairwise import largest_entry
 from chalklearn._numerics.rbf import scaled_gamma, warn_if_kernel_is_constant
 from chalklearn.svm._kernels import Kernel
 from chalklearn.svm._machine import Machine, assemble
@@ -44,6 +47,7 @@ _STEP_LIMIT, _STEPS_PER_ROW = 10_000_000, 100
 _SHAPE = StrOptions({"ovo", "ovr"})
 _NO_CLASS = -1
 _DECISIONS_PER_BLOCK = 2**22
+_EPS = float(np.finfo(np.float64).eps)
 
 
 def _wants_probabilities(model: "SVC") -> bool:
@@ -70,8 +74,8 @@ class SVC(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     shrinking : bool, default=True
         Drop rows that rest at a bound from the working set. The stopping test still sees them all.
     probability : bool or "deprecated", default="deprecated"
-        True adds `predict_proba`, by Platt scaling on five folds, and makes the fit some times
-        slower. The default is scikit-learn's spelling of False.
+        True adds `predict_proba`, by Platt scaling on five folds, which makes the fit several
+        times slower. The default is scikit-learn's spelling of False.
     tol : float, default=1e-3
         Stop when no pair of rows violates the optimality conditions by more than this.
     cache_size : float, default=200
@@ -199,6 +203,7 @@ class SVC(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return np.asarray(np.take(self.classes_, winners))
 
     @available_if(_wants_probabilities)
+    @on_snapshot
     def predict_proba(self, X: Table) -> Matrix:
         """Return each class's probability. Near a border, the likeliest may not be `predict`'s."""
         k, A, B = self._n_classes(), self.probA_, self.probB_
@@ -207,6 +212,7 @@ class SVC(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self._from_decisions(X, lambda F: coupled_probabilities(F, A, B, k), k)
 
     @available_if(_wants_probabilities)
+    @on_snapshot
     def predict_log_proba(self, X: Table) -> Matrix:
         """Return the logarithms of those, which are finite."""
         return np.asarray(np.log(self.predict_proba(X)))
@@ -235,8 +241,10 @@ class SVC(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _training_data(self, X: Table, y: Table) -> tuple[Checked, Array]:
         """Return the checked X or, if the kernel is a function, its table."""
-        self._given: Any = (self.kernel, copy.copy(X)) if callable(self.kernel) else None
-        if self._given:
+        self._given: Any = None
+        if callable(self.kernel):
+            refuse_damaged(X)
+            self._given = self.kernel, copy.copy(X)
             require_memory(8 * count_rows(X) ** 2, "The kernel's table", "Use a named kernel.")
             self.shape_fit_ = getattr(X, "shape", (count_rows(X),))
             X, y = check_table_and_target(self, self._tabulate(X), y, reset=True)
@@ -266,7 +274,10 @@ class SVC(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _train(self, X: Checked, labels: Indices, C: Vector) -> Machine:
         n_classes = len(self.classes_)
         require_memory_for_pairs(n_classes, len(labels))
-        kernel, members = self._kernel(X, C), [np.flatnonzero(labels == c) for c in range(n_classes)]
+        kernel, members = (
+            self._kernel(X, C),
+            [np.flatnonzero(labels == c) for c in range(n_classes)],
+        )
         folds = None
         if _wants_probabilities(self):
             folds = draw_folds(members, len(labels), check_random_state(self.random_state))
@@ -286,10 +297,12 @@ class SVC(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return machine
 
     def _kernel(self, X: Checked, C: Vector) -> Kernel:
+        most_beta = float(C.max()) * len(C)  # a bound on Σ |β|
         if callable(self.kernel) or self.kernel == "precomputed":
+            _warn_if_table_is_negligible(X, most_beta)
             return Kernel("precomputed")
         if self.kernel == "linear":
-            warn_if_kernel_is_constant(X, float(C.max()) * len(C))  # which bounds Σ |β|
+            warn_if_kernel_is_constant(X, most_beta)
             return Kernel("linear")
         if self.gamma == "scale":
             gamma = scaled_gamma(X)
@@ -338,7 +351,10 @@ class SVC(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _from_decisions(self, X: Table, finish: Callable[[Matrix], Array], width: int) -> Array:
         """Return `width` numbers a row. The pairs' decisions are held only a block at a time."""
-        X = X if self._given else check_table(self, X, reset=False)
+        if self._given:
+            refuse_damaged(X)
+        else:
+            X = check_table(self, X, reset=False)
         n_rows = count_rows(X) if self._given else X.shape[0]
         require_memory(16 * n_rows * width, "The table of results", "Pass fewer rows at a time.")
         results = [finish(self._machine.decisions(Q, self.n_jobs)) for Q in self._blocks(X, n_rows)]
@@ -348,7 +364,7 @@ class SVC(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         n_pairs = len(self._machine.intercepts)
         row_bytes = 8 * (n_pairs + (self.shape_fit_[0] if self._given else 0))
         blocks = row_blocks(n_rows, row_bytes, _DECISIONS_PER_BLOCK // n_pairs)
-        parts = (take_rows(X, block) for block in blocks) if len(blocks) > 1 else iter([X])
+        parts = iter([X]) if len(blocks) <= 1 else map(partial(take_rows, *indexable(X)), blocks)
         return map(self._tabulate, parts) if self._given else parts
 
     def _tabulate(self, Q: Table) -> Checked:
@@ -357,6 +373,16 @@ class SVC(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if table.shape != (shape := (count_rows(Q), count_rows(X))):
             raise ValueError(f"kernel returned the shape {table.shape}, and must return {shape}.")
         return table
+
+
+def _warn_if_table_is_negligible(K: Checked, most_beta: float) -> None:
+    """Σ β_t K(q, x_t) is then lost in the rounding of the intercept."""
+    bound = most_beta * abs(float(K[0, 0]))  # which spares most tables a pass
+    if not bound > _EPS and 0 < most_beta * (size := largest_entry(K)) < _EPS:
+        warn(
+            f"The kernel's values are at most {size:.3g}, too small at this C to tell any two rows "
+            "apart. Scale them, or raise C."
+        )
 
 
 def _as_public(values: Checked, machine: Machine) -> Checked:
