@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import ensemble as peer
+from sklearn.datasets import load_wine
 from sklearn.naive_bayes import GaussianNB
 
 from chalklearn.ensemble import AdaBoostClassifier
@@ -97,3 +98,25 @@ def test_a_huge_learning_rate_overflows_nothing():
 def test_a_learner_must_take_weights():
     with pytest.raises(ValueError, match="sample_weight"):
         AdaBoostClassifier(KNeighborsClassifier()).fit(*LI_HANG)
+
+
+def test_a_perfect_later_learner_joins_the_committee_and_mends_its_mistakes():
+    X, y = load_wine(return_X_y=True)
+    n_outvoted = 0
+    for start in range(4):
+        rows = np.arange(len(y)) % 4 != start
+        model = AdaBoostClassifier(DecisionTreeClassifier(max_depth=3)).fit(X[rows], y[rows])
+        assert model.score(X[rows], y[rows]) == 1
+        if model.stop_reason_ == "perfect":
+            *earlier, last = model.estimator_weights_[: len(model)]
+            n_outvoted += last < sum(earlier)
+    assert n_outvoted >= 2
+
+
+@pytest.mark.parametrize("method", ["predict_proba", "predict_log_proba", "staged_predict_proba"])
+def test_overconfident_probabilities_warn(method):
+    X, y, _ = classification(300)
+    model = AdaBoostClassifier(DecisionTreeClassifier(max_depth=5), n_estimators=80).fit(X, y)
+    assert model.score(X, y) > 0.99
+    with pytest.warns(UserWarning, match="overconfident.*CalibratedClassifierCV"):
+        getattr(model, method)(X)

@@ -9,7 +9,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from chalklearn.neighbors import NearestNeighbors
+from chalklearn._core import memory
+from chalklearn.neighbors import NearestNeighbors, _radius
+from tests.helpers import watching_kernels
 
 METHODS = {
     "tree": ("kd_tree", np.asarray),
@@ -247,3 +249,72 @@ def test_a_tree_built_on_threads_from_sorted_repeated_rows(leaf_size, n_values):
     X = np.sort(rng.integers(n_values, size=(70_000, 2)), axis=0).astype(float)
     Q = rng.integers(n_values, size=(10, 2)) + 0.5
     assert_sorted_table(search("tree", X, Q, 5, leaf_size=leaf_size, n_jobs=3), cdist(Q, X))
+
+
+@pytest.mark.parametrize("units", [[1], [1, 1, 1], [1e-9, 1, 1e9]], ids=str)
+def test_mahalanobis_takes_the_covariance(units):
+    X = normal(50, len(units)).cumsum(axis=1)
+    D = cdist(X[:9] + 1, X, "mahalanobis", VI=np.linalg.inv(np.atleast_2d(np.cov(X.T))))
+    extra = {"V": np.cov((X * units).T)}
+    found = search(
+        "tree", X * units, (X[:9] + 1) * units, 5, metric="mahalanobis", metric_params=extra
+    )
+    assert_sorted_table(found, D)
+
+
+@pytest.mark.parametrize(
+    "V", [np.ones((2, 2)), np.diag([1, 0]), -np.eye(2), np.eye(3)], ids=range(4)
+)
+def test_a_covariance_with_no_inverse_is_refused(V):
+    with pytest.raises(ValueError, match=r"metric_params\['V'\]"):
+        NearestNeighbors(metric="mahalanobis", metric_params={"V": V}).fit(normal(9, 2))
+
+
+@pytest.mark.parametrize("unit", [2.0**-700, 2.0**700])
+@pytest.mark.parametrize(
+    ("metric", "extra"),
+    [
+        ("minkowski", {"w": np.arange(4.0)}),
+        ("mahalanobis", {"V": np.diag([1, 2, 3, 4.0])}),
+        ("seuclidean", {"V": np.arange(1, 5.0)}),
+        ("correlation", None),
+    ],
+    ids=range(4),
+)
+def test_units_do_not_matter_to_tabulated_metrics(unit, metric, extra):
+    X, Q, settings = normal(50, 4), normal(9, 4, seed=1), {"metric": metric, "metric_params": extra}
+    distances, rows = search("scan", X, Q, 4, **settings)
+    scaled = search("scan", X * unit, Q * unit, 4, **settings)
+    assert_array_equal(scaled[1], rows)
+    assert_allclose(scaled[0], distances * (unit if extra else 1))
+
+
+def test_a_squared_distance_that_underflows_is_an_error():
+    with pytest.raises(ValueError, match="underflow"):
+        search("scan", normal(9, 2) * 1e-211, None, 2, metric="sqeuclidean")
+
+
+@pytest.mark.parametrize("method", ["radius_neighbors", "radius_neighbors_graph"])
+def test_too_many_pairs_are_refused_from_a_sample(method, monkeypatch):
+    monkeypatch.setattr(memory, "_memory_limit", lambda: 2**28)
+    model, asked = NearestNeighbors(radius=99).fit(normal(20_000, 2)), []
+    with (
+        watching_kernels(lambda _, arguments: asked.append(len(arguments[-1].rows))),
+        pytest.raises(MemoryError, match="Lower the radius"),
+    ):
+        getattr(model, method)()
+    assert sum(asked) < 2000
+
+
+def test_a_large_query_with_few_pairs_runs(monkeypatch):
+    monkeypatch.setattr(memory, "_memory_limit", lambda: 2**25)
+    radii = np.where(np.arange(20_000) % 400, 1, np.inf)  # with a few that take every row
+    rows = NearestNeighbors().fit(np.arange(20_000)[:, None]).radius_neighbors(None, radii, False)
+    assert_array_equal([len(found) for found in rows[:-1]], np.where(radii > 1, 19_999, 2)[:-1])
+
+
+def test_too_many_pairs_are_refused_among_too_few_queries_to_sample(monkeypatch):
+    monkeypatch.setattr(memory, "_memory_limit", lambda: 2**20)
+    monkeypatch.setattr(_radius, "_FOUND_AT_ONCE", 1000)
+    with pytest.raises(MemoryError, match="Lower the radius"):
+        NearestNeighbors(radius=99).fit(normal(1000, 2)).radius_neighbors(normal(100, 2))

@@ -3,6 +3,7 @@ import pytest
 import sklearn.neighbors as peer
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
+from sklearn.datasets import load_iris
 from sklearn.model_selection import cross_val_predict
 
 from chalklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
@@ -59,3 +60,27 @@ def test_tiny_distances_do_not_overflow_their_weights():
 def test_bad_weights_are_refused(weights):
     with pytest.raises(ValueError, match="weights"):
         KNeighborsRegressor(weights=weights).fit(X, X[:, 0]).predict(Q)
+
+
+def repeats():
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(900, 4))
+    return X, (X.sum(axis=1) + rng.normal(size=900) > 2).astype(int)
+
+
+@pytest.mark.parametrize("cls", [KNeighborsClassifier, KNeighborsRegressor])
+@pytest.mark.parametrize("direction", [1, -1])
+def test_ties_among_rows_sorted_by_target_warn(cls, direction):
+    X, y = repeats()
+    order = np.argsort(y, kind="stable")[::direction]
+    with pytest.warns(UserWarning, match="Shuffle the rows"):
+        model = cls().fit(X[order], y[order])
+    assert model.score(X, y) < cls().fit(X, y).score(X, y) - 0.1
+
+
+@pytest.mark.parametrize("cls", [KNeighborsClassifier, KNeighborsRegressor])
+def test_sorted_rows_whose_ties_do_no_harm_are_silent(cls):
+    X, _ = repeats()
+    X = X[np.argsort(X[:, 0])]
+    assert cls().fit(X, X[:, 0]).score(X, X[:, 0]) == 1
+    assert cls().fit(*load_iris(return_X_y=True)).score(*load_iris(return_X_y=True)) > 0.9

@@ -24,6 +24,7 @@ MODELS = {
 each_model = pytest.mark.parametrize("name", MODELS)
 # With little working memory, a dense graph is not held and nothing is eliminated.
 each_memory = pytest.mark.parametrize("working_memory", [1024, 0.1])
+flat_solutions = pytest.mark.filterwarnings("ignore:.*nearly flat")
 
 
 def build(name, kernel, **parameters):
@@ -40,6 +41,7 @@ def line(n_rows):
     return np.arange(float(n_rows))[:, None], np.array([0, *[-1] * (n_rows - 2), 1])
 
 
+@flat_solutions
 @each_model
 @each_memory
 @pytest.mark.parametrize("tol", [1e-3, 1e-8])
@@ -126,6 +128,7 @@ def test_weights_of_every_size(alpha, container, seed):
     assert_allclose(model.label_distributions_, oracles.exactly(W, y, alpha), rtol=0, atol=1e-3)
 
 
+@flat_solutions
 def test_what_cannot_be_proven_is_reported():
     X, y = cloud(300)
     X[200:] += 3  # a cluster that hangs on weights of 1e-70

@@ -203,3 +203,18 @@ def test_score_weighs_only_the_labelled_rows():
 def test_bad_labels_are_refused(model, y, message):
     with pytest.raises(ValueError, match=message):
         sklearn.clone(model).fit(PAIRS, y)
+
+
+@each_model
+@pytest.mark.parametrize("unit", [2.0**-700, 2.0**700])
+def test_extreme_units_change_nothing_or_are_reported(cls, unit):
+    X, y = np.random.default_rng(0).random((60, 2)), [0, 1, 2, *[-1] * 57]
+    W = rbf_kernel(X, gamma=20)
+    for kernel, table in ("knn", X), ("precomputed", W), ("precomputed", sparse.csr_array(W)):
+        model = cls(kernel, weights="gaussian", tol=1e-8)
+        expected = model.fit(table, y).predict_proba(table)
+        assert_allclose(model.fit(table * unit, y).predict_proba(table * unit), expected, atol=1e-7)
+    with pytest.raises(ValueError, match="Scale"):
+        cls("rbf", gamma="scale").fit(X * unit, y)
+    with pytest.warns(UserWarning, match="tell any two rows apart|No label reaches 57"):
+        cls("rbf", gamma=20).fit(X * unit, y)

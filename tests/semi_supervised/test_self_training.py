@@ -49,11 +49,12 @@ def test_rounds_are_scikit_learns(parameters, ending):
     assert not hasattr(inner, "coef_")
 
 
-def test_k_best_breaks_ties_by_row_order():
-    model = SelfTrainingClassifier(
-        KNeighborsClassifier(1), criterion="k_best", k_best=3, max_iter=1
-    )
-    assert np.flatnonzero(model.fit(X, Y).labeled_iter_ == 1).tolist() == [1, 2, 3]
+def test_k_best_s_ties_favour_no_class_of_sorted_rows():
+    model = SelfTrainingClassifier(KNeighborsClassifier(1), criterion="k_best", k_best=6)
+    rounds = model.fit(X, Y).labeled_iter_
+    assert np.bincount(rounds[rounds > 0]).tolist() == [0, *[6] * 10]
+    assert np.bincount(TRUTH[rounds > 0], minlength=3).min() >= 12
+    assert_array_equal(model.fit(X, Y).labeled_iter_, rounds)
 
 
 def test_pointless_settings_warn():
@@ -129,3 +130,18 @@ def test_routed_metadata_is_selected_with_the_rows():
         assert model.estimator_.note_ == "whole"
         assert model.predict(X, shift=10).min() == 10
         assert model.score(X, Y, sample_weight=X[:, 0]) == 15
+
+
+def test_a_call_keeps_its_fitted_state_through_a_refit():
+    model = SelfTrainingClassifier(KNeighborsClassifier(1, metric="precomputed"), max_iter=0)
+    D = pairwise_distances(X)
+    expected = model.fit(D, Y).predict(D)
+
+    class Refitting(pd.DataFrame):
+        def take(self, *arguments, **options):
+            model.fit(D, np.where(np.arange(len(Y)) % 2, -1, TRUTH))
+            return super().take(*arguments, **options)
+
+    fitted = model.estimator_
+    assert_array_equal(model.predict(Refitting(D)), expected)
+    assert model.estimator_ is not fitted

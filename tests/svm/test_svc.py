@@ -148,3 +148,43 @@ def test_a_class_with_no_weight_is_left_out():
 def test_what_cannot_be_done_is_named(settings, message):
     with pytest.raises(ValueError, match=message):
         SVC(**settings).fit(*classification())
+
+
+def test_too_many_classes_are_refused_before_any_work():
+    X = np.random.default_rng(0).normal(size=(300_000, 1))
+    with pytest.raises(MemoryError, match="pairs of 100,000 classes"):
+        SVC().fit(X, np.arange(len(X)) // 3)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "poly", "rbf"])
+def test_empty_columns_change_nothing(kernel):
+    X, y, _ = classification(n_classes=3)
+    X[y == 0, 1] = X[:, 3] = 0  # a column that one class lacks, and one that only queries have
+    narrow = [sparse.csr_array(table) for table in (X, X + 1)]
+    wide = [
+        sparse.csr_array((A.data, 5 + 9000 * A.indices, A.indptr), (len(X), 10**5)) for A in narrow
+    ]
+    expected, model = (SVC(kernel=kernel, gamma=0.2).fit(A, y) for A, _ in (narrow, wide))
+    assert_allclose(model.decision_function(wide[1]), expected.decision_function(narrow[1]))
+    if kernel == "linear":
+        assert_allclose(model.coef_.toarray()[:, 5::9000][:, :4], expected.coef_.toarray())
+
+
+@pytest.mark.parametrize("kernel", ["poly", "rbf", "sigmoid"])
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_gamma_scale_is_free_of_units_or_refuses(kernel, container):
+    X, y, _ = classification()
+    expected = SVC(kernel=kernel).fit(container(X), y).decision_function(X)
+    for unit in 2.0**-480, 2.0**480:
+        model = SVC(kernel=kernel).fit(container(X * unit), y)
+        assert_allclose(model.decision_function(X * unit), expected, atol=1e-9)
+    for unit in 2.0**-700, 2.0**700:
+        with pytest.raises(ValueError, match="Scale"):
+            SVC(kernel=kernel).fit(container(X * unit), y)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf", "poly", "precomputed"])
+def test_a_kernel_that_rounds_to_a_constant_warns(kernel):
+    X, y, _ = classification()
+    with pytest.warns(UserWarning, match="tell any two rows apart"):
+        SVC(kernel=kernel, gamma=1).fit((X @ X.T if kernel == "precomputed" else X) * 1e-211, y)

@@ -159,7 +159,7 @@ def tree() -> None:
 def svm() -> None:
     from chalklearn.svm import SVC
 
-    _use(SVC(), SVC(kernel="linear"), SVC(kernel="poly"))
+    _use(SVC(probability=True), SVC(kernel="linear"), SVC(kernel="poly"))
     _use(SVC(kernel="linear"), n_columns=1)  # whose transpose has another layout
 
 

@@ -23,7 +23,7 @@ from chalklearn._core.checks import (
 from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import HasMethods
-from chalklearn._core.snapshots import SnapshotMixin
+from chalklearn._core.snapshots import SnapshotMixin, on_snapshot
 from chalklearn._core.sparse_checks import refuse_damaged
 from chalklearn._core.types import Array, Matrix, Seed, Table, Vector
 from chalklearn._numerics.scores import log_probabilities, probabilities
@@ -172,6 +172,7 @@ class AdaBoostClassifier(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin, Bas
         return (accuracy_score(y, labels, sample_weight=sample_weight) for labels in stages)
 
     @property
+    @on_snapshot
     def feature_importances_(self) -> Vector:
         check_is_fitted(self, "estimators_")
         each = [learner.feature_importances_ for learner in self.estimators_]
@@ -181,8 +182,9 @@ class AdaBoostClassifier(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin, Bas
         return DecisionTreeClassifier(max_depth=1) if self.estimator is None else self.estimator
 
     def _keep(self, boosted: Boosted) -> None:
-        self.estimators_, alphas, errors, self.stop_reason_, least_margin = boosted
-        self._is_overconfident = bool(len(alphas) > 1 and least_margin > _CERTAIN)
+        self.estimators_, alphas, errors, self.stop_reason_, margins = boosted
+        # A few rows may have copies in another class, and so no margin.
+        self._is_overconfident = bool(len(alphas) > 1 and np.mean(margins > _CERTAIN) > 0.98)
         if not alphas:
             raise ValueError(
                 "The first learner is no better than random guessing, so there is nothing to "
@@ -200,7 +202,7 @@ class AdaBoostClassifier(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin, Bas
     def _warn_if_overconfident(self) -> None:
         if self._is_overconfident:
             warn(
-                "Boosting went on until it was certain of every training row, so its probabilities "
+                "Boosting went on until it was certain of its training rows, so its probabilities "
                 "are overconfident on new rows. Use shallower trees or fewer rounds, or wrap it in "
                 "CalibratedClassifierCV. Its predicted classes are not affected."
             )

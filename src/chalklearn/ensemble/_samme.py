@@ -20,7 +20,7 @@ class Boosted(NamedTuple):
     alphas: list[float]
     errors: list[float]
     stop_reason: str
-    least_margin: float
+    margins: Vector
 
 
 def boost(
@@ -33,9 +33,9 @@ def boost(
     floor, w = np.where(weights > 0, _LEAST_WEIGHT, 0), weights
     against, ending = np.zeros(len(y)), "n_estimators"  # each row's votes for wrong classes
 
-    def least_margin() -> float:
-        """min_i (votes for y_i - votes for all other classes)"""
-        return sum(alphas) - 2 * float(against[weights > 0].max())
+    def margins() -> Vector:
+        """The votes for y_i less those for all other classes, for each row that has weight"""
+        return sum(alphas) - 2 * against[weights > 0]
 
     for _ in range(n_rounds):
         w = np.maximum(w / w.sum(), floor)
@@ -49,7 +49,7 @@ def boost(
         errors.append(error)
         if error == 0:
             # Its vote would be infinite, and one tree predicts new rows worse than a committee.
-            enough = 1 + max(-least_margin(), 0)
+            enough = 1 + max(-float(margins().min()), 0)
             alphas.append(enough if alphas else vote_weight(_LEAST_WEIGHT, n_classes))
             ending = "perfect"
             break
@@ -57,7 +57,7 @@ def boost(
         against += alphas[-1] * is_wrong
         # w e^α on the mistakes, divided through by e^α, which could overflow
         w = w * np.maximum(is_wrong, math.exp(-alphas[-1]))
-    return Boosted(learners, alphas, errors, ending, least_margin())
+    return Boosted(learners, alphas, errors, ending, margins())
 
 
 def vote_weight(error: float, n_classes: int) -> float:

@@ -218,10 +218,12 @@ class SVC(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return np.asarray(np.log(self.predict_proba(X)))
 
     @property
+    @on_snapshot
     def probA_(self) -> Vector:
         return self._sigmoid_parameter(0)
 
     @property
+    @on_snapshot
     def probB_(self) -> Vector:
         return self._sigmoid_parameter(1)
 
@@ -230,6 +232,7 @@ class SVC(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return read_only(getattr(self, "_sigmoids", np.empty((2, 0)))[row])
 
     @property
+    @on_snapshot
     def coef_(self) -> Checked:
         check_is_fitted(self)
         if self._machine.kernel.name != "linear":

@@ -3,10 +3,11 @@
 import math
 
 import numpy as np
-from scipy.special import expit
 
-from chalklearn._core.threads import single_threaded_blas
+from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Indices, Matrix, Vector
+from chalklearn._numerics.elementary import sigmoid, softplus
+from chalklearn._numerics.vectors import add_multiple, dot
 
 _N_FOLDS = 5
 _NEVER_HELD_OUT = -1
@@ -39,44 +40,87 @@ def platt_scaling(f: Vector, y: Vector) -> tuple[float, float]:
     return float(-slope / spread), float(slope * mean / spread - intercept)
 
 
+@kernel
 def _logistic_fit(x: Vector, t: Vector, b: float) -> tuple[float, float]:
-    """Minimise Σ ln(1 + e^z) - t z over z = a x + b, by Newton's method with backtracking."""
-
-    def loss(a: float, b: float) -> float:
-        z = a * x + b
-        return float((np.logaddexp(0, z) - t * z).mean())
-
-    a, current = 0.0, loss(0.0, b)
+    """Minimise the cross-entropy over a and b, by Newton's method with backtracking."""
+    a, current = 0.0, _cross_entropy(x, t, 0.0, b)
     for _ in range(_MOST_STEPS):
-        z = a * x + b
-        r, w = expit(z) - t, expit(z) * expit(-z)
-        centre = np.average(x, weights=w)  # about which the Hessian is diagonal
-        da = (r * (x - centre)).sum() / (w * (x - centre) ** 2).sum()
-        db = r.sum() / w.sum() - da * centre
+        da, db = _newton_step(x, t, a, b)
+        lower = current
         for _ in range(_MOST_HALVINGS):
-            if (lower := loss(a - da, b - db)) <= current:
+            lower = _cross_entropy(x, t, a - da, b - db)
+            if lower <= current:
                 break
             da, db = da / 2, db / 2
+        if not lower <= current:
+            break
         a, b, gain, current = a - da, b - db, current - lower, lower
         if gain <= _SMALL_GAIN:
             break
     return a, b
 
 
+@kernel
+def _cross_entropy(x: Vector, t: Vector, a: float, b: float) -> float:
+    """The mean of ln(1 + e^z) - t z, for z = a x + b"""
+    total = 0.0
+    for i in range(len(x)):
+        z = a * x[i] + b
+        total += softplus(z) - t[i] * z
+    return total / len(x)
+
+
+@kernel
+def _newton_step(x: Vector, t: Vector, a: float, b: float) -> tuple[float, float]:
+    """H⁻¹ g, where g = Σ (p - t) (x, 1) and H = Σ p (1 - p) (x, 1) (x, 1)ᵀ"""
+    g_a = g_b = h_aa = h_ab = h_bb = 0.0
+    for i in range(len(x)):
+        p = sigmoid(a * x[i] + b)
+        r, w = p - t[i], p * (1 - p)
+        g_a, g_b = g_a + r * x[i], g_b + r
+        h_aa, h_ab, h_bb = h_aa + w * x[i] * x[i], h_ab + w * x[i], h_bb + w
+    determinant = h_aa * h_bb - h_ab * h_ab
+    return (h_bb * g_a - h_ab * g_b) / determinant, (h_aa * g_b - h_ab * g_a) / determinant
+
+
 def coupled_probabilities(F: Matrix, A: Vector, B: Vector, n_classes: int) -> Matrix:
     """Return the p that best fits each row's r_ab = P(a | a or b) (Wu, Lin and Weng, 2004).
 
-    It minimises Σ_ab (r_ba p_a - r_ab p_b)², which is 2 pᵀ Q p, subject to Σ p = 1. Here
+    It minimises Σ_(a<b) (r_ba p_a - r_ab p_b)², which is pᵀ Q p, subject to Σ p = 1. Here
     Q_ab = -r_ab r_ba and Q_aa = Σ_b r_ba². The solution is proportional to (Q + 1 1ᵀ)⁻¹ 1.
     """
-    (first, second), each = np.triu_indices(n_classes, 1), np.arange(n_classes)
     with np.errstate(over="ignore"):
-        wins = np.clip(expit(-(A * F + B)), _LEAST, 1 - _LEAST)
-    r = np.zeros((len(F), n_classes, n_classes))
-    r[:, first, second], r[:, second, first] = wins, 1 - wins
-    Q = -r * r.transpose(0, 2, 1)
-    Q[:, each, each] = np.square(r).sum(axis=1)
-    with single_threaded_blas():
-        p: Matrix = np.linalg.solve(Q + 1, np.ones(n_classes))
-    p /= p.sum(axis=1, keepdims=True)
-    return p
+        R = np.clip(1 / (1 + np.exp(A * F + B)), _LEAST, 1 - _LEAST)
+    P = np.ones((len(F), n_classes))
+    _couple(R, np.empty((n_classes, n_classes)), P)
+    P /= P.sum(axis=1, keepdims=True)
+    return P
+
+
+@kernel
+def _couple(R: Matrix, M: Matrix, P: Matrix) -> None:
+    """P_i <- M⁻¹ P_i, where M = Q + 1 1ᵀ for the pairs' probabilities in R_i"""
+    for i in range(len(R)):
+        pair = 0
+        for a in range(len(M)):
+            M[a, a] = 1.0
+        for a in range(len(M)):
+            for b in range(a + 1, len(M)):
+                r = R[i, pair]
+                M[a, b] = 1 - r * (1 - r)
+                M[a, a] += (1 - r) * (1 - r)
+                M[b, b] += r * r
+                pair += 1
+        _solve_positive_definite(M, P[i])
+
+
+@kernel
+def _solve_positive_definite(M: Matrix, p: Vector) -> None:
+    """p <- M⁻¹ p, by Gaussian elimination on M's upper triangle"""
+    for a in range(len(M)):
+        for b in range(a + 1, len(M)):
+            factor = M[a, b] / M[a, a]
+            add_multiple(-factor, M[a, b:], M[b, b:])
+            p[b] -= factor * p[a]
+    for a in range(len(M) - 1, -1, -1):
+        p[a] = (p[a] - dot(M[a, a + 1 :], p[a + 1 :])) / M[a, a]
