@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import ensemble as peer
-from sklearn.datasets import load_wine
+from sklearn.datasets import load_wine, make_classification
 from sklearn.naive_bayes import GaussianNB
 
 from chalklearn.ensemble import AdaBoostClassifier
@@ -114,9 +114,12 @@ def test_a_perfect_later_learner_joins_the_committee_and_mends_its_mistakes():
 
 
 @pytest.mark.parametrize("method", ["predict_proba", "predict_log_proba", "staged_predict_proba"])
-def test_overconfident_probabilities_warn(method):
-    X, y, _ = classification(300)
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_overconfident_probabilities_warn(method, n_classes):
+    X, y = make_classification(
+        300, n_informative=6, n_classes=n_classes, flip_y=0.2, random_state=0
+    )
     model = AdaBoostClassifier(DecisionTreeClassifier(max_depth=5), n_estimators=80).fit(X, y)
-    assert model.score(X, y) > 0.99
+    assert model.score(X, y) == 1
     with pytest.warns(UserWarning, match="overconfident.*CalibratedClassifierCV"):
         getattr(model, method)(X)

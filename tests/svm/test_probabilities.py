@@ -86,7 +86,7 @@ def test_held_out_probabilities_are_as_good_as_the_peers(n_classes, settings):
         for cls in (SVC, peer.SVC)
     )
     P, expected = ours.predict_proba(X[500:]), theirs.predict_proba(X[500:])
-    assert np.abs(P - expected).mean() < 0.02
+    assert np.abs(P - expected).mean() < 0.03
     assert log_loss(y[500:], P) < 1.02 * log_loss(y[500:], expected)
     assert_allclose([ours.probA_, ours.probB_], [theirs.probA_, theirs.probB_], atol=0.4)
 

@@ -150,6 +150,13 @@ def test_what_cannot_be_done_is_named(settings, message):
         SVC(**settings).fit(*classification())
 
 
+@pytest.mark.parametrize("kernel", ["linear", "poly", "sigmoid"])
+def test_products_that_overflow_are_refused(kernel):
+    X, y, _ = classification()
+    with pytest.raises(ValueError, match="overflows"):
+        SVC(kernel=kernel, gamma=1).fit((X + 9) * 1e200, y)
+
+
 def test_too_many_classes_are_refused_before_any_work():
     X = np.random.default_rng(0).normal(size=(300_000, 1))
     with pytest.raises(MemoryError, match="pairs of 100,000 classes"):

@@ -14,7 +14,7 @@ from chalklearn.ensemble._learners import ballots
 from chalklearn.tree._base import BaseTree
 
 _ENDINGS = {
-    "perfect": "The last learner made no mistake, so it outvotes all the others.",
+    "perfect": "The last learner made no mistake, so boosting stopped with it.",
     "useless": "Boosting stopped at a learner that was no better than chance.",
 }
 

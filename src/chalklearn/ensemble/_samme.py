@@ -13,6 +13,7 @@ Learn = Callable[[Vector], tuple[Any, Indices]]
 
 _LEAST_WEIGHT = np.finfo(np.float64).eps  # so that a row that has faded away can come back
 _ROUNDING = 1e-12
+_N_SAMPLED = 200
 
 
 class Boosted(NamedTuple):
@@ -20,7 +21,7 @@ class Boosted(NamedTuple):
     alphas: list[float]
     errors: list[float]
     stop_reason: str
-    margins: Vector
+    margins: Vector  # of a sample of the training rows
 
 
 def boost(
@@ -32,11 +33,8 @@ def boost(
     errors: list[float] = []
     floor, w = np.where(weights > 0, _LEAST_WEIGHT, 0), weights
     against, ending = np.zeros(len(y)), "n_estimators"  # each row's votes for wrong classes
-
-    def margins() -> Vector:
-        """The votes for y_i less those for all other classes, for each row that has weight"""
-        return sum(alphas) - 2 * against[weights > 0]
-
+    sample = np.flatnonzero(weights)[:: -(-np.count_nonzero(weights) // _N_SAMPLED)]
+    ballots: list[Indices] = []
     for _ in range(n_rounds):
         w = np.maximum(w / w.sum(), floor)
         learner, predicted = learn(w)
@@ -47,9 +45,11 @@ def boost(
             break
         learners.append(learner)
         errors.append(error)
+        ballots.append(predicted[sample])
         if error == 0:
-            # Its vote would be infinite, and one tree predicts new rows worse than a committee.
-            enough = 1 + max(-float(margins().min()), 0)
+            # Its vote would be infinite, but a committee predicts new rows better than one member.
+            # So it gets 1, and as much more as it takes to put every training row right.
+            enough = 1 + max(2 * float(against[weights > 0].max()) - sum(alphas), 0)
             alphas.append(enough if alphas else vote_weight(_LEAST_WEIGHT, n_classes))
             ending = "perfect"
             break
@@ -57,7 +57,19 @@ def boost(
         against += alphas[-1] * is_wrong
         # w e^α on the mistakes, divided through by e^α, which could overflow
         w = w * np.maximum(is_wrong, math.exp(-alphas[-1]))
-    return Boosted(learners, alphas, errors, ending, margins())
+    margins = _margins(ballots, alphas, y[sample], n_classes)
+    return Boosted(learners, alphas, errors, ending, margins)
+
+
+def _margins(ballots: list[Indices], alphas: list[float], y: Indices, n_classes: int) -> Vector:
+    """V_i(y_i) - max_(k ≠ y_i) V_i(k), where V_i(k) sums the votes for class k in row i"""
+    rows = np.arange(len(y))
+    cells = np.array(ballots, np.int64).reshape(-1, len(y)) + n_classes * rows
+    V = np.bincount(cells.ravel(), np.repeat(alphas, len(y)), len(y) * n_classes)
+    V = V.reshape(len(y), n_classes)
+    own, V[rows, y] = V[rows, y], 0
+    margins: Vector = own - V.max(axis=1)
+    return margins
 
 
 def vote_weight(error: float, n_classes: int) -> float:

@@ -13,7 +13,7 @@ from chalklearn.neighbors._index import Index
 _FIRST_GUESS, _GROWTH = 16, 4
 _FOUND_AT_ONCE = 2**22
 _FEW_PAIRS = 2**24  # which fit in any memory
-_MOST_SAMPLED, _FEWEST_SAMPLED, _FOUND_IN_SAMPLE = 256, 8, 2**17
+_MOST_SAMPLED, _FEWEST_SAMPLED, _FOUND_IN_SAMPLE = 256, 8, 2**15
 
 
 @dataclass

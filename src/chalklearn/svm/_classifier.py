@@ -35,9 +35,8 @@ from chalklearn._core.snapshots import SnapshotMixin, on_snapshot
 from chalklearn._core.sparse_checks import refuse_damaged
 from chalklearn._core.sparse_output import as_configured_csr
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Seed, Table, Vector
-from chalklearn._numerics.pairwise import largest_entry
 from chalklearn._numerics.rbf import scaled_gamma, warn_if_kernel_is_constant
-from chalklearn.svm._kernels import Kernel
+from chalklearn.svm._kernels import Kernel, warn_if_table_is_negligible
 from chalklearn.svm._machine import Machine, assemble
 from chalklearn.svm._pairs import Settings, Solution, Tournament, require_memory_for_pairs
 from chalklearn.svm._probabilities import coupled_probabilities, draw_folds
@@ -47,7 +46,6 @@ _STEP_LIMIT, _STEPS_PER_ROW = 10_000_000, 100
 _SHAPE = StrOptions({"ovo", "ovr"})
 _NO_CLASS = -1
 _DECISIONS_PER_BLOCK = 2**22
-_EPS = float(np.finfo(np.float64).eps)
 
 
 def _wants_probabilities(model: "SVC") -> bool:
@@ -302,7 +300,7 @@ class SVC(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _kernel(self, X: Checked, C: Vector) -> Kernel:
         most_beta = float(C.max()) * len(C)  # a bound on Σ |β|
         if callable(self.kernel) or self.kernel == "precomputed":
-            _warn_if_table_is_negligible(X, most_beta)
+            warn_if_table_is_negligible(X, most_beta)
             return Kernel("precomputed")
         if self.kernel == "linear":
             warn_if_kernel_is_constant(X, most_beta)
@@ -376,16 +374,6 @@ class SVC(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if table.shape != (shape := (count_rows(Q), count_rows(X))):
             raise ValueError(f"kernel returned the shape {table.shape}, and must return {shape}.")
         return table
-
-
-def _warn_if_table_is_negligible(K: Checked, most_beta: float) -> None:
-    """Σ β_t K(q, x_t) is then lost in the rounding of the intercept."""
-    bound = most_beta * abs(float(K[0, 0]))  # which spares most tables a pass
-    if not bound > _EPS and 0 < most_beta * (size := largest_entry(K)) < _EPS:
-        warn(
-            f"The kernel's values are at most {size:.3g}, too small at this C to tell any two rows "
-            "apart. Scale them, or raise C."
-        )
 
 
 def _as_public(values: Checked, machine: Machine) -> Checked:

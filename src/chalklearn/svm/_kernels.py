@@ -7,11 +7,14 @@ import numpy as np
 from scipy import sparse
 
 from chalklearn._core.memory import read_only
+from chalklearn._core.alerts import warn
 from chalklearn._core.types import Checked, Indices, Matrix
-from chalklearn._numerics.pairwise import like
+from chalklearn._numerics.pairwise import largest_entry, like
 from chalklearn._numerics.products import multiply
 from chalklearn._numerics.rbf import GaussianKernel
 from chalklearn._numerics.stored_columns import StoredColumns
+
+_EPS = float(np.finfo(np.float64).eps)
 
 Table = Callable[[Checked], Matrix]
 """Takes rows q, and returns K(q, x) with a column for each of some fixed rows x."""
@@ -38,11 +41,21 @@ class Kernel(NamedTuple):
         with np.errstate(over="ignore", invalid="ignore"):
             if self.name == "poly":
                 S = _power(self.gamma * S + self.coef0, self.degree)
-            elif self.name == "sigmoid":
+            elif self.name == "sigmoid" and np.isfinite(S).all():  # tanh would hide an overflow
                 S = np.tanh(self.gamma * S + self.coef0)
         if not np.isfinite(S).all():
             raise ValueError(f"The {self.name} kernel overflows on this X. Scale its columns.")
         return S
+
+
+def warn_if_table_is_negligible(K: Checked, most_beta: float) -> None:
+    """Σ β_t K(q, x_t) is then lost in the rounding of the intercept."""
+    bound = most_beta * abs(float(K[0, 0]))  # which spares most tables a pass
+    if not bound > _EPS and 0 < most_beta * (size := largest_entry(K)) < _EPS:
+        warn(
+            f"The kernel's values are at most {size:.3g}, too small at this C to tell any two rows "
+            "apart. Scale them, or raise C."
+        )
 
 
 def dense(X: Checked) -> Matrix:
