@@ -189,7 +189,7 @@ def peer_class(name):
 
 
 def outcome(cls, library, judge, settings, columns):
-    """Return each seed's scores, with -1 for any that is useless, and whether it warned."""
+    """Return each seed's two scores, -1 if they are useless, and whether it warned or refused."""
     scores = []
     for seed in SEEDS:
         model = cls(**settings, **settings_with(library, cls.__name__))
@@ -198,8 +198,11 @@ def outcome(cls, library, judge, settings, columns):
         with warnings.catch_warnings(record=True) as said:
             warnings.simplefilter("always")
             warnings.simplefilter("ignore", ConvergenceWarning)  # which says nothing of columns
-            found = judge(model, *table_of(columns, seed))
-        scores.append((np.maximum(found, -1), bool(said)))
+            try:
+                found = judge(model, *table_of(columns, seed))
+            except ValueError as error:
+                found, said = [-1], [error]
+        scores.append((np.resize(np.maximum(found, -1), 2), bool(said)))
     return map(np.array, zip(*scores, strict=True))
 
 
@@ -217,6 +220,8 @@ def silent_loss(ours, name, judge, settings, columns):
 )
 def test_no_held_out_score_is_clearly_worse_with_no_warning(name, judge, settings):
     ours = getattr(importlib.import_module(f"chalklearn.{FAMILIES[name]}"), name)
+    _, has_warned = outcome(ours, "chalklearn", judge, settings, "plain")
+    assert not has_warned.all()  # or its warnings would excuse anything
     losses = {columns: silent_loss(ours, name, judge, settings, columns) for columns in COLUMNS}
     assert {columns: loss for columns, loss in losses.items() if not loss < 0.05} == {}
 

@@ -48,7 +48,7 @@ class Attempt:
 
     def undo(self) -> None:
         for owner, before in self._states:
-            if snapshots.has_snapshots(type(owner)):
+            if snapshots.has_snapshots(owner):
                 snapshots.set_state(owner, dict(before))
             else:
                 vars(owner).clear()

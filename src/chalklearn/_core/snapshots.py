@@ -15,6 +15,7 @@ from functools import lru_cache, wraps
 from types import FunctionType
 from typing import Any, NamedTuple, TypeVar
 
+Result = TypeVar("Result")
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 _CHANGING = ("fit", "partial_fit", "prune", "sparsify", "densify", "set_")
@@ -97,12 +98,12 @@ def _published(model: Any) -> Any:
 
 
 def _snapshot_of(model: Any) -> Any:
-    if not has_snapshots(cls := type(model)):
+    if not has_snapshots(model):
         return model
     state = vars(model := _published(model))
     if steps := _steps_of(model):  # they are refitted in place, so each needs a snapshot too
-        state = state | {_list_of_steps(cls): [(name, _snapshot_of(x)) for name, x in steps]}
-    set_state(view := object.__new__(cls), state)
+        state = state | {_list_of_steps(model): [(name, _snapshot_of(x)) for name, x in steps]}
+    set_state(view := object.__new__(type(model)), state)
     return view
 
 
@@ -110,7 +111,13 @@ def set_state(model: Any, state: dict[str, Any]) -> None:
     object.__setattr__(model, "__dict__", state)
 
 
-@lru_cache(maxsize=1024)
+def _by_class(function: Callable[[Any], Result]) -> Callable[[Any], Result]:
+    """Turn a function of a class into one of its objects, which remembers its answers."""
+    remembered: Callable[[Any], Result] = lru_cache(maxsize=1024)(function)
+    return wraps(function)(lambda model: remembered(type(model)))
+
+
+@_by_class
 def has_snapshots(cls: Any) -> bool:
     """A second object would lack slots and compiled fields, and would run a finaliser twice."""
     has_slots = any(vars(base).get("__slots__") for base in cls.__mro__)
@@ -118,7 +125,7 @@ def has_snapshots(cls: Any) -> bool:
     return is_plain and hasattr(cls, "fit") and not (has_slots or hasattr(cls, "__del__"))
 
 
-@lru_cache(maxsize=1024)
+@_by_class
 def _list_of_steps(cls: Any) -> str:
     """Return the parameter that holds the steps of a pipeline or union, ours or scikit-learn's."""
     if hasattr(cls, "named_steps"):
@@ -127,7 +134,7 @@ def _list_of_steps(cls: Any) -> str:
 
 
 def _steps_of(model: Any) -> list[tuple[str, Any]]:
-    if not (parameter := _list_of_steps(type(model))):
+    if not (parameter := _list_of_steps(model)):
         return []
     try:
         return [(name, step) for name, step in vars(model).get(parameter, ())]

@@ -55,7 +55,7 @@ class Moments(NamedTuple):
     def varies_within(self, n_roundings: Vector) -> Array:
         """Return whether each deviation is at most that many roundings of its mean."""
         rounding = np.finfo(np.float64).eps * np.abs(self.mean)
-        return ~(np.sqrt(self.variance(ddof=0)) > n_roundings * rounding)
+        return np.asarray(~(np.sqrt(self.variance(ddof=0)) > n_roundings * rounding))
 
     def has_underflowed(self) -> Array:
         """Return whether each column varies, by so little that its squares have lost digits."""

@@ -68,7 +68,7 @@ def is_negligible(factor: Factor, basis: Basis) -> Array:
         factor.noise(), _limits_of_lengths(factor).doubt
     )
     is_small[basis.kept] = False
-    return is_small
+    return np.asarray(is_small)
 
 
 def _ruled_out_by_size(factor: Factor, basis: Basis) -> Indices:
