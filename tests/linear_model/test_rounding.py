@@ -82,12 +82,30 @@ def test_real_columns_in_far_apart_units_need_no_warning(model, units):
     assert_allclose(getattr(model.fit(X * units, y), method)(X * units), expected, rtol=1e-6)
 
 
-@pytest.mark.parametrize("model", [UNPENALISED[0], UNPENALISED[-1]], ids=str)
 @pytest.mark.parametrize("n_rows", [60, 4000])
-def test_a_sum_that_was_rounded_to_fewer_digits_is_reported(model, n_rows):
-    X, y, _ = problem(model, n_rows)
+def test_a_sum_that_was_rounded_to_fewer_digits_counts_as_the_sum(n_rows):
+    X, y, _ = problem(LinearRegression(), n_rows)
+    expected = peer.LinearRegression().fit(np.column_stack([X, X.sum(axis=1)]), y).coef_
+    with pytest.warns(UserWarning, match="no larger than rounding error.* left out"):
+        model = LinearRegression().fit(np.column_stack([X, X.sum(axis=1).round(6)]), y)
+    assert_allclose(model.coef_, expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("n_rows", [60, 4000])
+def test_a_logistic_fit_reports_such_a_sum(n_rows):
+    X, y, _ = problem(UNPENALISED[-1], n_rows)
     with pytest.warns(UserWarning, match="under a millionth .* large and unreliable"):
-        model.fit(np.column_stack([X, X.sum(axis=1).round(6)]), y)
+        UNPENALISED[-1].fit(np.column_stack([X, X.sum(axis=1).round(6)]), y)
+
+
+@pytest.mark.parametrize("model", [UNPENALISED[0], UNPENALISED[-1]], ids=str)
+def test_a_small_column_with_no_effect_is_kept_and_reported(model):
+    X, y, method = problem(model, 60)
+    X = np.column_stack([X, np.random.default_rng(1).normal(size=60)])
+    expected = getattr(model.fit(X, y), method)(X)
+    with pytest.warns(UserWarning, match="'x2' add .* under a millionth"):
+        model.fit(X * [1, 1, 1e-9], y)
+    assert_allclose(getattr(model, method)(X * [1, 1, 1e-9]), expected, rtol=1e-6)
 
 
 def test_a_wide_sparse_fit_reports_a_tiny_column():

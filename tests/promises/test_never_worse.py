@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+from scipy.stats import sem
 from sklearn.base import is_regressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge
@@ -18,7 +19,7 @@ from sklearn.metrics import adjusted_rand_score, r2_score
 from chalklearn.linear_model import LinearRegression
 from tests.promises.test_protocol import PEERS, public_estimators
 
-N_TRAINING, N_ROWS, SEEDS = 300, 900, range(3)
+N_TRAINING, N_ROWS, CLEAR_LOSS = 300, 900, 0.05
 IS_HELD_OUT = np.arange(N_ROWS) >= N_TRAINING
 CENTRES = np.array([[0, 0, 0, 0], [4, 4, 0, 2], [0, 4, 4, -2]])
 
@@ -188,10 +189,10 @@ def peer_class(name):
     return getattr(importlib.import_module(PEERS.get(family, f"sklearn.{family}")), name, None)
 
 
-def outcome(cls, library, judge, settings, columns):
+def outcome(cls, library, judge, settings, columns, n_seeds=3):
     """Return each seed's two scores, -1 if they are useless, and whether it warned or refused."""
     scores = []
-    for seed in SEEDS:
+    for seed in range(n_seeds):
         model = cls(**settings, **settings_with(library, cls.__name__))
         if "random_state" in model.get_params():
             model.set_params(random_state=seed)
@@ -206,12 +207,21 @@ def outcome(cls, library, judge, settings, columns):
     return map(np.array, zip(*scores, strict=True))
 
 
-def silent_loss(ours, name, judge, settings, columns):
-    """Return the most that any score is below the peer's, on average, where we gave no warning."""
-    our_scores, has_warned = outcome(ours, "chalklearn", judge, settings, columns)
-    their_scores, _ = outcome(peer_class(name), "sklearn", judge, settings, columns)
-    losses = np.where(has_warned[:, None], 0, their_scores - our_scores)
-    return losses.mean(axis=0).max()
+def silent_loss(ours, name, *trial):
+    """Return the most that a score is below the peer's, on average, where we gave no warning.
+
+    Local optima make one seed differ from the next, so a loss is confirmed on more of them.
+    """
+
+    def losses(n_seeds):
+        our_scores, has_warned = outcome(ours, "chalklearn", *trial, n_seeds)
+        their_scores, _ = outcome(peer_class(name), "sklearn", *trial, n_seeds)
+        return np.where(has_warned[:, None], 0, their_scores - our_scores)
+
+    if (loss := losses(3).mean(axis=0).max()) < CLEAR_LOSS:
+        return loss
+    more = losses(16)
+    return (more.mean(axis=0) - sem(more)).max()
 
 
 @pytest.mark.long
@@ -223,7 +233,7 @@ def test_no_held_out_score_is_clearly_worse_with_no_warning(name, judge, setting
     _, has_warned = outcome(ours, "chalklearn", judge, settings, "plain")
     assert not has_warned.all()  # or its warnings would excuse anything
     losses = {columns: silent_loss(ours, name, judge, settings, columns) for columns in COLUMNS}
-    assert {columns: loss for columns, loss in losses.items() if not loss < 0.05} == {}
+    assert {columns: loss for columns, loss in losses.items() if not loss < CLEAR_LOSS} == {}
 
 
 def test_every_estimator_that_has_a_peer_is_tried():

@@ -17,6 +17,7 @@ from chalklearn.linear_model._factor import Factor, column_norms
 from chalklearn.linear_model._solutions import Basis, basis_of
 
 SIGNIFICANCE = 1e-3
+_DOUBTFUL_SHARE, _WIDE_GAP = 1e-6, 1e4
 _PLAINLY_REAL = 0.01  # a deviation that rounding reaches only in data of an extraordinary size
 
 
@@ -29,7 +30,9 @@ class Limits(NamedTuple):
 
 def limits_beside(largest_deviation: float, resolution: float) -> Limits:
     share = max(1e-12, 8 * resolution)
-    return Limits(*(min(x * largest_deviation, _PLAINLY_REAL) for x in (share, max(share, 1e-6))))
+    return Limits(
+        *(min(x * largest_deviation, _PLAINLY_REAL) for x in (share, max(share, _DOUBTFUL_SHARE)))
+    )
 
 
 def _limits_of_lengths(factor: Factor) -> Limits:
@@ -40,7 +43,10 @@ def _limits_of_lengths(factor: Factor) -> Limits:
 
 def basis_without_rounding(model: Any, factor: Factor) -> tuple[Basis, Indices]:
     """Return the independent columns, and those that were left out as rounding error."""
-    basis = basis_of(factor, least=_limits_of_lengths(factor).rounding)
+    limits = _limits_of_lengths(factor)
+    basis = basis_of(factor, least=limits.rounding)
+    if share := _share_left_by_rounded_sums(factor, basis, limits):
+        basis = basis_of(factor, np.maximum(limits.rounding, share * column_norms(factor.R)))
     tiny = _ruled_out_by_size(factor, basis)
     if not len(tiny) or len((whole := basis_of(factor)).kept) <= len(basis.kept):
         return basis, tiny[:0]
@@ -50,6 +56,22 @@ def basis_without_rounding(model: Any, factor: Factor) -> tuple[Basis, Indices]:
         return whole, tiny[:0]
     warn_of_dropped(listed_columns(model, tiny))
     return basis, tiny
+
+
+def _share_left_by_rounded_sums(factor: Factor, basis: Basis, limits: Limits) -> float:
+    """A sum of columns that was rounded to fewer digits keeps a tiny share of itself, far below any
+    other's. In a polynomial the shares fall gradually. Return one inside such a gap, or else 0.
+    """
+    own = np.abs(basis.T.diagonal())
+    if not (is_weak := own < limits.doubt).any():
+        return 0.0
+    shares = own / column_norms(basis.T)
+    is_weak &= shares < _DOUBTFUL_SHARE
+    below, above = shares[is_weak].max(initial=0), shares[~is_weak].min(initial=1)
+    if not 0 < _WIDE_GAP * below < above:
+        return 0.0
+    gained = basis.Q[:, is_weak].T @ factor.Z
+    return 0.0 if _is_significant(gained, len(gained), factor, basis) else np.sqrt(below * above)
 
 
 def warn_of_weak_columns(model: Any, factor: Factor, basis: Basis) -> None:

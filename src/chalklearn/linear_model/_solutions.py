@@ -33,7 +33,7 @@ class Basis(NamedTuple):
         return np.union1d(self.others, self.kept[takes_part.any(axis=1)])
 
 
-def basis_of(factor: Factor, least: float = 0.0) -> Basis:
+def basis_of(factor: Factor, least: float | Vector = 0.0) -> Basis:
     """Keep the columns that stand out from the others by more than their rounding, and `least`."""
     noise = np.maximum(factor.noise(), least)
     Q, T, order = _pivoted_qr(factor.R / noise)

@@ -26,7 +26,7 @@ from chalklearn.pipeline._routing import route
 from chalklearn.pipeline._step import Arguments, Step, Stopwatch
 
 
-class FeatureUnion(TransformerMixin, Composite, auto_wrap_output_keys=None):  # type: ignore[misc, call-arg]
+class FeatureUnion(TransformerMixin, Composite, auto_wrap_output_keys=None):  # type: ignore[misc]
     """Transformers side by side.
 
     The output is a frame if `set_output` asks for one, sparse if any branch's is, and otherwise an
