@@ -76,6 +76,12 @@ def test_l1_empties_useless_columns_whether_dense_or_sparse():
     assert_allclose(parameters(thin), parameters(full), atol=1e-9)
 
 
+def test_on_rare_words_the_intercept_is_as_slow_as_the_peers():
+    X = sparse.random_array((100, 1200), density=0.02, format="csr", rng=0)
+    ours, theirs = (cls().fit(X, np.arange(100) % 4 == 0) for cls in (Perceptron, peer.Perceptron))
+    assert_allclose(parameters(ours), parameters(theirs), atol=1e-12)
+
+
 def test_stopping_with_mistakes_warns_and_its_remedy_works():
     X, y = [[1], [2], [3], [4]], [0, 0, 0, 1]
     with pytest.warns(ConvergenceWarning, match="mistakes left.*tol=None"):

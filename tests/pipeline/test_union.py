@@ -131,3 +131,11 @@ def test_verbose_gives_each_branch_with_an_output_a_line(capsys):
     lines = capsys.readouterr().out.splitlines()
     assert len(lines) == 3
     assert "(step 2 of 3) Processing raw, total=" in lines[1]
+
+
+@pytest.mark.parametrize("labels", [[7, 9, 8], [0, 1, 2], [2, 0, 1]])
+def test_a_branch_that_sorts_its_rows_is_joined_by_their_labels(labels):
+    frame = pd.DataFrame({"n": [30, 10, 20]}, index=labels)
+    sorting = FunctionTransformer(lambda table: table.sort_values("n"))
+    union = make_union(FunctionTransformer(), sorting).set_output(transform="pandas")
+    assert union.fit_transform(frame).to_numpy().tolist() == [[30, 30], [10, 10], [20, 20]]

@@ -19,7 +19,7 @@ _LEAST_SCALE = 1e-4
 class Task(NamedTuple):
     X: Rows
     steps: Vector  # η y, times the row's weight
-    has_intercept: bool
+    intercept_rate: float  # the share of a step that b takes, which is 0 if there is no intercept
     decay: float  # 1 - η α₂: what L2 leaves of w at each row
     shrinkage: float  # η α₁: what L1 takes off each |w_j| at each row
     is_averaged: bool
@@ -69,7 +69,7 @@ def _visit(
         if not 0 < margin < np.inf and (step or margin):  # NaN and infinity end up in the loss
             n_mistakes, loss = n_mistakes + 1, loss - margin
             add_row(t.X, i, 0, step / s, v)
-            learner.w[d] += step * t.has_intercept
+            learner.w[d] += step * t.intercept_rate
             if t.is_averaged:
                 add_row(t.X, i, 0, S * step / s, lag[:d])
         S += s

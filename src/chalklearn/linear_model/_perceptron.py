@@ -25,8 +25,10 @@ from chalklearn._core.types import Array, Indices, Matrix, Seed, Table, Vector
 from chalklearn._numerics.rows import as_rows
 from chalklearn._numerics.scores import linear_scores
 from chalklearn.linear_model._classifier import Examples, LinearClassifier
+from chalklearn.linear_model._iterative import is_wide_and_sparse
 from chalklearn.linear_model._mistakes import Learner, Pass, Task, learn, shuffling
 
+_SLOW_INTERCEPT = 0.01
 _SEEDS = 2**31 - 1
 _ENTRIES_PER_THREAD = 2**17
 
@@ -253,7 +255,10 @@ class Perceptron(LinearClassifier):
             weights = np.where(is_positive, weights, rows.own_weights)
         l2, l1 = (self.eta0 * strength for strength in self._strengths())
         steps = self.eta0 * np.where(is_positive, weights, -weights)
-        settings = bool(self.fit_intercept), max(1.0 - l2, 0.0), float(l1), bool(self.average)
+        # Every row moves b, and few move a rare word's weight, so at one rate b would drown those.
+        is_like_text = is_wide_and_sparse(rows.X) and rows.X.shape[0] < rows.X.shape[1]
+        rate = float(self.fit_intercept) * (_SLOW_INTERCEPT if is_like_text else 1.0)
+        settings = rate, max(1.0 - l2, 0.0), float(l1), bool(self.average)
         return Task(as_rows(rows.X), steps, *settings)
 
     def _strengths(self) -> tuple[float, float]:

@@ -52,7 +52,7 @@ def join_arrays(blocks: list[Table]) -> Table:
 def join_frames(
     library: str, blocks: dict[str, Table], names: list[Sequence[str]], X: Table
 ) -> Table:
-    """Return a pandas or polars frame. Rows are matched by position, whatever their index."""
+    """Return a pandas or polars frame. Rows are matched by position, unless they were reordered."""
     for name, block in blocks.items():
         if sparse.issparse(block):
             raise ValueError(
@@ -71,10 +71,22 @@ def _join_pandas(blocks: list[Table], names: list[Sequence[str]], X: Table) -> T
     has_index = isinstance(X, pd.DataFrame | pd.Series) and len(X) == n_rows
     index = X.index if has_index else frames[0].index if frames else pd.RangeIndex(n_rows)
     parts = [
-        f.reset_index(drop=True).set_axis(list(n), axis=1)
+        _in_order_of(index, f).reset_index(drop=True).set_axis(list(n), axis=1)
         for f, n in zip(frames, names, strict=True)
     ]
     return pd.concat(parts, axis=1).set_axis(index) if parts else pd.DataFrame(index=index)
+
+
+def _in_order_of(index: Any, frame: Table) -> Table:
+    """Undo a branch's sorting, which keeps each row's label. A fresh 0, 1, ... says nothing."""
+    import pandas as pd
+
+    own = frame.index
+    is_fresh = isinstance(own, pd.RangeIndex) and (own.start, own.step) == (0, 1)
+    if is_fresh or own.equals(index) or not (own.is_unique and index.is_unique):
+        return frame
+    positions = own.get_indexer(index)
+    return frame.iloc[positions] if (positions >= 0).all() else frame
 
 
 def _join_polars(blocks: list[Table], names: list[Sequence[str]], X: Table) -> Any:
