@@ -16,6 +16,7 @@ from chalklearn._core.kernel import _Kernel
 ROOT = Path(__file__).parents[1]
 
 short_fits = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+flat_solutions = pytest.mark.filterwarnings("ignore:.*nearly flat")
 collinear_columns = pytest.mark.filterwarnings("ignore:.*collinear")
 tiny_columns = pytest.mark.filterwarnings("ignore:What the columns .* add to the others")
 

@@ -29,7 +29,8 @@ from tests.promises.cases import CASES
 from tests.promises.test_protocol import public_estimators
 
 pytestmark = short_fits
-OPTIONAL_STATE = {"_coverage", "_is_date", "_shares_smoothing"}  # a model can do without these
+# A model can do without these.
+OPTIONAL_STATE = {"_coverage", "_is_date", "_is_overconfident", "_shares_smoothing"}
 
 
 @pytest.fixture

@@ -10,10 +10,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from tests.helpers import collinear_columns, short_fits
+from tests.helpers import collinear_columns, flat_solutions, short_fits
 from tests.promises.cases import CASES, cases_with
 
-pytestmark = [short_fits, collinear_columns]
+pytestmark = [short_fits, collinear_columns, flat_solutions]
 
 
 def each(cases):

@@ -13,6 +13,7 @@ from sklearn.datasets import load_digits, make_moons
 from sklearn.exceptions import ConvergenceWarning
 
 from chalklearn.semi_supervised import LabelPropagation, LabelSpreading, PoissonLearning
+from tests.helpers import flat_solutions
 from tests.semi_supervised import oracles
 
 MODELS = {
@@ -24,7 +25,6 @@ MODELS = {
 each_model = pytest.mark.parametrize("name", MODELS)
 # With little working memory, a dense graph is not held and nothing is eliminated.
 each_memory = pytest.mark.parametrize("working_memory", [1024, 0.1])
-flat_solutions = pytest.mark.filterwarnings("ignore:.*nearly flat")
 
 
 def build(name, kernel, **parameters):

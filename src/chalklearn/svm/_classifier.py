@@ -200,7 +200,7 @@ class SVC(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         winners = self._from_decisions(X, lambda F: tally(F, n_classes).argmax(axis=1), 1)
         return np.asarray(np.take(self.classes_, winners))
 
-    @available_if(_wants_probabilities)
+    @available_if(_wants_probabilities)  # type: ignore[untyped-decorator]
     @on_snapshot
     def predict_proba(self, X: Table) -> Matrix:
         """Return each class's probability. Near a border, the likeliest may not be `predict`'s."""
@@ -209,7 +209,7 @@ class SVC(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise NotFittedError("This SVC was fitted without probability=True. Fit it again.")
         return self._from_decisions(X, lambda F: coupled_probabilities(F, A, B, k), k)
 
-    @available_if(_wants_probabilities)
+    @available_if(_wants_probabilities)  # type: ignore[untyped-decorator]
     @on_snapshot
     def predict_log_proba(self, X: Table) -> Matrix:
         """Return the logarithms of those, which are finite."""

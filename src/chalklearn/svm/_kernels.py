@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from chalklearn._core.memory import read_only
 from chalklearn._core.alerts import warn
+from chalklearn._core.memory import read_only
 from chalklearn._core.types import Checked, Indices, Matrix
 from chalklearn._numerics.pairwise import largest_entry, like
 from chalklearn._numerics.products import multiply

@@ -52,7 +52,8 @@ class Solver:
 
     def decisions(self) -> Vector:
         """f = K β + b = y - g + b, for every row. One with C = 0 has had no say in it."""
-        return self.y - self.dual.g + self.intercept()
+        f: Vector = self.y - self.dual.g + self.intercept()
+        return f
 
     def _measure(self) -> None:
         """violation = max {g_t : β_t can rise} - min {g_t : β_t can fall}"""
