@@ -29,8 +29,6 @@ from tests.promises.cases import CASES
 from tests.promises.test_protocol import public_estimators
 
 pytestmark = short_fits
-# A model can do without these.
-OPTIONAL_STATE = {"_coverage", "_is_date", "_is_overconfident", "_shares_smoothing"}
 
 
 @pytest.fixture
@@ -70,6 +68,11 @@ def test_a_prior_that_was_left_out_is_not_stored_as_given(path):
         assert_array_equal(through(path, model).fit(X / 1000).covars_, model.fit(X / 1000).covars_)
 
 
+def test_nor_is_one_in_a_file_of_version_1():
+    stored, fresh = load(FIXTURES / "1" / "GaussianHMM.chalk"), clone(ZOO["GaussianHMM"].model)
+    assert_array_equal(stored.fit(X / 1000).covars_, fresh.fit(X / 1000).covars_)
+
+
 def layout(item):
     """Return the name of every estimator's attribute and every part's field."""
     if isinstance(item, list):
@@ -85,7 +88,7 @@ def test_fitted_state_does_not_change_within_a_format_version(name, path):
     save(ZOO[name].fitted(), path)
     files = path, FIXTURES / str(VERSION) / f"{name}.chalk"
     now, stored = (json.loads(zipfile.Path(x, "model.json").read_text())["model"] for x in files)
-    assert {x for x in layout(now) if x[1] not in OPTIONAL_STATE} == layout(stored)
+    assert layout(now) == layout(stored)
 
 
 @pytest.mark.parametrize("name", ZOO)

@@ -112,7 +112,7 @@ _ALL = [
     Exhibit(tree.DecisionTreeClassifier(max_depth=3, class_weight={0: 2}), (FRAME, CLASSES)),
     Exhibit(tree.DecisionTreeRegressor(max_depth=3), (FRAME, NUMBERS), "predict"),
     Exhibit(ensemble.AdaBoostClassifier(n_estimators=2, random_state=0), (FRAME, WORDS)),
-    _classifier(svm.SVC(), "decision_function"),
+    _classifier(svm.SVC(probability=True, random_state=0), "decision_function"),
     Exhibit(mixture.GaussianMixture(2, random_state=0), (X,)),
     Exhibit(mixture.BernoulliMixture(2, random_state=0), (X,)),
     Exhibit(hmm.CategoricalHMM(2, random_state=0), (SENTENCES,)),

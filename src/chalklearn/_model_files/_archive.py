@@ -12,8 +12,9 @@ import numpy as np
 from chalklearn import __version__
 from chalklearn._core.memory import require_memory
 from chalklearn._core.types import Array
+from chalklearn._model_files._migrations import upgraded
 
-FORMAT, VERSION = "chalklearn model", 1
+FORMAT, VERSION = "chalklearn model", 2
 MOST_BYTES, MOST_JSON_BYTES = 2**33, 2**28  # unpacked
 _MANIFEST, _CHECKSUM = "model.json", "model.sha256"
 
@@ -63,7 +64,7 @@ def read_archive(file: IO[bytes]) -> tuple[Any, dict[str, Array]]:
         require_memory(2 * sum(sizes.values()), "This model", "Load it on a larger machine.")
         listing = manifest["arrays"].items()
         arrays = {name: _array(name, _read(archive, name), x["sha256"]) for name, x in listing}
-    return manifest["model"], arrays
+    return upgraded(manifest["model"], manifest["version"]), arrays
 
 
 def _excess(archive: zipfile.ZipFile) -> str | None:
