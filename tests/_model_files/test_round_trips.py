@@ -63,6 +63,7 @@ def test_a_stored_file_takes_a_parameter_that_it_lacks(path):
     assert_array_equal(loaded.fit(X, CLASSES).coef_, type(model)(C=0.25).fit(X, CLASSES).coef_)
 
 
+@pytest.mark.filterwarnings("ignore:covars_prior=0.01 is in X")
 def test_a_prior_that_was_left_out_is_not_stored_as_given(path):
     for model in GaussianHMM(2, random_state=0), GaussianHMM(2, covars_prior=0.01, random_state=0):
         assert_array_equal(through(path, model).fit(X / 1000).covars_, model.fit(X / 1000).covars_)

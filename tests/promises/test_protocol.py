@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import sklearn.pipeline
 from numpy.testing import assert_array_equal
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, clone, is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.preprocessing import MaxAbsScaler
@@ -125,6 +125,7 @@ GRIDS = {  # each estimator is searched over the first of these that it has
 @each_case
 def test_grid_search_over_a_pipeline(case):
     X, y = case.data()
+    y = y**2 if is_regressor(case.estimator) else y  # on a plane, every local fit is the same
     pipeline = sklearn.pipeline.Pipeline([("scale", MaxAbsScaler()), ("model", case.new())])
     settings = case.estimator.get_params()
     name, values = next((name, values) for name, values in GRIDS.items() if name in settings)

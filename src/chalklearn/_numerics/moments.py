@@ -59,7 +59,8 @@ class Moments(NamedTuple):
 
     def has_underflowed(self) -> Array:
         """Return whether each column varies, by so little that its squares have lost digits."""
-        return (self.scatter < _LEAST_SCATTER) & ((self.scatter > 0) | (self.offset != 0))
+        varies = (self.scatter > 0) | (self.offset != 0)
+        return np.asarray(varies & (self.scatter < _LEAST_SCATTER))
 
     def merge(self, other: Self) -> "Moments":
         """scatter_a + scatter_b + δ² w_a w_b / w, for means δ apart (Chan et al., 1979)"""

@@ -98,7 +98,8 @@ def _ruled_out_by_size(factor: Factor, basis: Basis) -> Indices:
     if not len(basis.others) or len(basis.kept) == len(factor.R):
         return basis.others[:0]
     others = np.sort(basis.others)
-    return others[column_norms(_beyond(basis, factor.R[:, others])) > factor.noise()[others]]
+    differs = column_norms(_beyond(basis, factor.R[:, others])) > factor.noise()[others]
+    return np.asarray(others[differs])
 
 
 def _is_significant(gained: Matrix, n_columns: int, factor: Factor, basis: Basis) -> bool:
