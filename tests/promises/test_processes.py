@@ -10,11 +10,18 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import is_regressor
 
-from tests.helpers import ROOT, collinear_columns, run_python, short_fits, watching_kernels
+from tests.helpers import (
+    ROOT,
+    collinear_columns,
+    flat_solutions,
+    run_python,
+    short_fits,
+    watching_kernels,
+)
 from tests.promises import test_sequences
 from tests.promises.cases import CASES
 
-pytestmark = [short_fits, collinear_columns, pytest.mark.long]
+pytestmark = [short_fits, collinear_columns, flat_solutions, pytest.mark.long]
 
 IN_A_NEW_PROCESS = """
 import _thread, os, pickle, signal, threading, warnings
