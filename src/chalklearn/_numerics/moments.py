@@ -50,7 +50,7 @@ class Moments(NamedTuple):
 
     def is_constant(self) -> Array:
         """Allow for a rounding a row, as in a value that was computed from them, up to a limit."""
-        return self.varies_within(np.clip(self.weight, 1, _MOST_ROUNDINGS))
+        return self.varies_within(np.minimum(np.maximum(self.weight, 1), _MOST_ROUNDINGS))
 
     def varies_within(self, n_roundings: Vector) -> Array:
         """Return whether each deviation is at most that many roundings of its mean."""

@@ -90,7 +90,7 @@ class Factor(NamedTuple):
 def column_norms(A: Matrix) -> Vector:
     """Return each column's length, even where its square is out of range."""
     size = np.abs(A).max(axis=0, initial=0)
-    return np.asarray(size * np.linalg.norm(A / np.where(size > 0, size, 1), axis=0))
+    return np.asarray(size * np.sqrt(np.square(A / np.where(size > 0, size, 1)).sum(axis=0)))
 
 
 def factor_of(sample: Sample, n_jobs: int | None, alpha: float = 0.0) -> Factor:

@@ -76,7 +76,10 @@ def _share_left_by_rounded_sums(factor: Factor, basis: Basis, limits: Limits) ->
 
 def warn_of_weak_columns(model: Any, factor: Factor, basis: Basis) -> None:
     """These are too large to leave out, so the fit stays exact."""
-    limits, own = _limits_of_lengths(factor), np.abs(basis.T.diagonal())
+    own = np.abs(basis.T.diagonal())
+    if own.min(initial=np.inf) > _PLAINLY_REAL * factor.weight**0.5:
+        return
+    limits = _limits_of_lengths(factor)
     if (is_weak := (own > limits.rounding) & (own < limits.doubt)).any():
         gained = basis.Q[:, is_weak].T @ factor.Z
         is_fitted = (column_norms(gained) > _rounding_of_targets(factor)).any()

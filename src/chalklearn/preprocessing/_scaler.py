@@ -122,8 +122,8 @@ class StandardScaler(SnapshotMixin, OneToOneFeatureMixin, TransformerMixin, Base
     def _check_deviations(self, moments: Moments) -> None:
         check_underflow(self, moments.has_underflowed(), moments.scatter > 0)
         # Summing n values can leave n roundings, so a long column may be either kind.
-        is_doubtful = moments.varies_within(moments.weight) & ~moments.is_constant()
-        if is_doubtful.any():
+        is_doubtful = moments.varies_within(moments.weight)
+        if is_doubtful.any() and (is_doubtful := is_doubtful & ~moments.is_constant()).any():
             warn(
                 f"The columns {listed_columns(self, np.flatnonzero(is_doubtful))} vary only in "
                 "their last digits, which scaling magnifies. Drop them if that is rounding error, "

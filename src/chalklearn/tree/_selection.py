@@ -7,6 +7,7 @@ import numpy as np
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Array, Indices
+from chalklearn._numerics.vectors import copy
 from chalklearn.tree._categories import find_subset, tabulate, try_each_value
 from chalklearn.tree._impurity import COUNT, WEIGHT, add_rows, cost, x_log_x
 from chalklearn.tree._nodes import EACH_VALUE, SUBSET, THRESHOLD, Record
@@ -65,13 +66,15 @@ def choose_column(search: Search, features: Features, scratch: Scratch, codes: I
         n_wanted -= 1
         column, priority = columns[at], features.facts[columns[at].feature].priority
         needed = to_beat - 2 * tolerance(search) * (priority > priority_to_beat + ROUNDING)
+        if best != _NONE and needed + tolerance(search) >= search.site.cost and not is_ranking:
+            continue  # the best test leaves no impurity
         column.gain = _LEAST_SHARE * needed if is_ranking else needed
         _find_test(search, column, scratch, scratch.codes)
         is_best = column.is_found and not (is_ranking and column.gain <= needed + tolerance(search))
         if is_best and recipe.algorithm != C45:
             best, to_beat, priority_to_beat = at, column.gain, priority
-            for i in range(column.n_codes if column.n_categories else 0):
-                codes[i] = scratch.codes[i]
+            if column.n_categories:
+                copy(scratch.codes[: column.n_codes], codes)
     if is_ranking:
         _set_priorities(search, features.facts, columns, _LEAST_SHARE * to_beat)
     return _best_gain_ratio(search, features.facts, columns) if recipe.algorithm == C45 else best
