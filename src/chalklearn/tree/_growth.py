@@ -37,7 +37,7 @@ from chalklearn.tree._impurity import (
 from chalklearn.tree._nodes import EACH_VALUE, Record, Structure
 from chalklearn.tree._recipe import C45, NO_LIMIT, Recipe
 from chalklearn.tree._search import NOTHING, TOTAL, Scratch, Search
-from chalklearn.tree._selection import Features, choose_column, write_test
+from chalklearn.tree._selection import Features, choose_column, ranks_columns, write_test
 from chalklearn.tree._summary import is_pure, set_targets, sign_weights
 
 PROGRESS = np.dtype(
@@ -110,7 +110,12 @@ def _examine(growth: Growth, workshop: Workshop, at: int) -> None:
         return
     codes, values = growth.tree.codes[progress.n_codes :], workshop.features.levels.values
     search = Search(recipe, criterion, workshop.terms, sums, entries, values, site, workshop.stop)
-    best = choose_column(search, workshop.features, workshop.scratch, codes)
+    is_ranking = ranks_columns(search, len(workshop.features.facts))
+    while True:  # twice, if ranking may have overwritten the best test's subset
+        best = choose_column(search, workshop.features, workshop.scratch, codes, is_ranking)
+        if not (is_ranking and best >= 0 and workshop.scratch.columns[best].n_categories):
+            break
+        is_ranking = False
     if best >= 0:
         column = workshop.scratch.columns[best]
         write_test(search, workshop.features, column, node)

@@ -86,7 +86,6 @@ class Search(NamedTuple):
 class Scratch(NamedTuple):
     columns: Array
     groups: Array
-    codes: Indices  # of the subset that was last found
     heap: Array
     seed: Indices
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Array, Indices
-from chalklearn._numerics.vectors import copy
 from chalklearn.tree._categories import find_subset, tabulate, try_each_value
 from chalklearn.tree._impurity import COUNT, WEIGHT, add_rows, cost, x_log_x
 from chalklearn.tree._nodes import EACH_VALUE, SUBSET, THRESHOLD, Record
@@ -49,14 +48,18 @@ class Features(NamedTuple):
 
 
 @kernel(inline=True)
-def choose_column(search: Search, features: Features, scratch: Scratch, codes: Indices) -> int:
-    """Return the place in `scratch.columns` of the one with the best test, or -1."""
+def choose_column(
+    search: Search, features: Features, scratch: Scratch, codes: Indices, is_ranking: bool
+) -> int:
+    """Return the place in `scratch.columns` of the one with the best test, or -1.
+
+    To rank the columns it finds lesser tests too, whose subsets may overwrite the best's `codes`.
+    """
     recipe, weight = search.recipe, search.sums[TOTAL, WEIGHT]
     columns = scratch.columns[: _list_varying_columns(search, features, scratch.columns)]
     least = recipe.min_gain * (weight if recipe.algorithm == ID3 else 1.0)
     to_beat = least - 2 * tolerance(search) if least > 0 else -np.inf
     best, n_wanted, priority_to_beat = _NONE, recipe.max_features, np.inf
-    is_ranking = _ranks_columns(search, len(features.facts))
     for at in range(len(columns)):
         if is_stopped(search):
             return _NONE
@@ -69,19 +72,17 @@ def choose_column(search: Search, features: Features, scratch: Scratch, codes: I
         if best != _NONE and needed + tolerance(search) >= search.site.cost and not is_ranking:
             continue  # the best test leaves no impurity
         column.gain = _LEAST_SHARE * needed if is_ranking else needed
-        _find_test(search, column, scratch, scratch.codes)
+        _find_test(search, column, scratch, codes)
         is_best = column.is_found and not (is_ranking and column.gain <= needed + tolerance(search))
         if is_best and recipe.algorithm != C45:
             best, to_beat, priority_to_beat = at, column.gain, priority
-            if column.n_categories:
-                copy(scratch.codes[: column.n_codes], codes)
     if is_ranking:
         _set_priorities(search, features.facts, columns, _LEAST_SHARE * to_beat)
     return _best_gain_ratio(search, features.facts, columns) if recipe.algorithm == C45 else best
 
 
 @kernel(inline=True)
-def _ranks_columns(search: Search, n_features: int) -> bool:
+def ranks_columns(search: Search, n_features: int) -> bool:
     """In a node of a few rows many tests tie, and the likeliest to hold on new rows is that of
     the column which told the most about all the rows. So CART ranks the columns at its root.
     """

@@ -69,7 +69,6 @@ def new_workshop(
     scratch = Scratch(
         np.zeros(len(problem.n_categories), COLUMN),
         np.zeros(n_groups, GROUP),
-        np.zeros(n_groups, np.int64),
         np.empty(max(n_groups, n_rows if code == ABSOLUTE_ERROR else 0), ITEM),
         np.random.SeedSequence(seed).generate_state(1, np.uint64),
     )
