@@ -92,7 +92,7 @@ def coupled_probabilities(F: Matrix, A: Vector, B: Vector, n_classes: int) -> Ma
     with np.errstate(over="ignore"):
         R = np.clip(1 / (1 + np.exp(A * F + B)), _LEAST, 1 - _LEAST)
     P = np.ones((len(F), n_classes))
-    _couple(R, np.empty((n_classes, n_classes)), P)
+    _couple(np.ascontiguousarray(R), np.empty((n_classes, n_classes)), P)
     P /= P.sum(axis=1, keepdims=True)
     return P
 
