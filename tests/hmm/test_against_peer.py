@@ -10,10 +10,7 @@ from chalklearn import hmm
 from tests.helpers import short_fits
 from tests.hmm.models import COVARIANCE_TYPES, assigned, box, gaussian
 
-pytestmark = [
-    short_fits,
-    pytest.mark.filterwarnings("ignore:Setting the shape:DeprecationWarning:hmmlearn.utils"),
-]
+pytestmark = short_fits
 LENGTHS = [150, 1, 49, 300]
 FROM_HERE = {"init_params": "", "n_iter": 6, "tol": -np.inf}
 
