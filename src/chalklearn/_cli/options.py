@@ -20,7 +20,10 @@ def _columns(meaning: str) -> Any:
 
 
 File = Annotated[
-    str, Argument(metavar="FILE", help="CSV, TSV, .gz, .xlsx or .parquet; - is standard input.")
+    str,
+    Argument(
+        metavar="FILE", help="CSV, TSV, ARFF, libsvm, .gz, .xlsx or .parquet; - is standard input."
+    ),
 ]
 ModelFile = Annotated[str, Argument(metavar="MODEL", help="A saved model.")]
 Target = Annotated[str, Option(metavar="COL", help="The column to predict.")]
@@ -47,6 +50,9 @@ def _reading(
     skip_lines: Annotated[
         int | None, Option(min=0, metavar="N", help="How many lines are above the table.")
     ] = None,
+    skip_footer: Annotated[
+        int | None, Option(min=0, metavar="N", help="How many lines are under the table.")
+    ] = None,
     encoding: Encoding = "utf-8",
     sheet: Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet.")] = None,
     decimal: Annotated[str | None, Option(metavar="CHAR", help="The decimal mark: . or ,")] = None,
@@ -61,11 +67,10 @@ def _reading(
     ] = False,
     case: Annotated[Case | None, Option(help="For labels that differ only in case.")] = None,
 ) -> Any:
-    from chalklearn._table_files._grid import Layout
-    from chalklearn._table_files._typing import Conventions
+    from chalklearn._table_files._options import Conventions, Layout
     from chalklearn._tasks.tables import Reading
 
-    layout = Layout(sep, not no_header, skip_lines, encoding, sheet)
+    layout = Layout(sep, not no_header, skip_lines, encoding, sheet, skip_footer)
     return Reading(layout, Conventions(decimal, dayfirst, missing or (), not keep_na, case))
 
 

@@ -1,6 +1,5 @@
 """Results go to standard output, and notes and errors to standard error, always as plain text."""
 
-import csv
 import json
 import os
 import shutil
@@ -19,7 +18,6 @@ from chalklearn._core.atomic import replacing
 from chalklearn._core.garbage import lasting_objects
 from chalklearn._core.text import NO_FOLDING, aligned, printable
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _BAD_INPUT = (ValueError, TypeError, OSError, MemoryError, ImportError, OverflowError)
 
 
@@ -37,9 +35,7 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except _BAD_INPUT as error:
             is_about_a_file = isinstance(error, OSError) and error.filename
-            note(
-                f"error: {_about_file(error) if is_about_a_file else ' '.join(str(error).split())}"
-            )
+            note(f"error: {_about_file(error) if is_about_a_file else _on_one_line(error)}")
             raise typer.Exit(1) from None
 
     return run
@@ -51,6 +47,11 @@ def _import_libraries() -> None:
     with lasting_objects():
         import_module("sklearn")
         import_module("chalklearn._core.kernel")
+
+
+def _on_one_line(message: Any) -> str:
+    """Spaces within a line stay, since they may be the very thing that it reports."""
+    return " ".join(filter(None, map(str.strip, str(message).splitlines())))
 
 
 def _about_file(error: Any) -> str:
@@ -65,7 +66,7 @@ def _warnings_as_notes() -> Iterator[None]:
     said = set()
 
     def say(message: Any, *_: Any, **__: Any) -> None:
-        if (text := " ".join(str(message).split())) not in said:
+        if (text := _on_one_line(message)) not in said:
             said.add(text)
             note(f"warning: {text}")
 
@@ -133,31 +134,3 @@ def destination(out: str | None) -> Iterator[tuple[Any, Callable[[str], str]]]:
         if hasattr(sys.stdout, "reconfigure"):
             sys.stdout.reconfigure(encoding="utf-8")
         yield sys.stdout, str
-
-
-def write_csv(frames: Iterable[Any], out: str | None) -> None:
-    """Write frames that have the same columns, under one header."""
-    with destination(out) as (file, safe):
-        # With this ending the writer quotes a lone carriage return too.
-        writer = csv.writer(_UnixLines(file), lineterminator="\r\n")
-        for number, frame in enumerate(frames):
-            rows = frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
-            rows = rows if number else [list(frame), *rows]
-            writer.writerows([safe(_inert(str(cell))) for cell in row] for row in rows)
-
-
-class _UnixLines:
-    def __init__(self, file: Any) -> None:
-        self.file = file
-
-    def write(self, line: str) -> None:
-        self.file.write(line.removesuffix("\r\n") + "\n")
-
-
-def _inert(cell: str) -> str:
-    """A spreadsheet would run a cell that begins like a formula, unless an apostrophe leads it."""
-    if len(cell) < 2 or not cell.startswith(_FORMULA_STARTS):
-        return cell
-    from chalklearn._table_files._numbers import is_number
-
-    return cell if is_number(cell) else f"'{cell}"

@@ -9,7 +9,7 @@ from typer import Option
 
 from chalklearn._cli import options, reports
 from chalklearn._cli.options import reads_a_table
-from chalklearn._cli.output import check_destination, note, recorded_warnings, show_json, write_csv
+from chalklearn._cli.output import check_destination, note, recorded_warnings, show_json
 
 _MODELS = """Try only this. For classes: logistic, naive-bayes, c45, cart, knn, adaboost, mlp, id3,
 svm, perceptron, multinomial-nb, bernoulli-nb, gaussian-nb, categorical-nb. For numbers: ridge,
@@ -106,6 +106,7 @@ def predict(
 ) -> None:
     """Write a table's rows as CSV, with a saved model's prediction for each."""
     from chalklearn import load
+    from chalklearn._cli.csv_output import write_csv
     from chalklearn._tasks.prediction import predictions
 
     check_destination(out, file, model)
@@ -125,6 +126,7 @@ def label(
     as_json: options.AsJson = False,
 ) -> None:
     """Fill in a column's blank labels, from the few that are given."""
+    from chalklearn._cli.csv_output import write_csv
     from chalklearn._tasks.labelling import fill_labels
     from chalklearn._tasks.tables import Steering, load_table
 
@@ -135,7 +137,7 @@ def label(
     if out is not None or not as_json:
         write_csv([rows], out)
     if as_json:
-        show_json(report if out else report | {"labels": rows[report["target"]].tolist()})
+        show_json(report if out else report | {"labels": rows[report["target"]].to_pylist()})
     else:
         note(reports.labelling_summary(report))
 
@@ -160,7 +162,7 @@ def rules(
     top: Annotated[int, Option(min=1, metavar="N", help="How many to show, by lift.")] = 20,
     as_json: options.AsJson = False,
 ) -> None:
-    """Find association rules, in a basket on each line or in a table of purchases."""
+    """Find association rules, in a basket on each line, a one-hot table or a table of purchases."""
     from chalklearn._tasks.baskets import basket_lines, best_rules, long_table
 
     if (basket is None) != (item is None):

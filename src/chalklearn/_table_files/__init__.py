@@ -4,8 +4,10 @@ from collections.abc import Collection, Mapping
 
 import pandas as pd
 
-from chalklearn._table_files._grid import Layout, Source, open_grid
-from chalklearn._table_files._typing import Conventions, Typist
+from chalklearn._table_files._formats import open_grid
+from chalklearn._table_files._options import Conventions, Expected, Layout
+from chalklearn._table_files._text import Source
+from chalklearn._table_files._typing import Typist
 
 
 def read_table(
@@ -14,6 +16,7 @@ def read_table(
     sep: str | None = None,
     header: bool = True,
     skip_lines: int | None = None,
+    skip_footer: int | None = None,
     encoding: str = "utf-8",
     sheet: str | None = None,
     decimal: str | None = None,
@@ -26,18 +29,21 @@ def read_table(
     """Read a file into a frame of numbers, dates and text, with NaN for what is missing.
 
     Whatever has two readings raises ValueError, which names the line, the column and the argument
-    that settles it. Whatever is left out, other than empty rows and columns, gives a warning.
+    that settles it. A doubtful reading gives a warning, as does leaving out any row that is not
+    empty or a comment above the header.
 
     Parameters
     ----------
     source : path, "-" for standard input, or an open file
-        Delimited text, which may end in .gz; or .xlsx, or .parquet.
+        Delimited text, ARFF or libsvm's format, which may end in .gz; or .xlsx, or .parquet.
     sep : str, optional
-        The character between cells. By default, whichever of tab, `;`, `|` and `,` fits.
+        The character between cells, or "space". By default, the first lines show it.
     header : bool, default True
         Whether the columns have names. Otherwise they are x0, x1, ...
     skip_lines : int, optional
         How many lines stand above the table. By default, a title is recognised.
+    skip_footer : int, optional
+        How many lines stand under it. By default, totals and notes are recognised.
     encoding : str, default "utf-8"
     sheet : str, optional
         The name of a workbook's sheet. By default, the first.
@@ -61,5 +67,9 @@ def read_table(
     {'town': ['Ayr', 'Hull'], 'rain': [1.5, nan]}
     """
     conventions = Conventions(decimal, dayfirst, na_values, keep_default_na, case)
-    with open_grid(source, Layout(sep, header, skip_lines, encoding, sheet)) as grid:
-        return Typist(grid, conventions, kinds).frame(grid.cells()).reset_index(drop=True)
+    layout = Layout(sep, header, skip_lines, encoding, sheet, skip_footer)
+    with open_grid(source, layout, Expected(conventions.missing, kinds or {})) as grid:
+        cells = grid.cells()
+    frame = Typist(grid, conventions, kinds).frame(cells)
+    frame.index = pd.RangeIndex(len(frame))
+    return frame

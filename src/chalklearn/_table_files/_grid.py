@@ -1,233 +1,232 @@
-"""Where the table lies among a file's records: its header, its columns and its rows."""
+"""A table's named columns of cells, which are read once, from top to bottom."""
 
-import difflib
-import os
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from itertools import chain, islice
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
 
-import numpy as np
-import pandas as pd
+import pyarrow as pa
 
 from chalklearn._core.alerts import warn
-from chalklearn._table_files._binary import open_parquet, open_workbook
-from chalklearn._table_files._numbers import is_number
-from chalklearn._table_files._records import (
-    MOST_CELL_CHARACTERS,
-    Record,
-    Source,
-    name_of,
-    open_lines,
-    read_records,
+from chalklearn._table_files._cells import Cells, Record, mask_of
+from chalklearn._table_files._footer import Footer
+from chalklearn._table_files._header import (
+    below_title,
+    has_row_names,
+    is_row_of_units,
+    unique_names,
+    used_places,
+    warn_if_data,
 )
+from chalklearn._table_files._options import Expected, Layout
+from chalklearn._table_files._separators import SPACE
 
-__all__ = ["Grid", "Layout", "Source", "find_column", "open_grid"]
-
-MOST_COLUMNS = 50_000
-_TOTALS = {"total", "totals", "grand total", "sum"}
-_SAMPLE_ROWS, _SAMPLE_CELLS = 1000, 500_000
-
-
-class Layout(NamedTuple):
-    sep: str | None = None
-    header: bool = True
-    skip_lines: int | None = None
-    encoding: str = "utf-8"
-    sheet: str | None = None
-
-
-@contextmanager
-def open_grid(source: Source, layout: Layout) -> Iterator["Grid"]:
-    path = os.fspath(source).lower() if isinstance(source, str | os.PathLike) else ""
-    if path.endswith((".xls", ".ods", ".numbers")):
-        raise ValueError(
-            f"{name_of(source)} is a kind of workbook that is not read. Save as .xlsx."
-        )
-    sep, skip = None, layout.skip_lines or 0
-    kinds: dict[str, str] = {}
-    with ExitStack() as stack:
-        if path.endswith((".xlsx", ".xlsm")):
-            rows = stack.enter_context(open_workbook(source, layout.sheet))
-            records: Iterator[Record] = islice(rows, skip, None)
-        elif path.endswith((".parquet", ".pq")):
-            (records, kinds), layout = (
-                stack.enter_context(open_parquet(source)),
-                Layout(skip_lines=0),
-            )
-        else:
-            lines = stack.enter_context(open_lines(source, layout.encoding))
-            sep, records = read_records(lines, layout.sep, skip)
-        yield Grid(name_of(source), records, layout, sep, kinds)
+_SAMPLE_ROWS, _SAMPLE_CELLS, _FEWEST_SAMPLE_ROWS = 1000, 100_000, 10
+_BATCH_CELLS, _TAIL_ROWS = 200_000, 500
 
 
 class Grid:
-    """A table of text that is read once, from top to bottom."""
+    """A file that names and types its own columns. Its text is never read as numbers or dates."""
+
+    sep: str | None = None
+    is_typed = True
+    may_need_sep = False
+
+    def __init__(self, name: str, names: list[str], blocks: Iterator[Cells]) -> None:
+        self.name, self.names, self._blocks = name, names, blocks
+        self.has_names = True
+
+    def cells(self) -> Cells:
+        """Return every row."""
+        return Cells.joined(list(self._checked_blocks()))
+
+    def chunks(self, n_cells: int) -> Iterator[Cells]:
+        """Yield the same, some rows at a time."""
+        n_rows, held = n_cells // len(self.names) + 1, list[Cells]()
+        for block in self._checked_blocks():
+            held.append(block)
+            if sum(map(len, held)) >= n_rows:
+                rows = Cells.joined(held)
+                n_whole = len(rows) - len(rows) % n_rows
+                yield from (rows.slice(start, n_rows) for start in range(0, n_whole, n_rows))
+                held = [rows.slice(n_whole, n_rows)] if n_whole < len(rows) else []
+        if held:
+            yield Cells.joined(held)
+
+    def _checked_blocks(self) -> Iterator[Cells]:
+        blocks = filter(len, (x.without(x.rows_equal_to([])) for x in self._blocks))
+        if (first := next(blocks, None)) is None:
+            raise ValueError(f"There is no table: {self.name} has a header and no rows.")
+        return chain([first], blocks)
+
+
+@dataclass
+class _Tally:
+    first_line: int = 0
+    count: int = 0
+
+    def add(self, line: int, count: int = 1) -> None:
+        self.first_line, self.count = self.first_line or int(line), self.count + int(count)
+
+
+class LaidOutGrid(Grid):
+    """A table among the lines of a text or the rows of a sheet, which has no separator."""
+
+    is_typed = False
 
     def __init__(
         self,
         name: str,
-        records: Iterator[Record],
-        layout: Layout,
+        rows: Iterator[Record | Cells],
         sep: str | None,
-        kinds: dict[str, str],
+        layout: Layout,
+        expected: Expected,
     ) -> None:
-        self.name, self.sep, self.kinds, self._has_header = name, sep, kinds, layout.header
-        rows = _without_total(_filled(records)) if layout.header else _filled(records)
-        sample = _sample(rows)
-        if layout.header and layout.skip_lines is None:
-            sample = _below_title(sample)
+        self.name, self.sep, self.has_names = name, sep, layout.header
+        self.may_need_sep = bool(sep) and layout.sep is None
+        start, later = _first_records(rows)
+        self._header: list[str] = []
+        sample = self._below_header([x for x in start if any(x[1])], layout, expected)
+        start = start[start.index(sample[0]) :]
+        self._footer = (
+            Footer(self._header, sample, expected) if layout.skip_footer is None else None
+        )
+        if self._footer and later is None:  # the notes of a short table must not pass for columns
+            start = sample = self._footer.above(start, 0, bool(sep))
+            self._footer = None
+        self._name_columns(sample)
+        self._short, self._repeats, self._may_widen = _Tally(), _Tally(), False
+        self._blocks = self._body(chain(start, later or ()))
+
+    def cells(self) -> Cells:
+        if self.has_names:
+            return super().cells()
+        self._may_widen = True  # a later row may be the widest
+        cells = super().cells()
+        table = cells.table
+        table = table.select([j for j, x in enumerate(table.columns) if x.null_count < len(x)])
+        self.names = unique_names([""] * table.num_columns)
+        return Cells(table.rename_columns(self.names), cells.lines)
+
+    def _below_header(
+        self, sample: list[Record], layout: Layout, expected: Expected
+    ) -> list[Record]:
+        if sample and layout.header and layout.skip_lines is None:
+            sample = below_title(sample, bool(self.sep), expected)
         if len(sample) <= layout.header:
             problem = "has a header and no rows" if sample else "is empty"
-            raise ValueError(f"There is no table: {name} {problem}.")
-        self._header, sample = (sample[0][1], sample[1:]) if layout.header else ([], sample)
-        self._places = _used_places([self._header, *(cells for _, cells in sample)])
-        self.names = self._named(sample)
-        self._rows = chain(sample, rows)
-        self._n_short = self._first_short = 0
+            raise ValueError(f"There is no table: {self.name} {problem}.")
+        if not layout.header:
+            return sample
+        (line, self._header), rows = sample[0], sample[1:]
+        if self.sep and has_row_names(sample):
+            warn(f"The header on line {line} is a cell short, so the first column is row names.")
+            self._header = ["", *self._header]
+        elif self.sep == SPACE and all(len(cells) < len(self._header) for _, cells in rows):
+            raise ValueError(
+                f"The header on line {line} has more words than the rows have cells. Put a name "
+                "that has spaces in quotation marks."
+            )
+        if is_row_of_units(self._header, rows, expected):
+            warn(
+                f"Line {rows[0][0]} is taken for a row of units, and is left out. If its words "
+                "stand for gaps, pass them to --missing (na_values=)."
+            )
+            rows = rows[1:]
+        return rows
 
-    def cells(self) -> pd.DataFrame:
-        """Return every row, as text, indexed by its line."""
-        rows = list(self._rows)
-        if not self._has_header:  # a later row may be the widest
-            self._places = _used_places([cells for _, cells in rows])
-            self.names = self._named([])
-        frame = self._frame(rows)
-        self._report_short_rows()
-        return frame
+    def _name_columns(self, sample: list[Record]) -> None:
+        warn_if_data(self._header, sample)
+        width = len(self._header) or None
+        self._places = used_places([self._header, *(cells[:width] for _, cells in sample)])
+        self.names = unique_names([self._header[j] if width else "" for j in self._places])
+        self._width = self._places[-1] + 1
 
-    def chunks(self, n_cells: int) -> Iterator[pd.DataFrame]:
-        """Yield the same, some rows at a time."""
-        while rows := list(islice(self._rows, n_cells // len(self.names) + 1)):
-            yield self._frame(rows)
-        self._report_short_rows()
+    def _body(self, rows: Iterator[Record | Cells]) -> Iterator[Cells]:
+        """The last records are held back, as they may turn out to be notes."""
+        held: list[Record] = []
+        n_rows, most_held = 0, 2 * _TAIL_ROWS + _BATCH_CELLS // self._width
+        for item in rows:
+            if isinstance(item, Cells):
+                yield from self._from_records(held)
+                yield self._from_block(item)
+                n_rows, held = n_rows + len(held) + len(item), []
+                continue
+            held.append(item)
+            if len(held) > most_held:
+                yield from self._from_records(held[:-_TAIL_ROWS])
+                n_rows, held = n_rows + len(held) - _TAIL_ROWS, held[-_TAIL_ROWS:]
+        yield from self._from_records(
+            self._footer.above(held, n_rows, bool(self.sep)) if self._footer else held
+        )
+        self._report()
 
-    def _named(self, sample: list[Record]) -> list[str]:
-        if not self._has_header:
-            return [f"x{j}" for j in range(len(self._places))]
-        headings = [" ".join(cell.split()) for cell in self._header]
-        if strays := [(n, cells) for n, cells in sample if any(cells[len(headings) :])]:
-            raise self._too_wide(*strays[0])
-        _warn_if_data(self._header, sample)
-        names: dict[str, None] = {}
-        for j, place in enumerate(self._places):
-            name = heading = headings[place] or f"x{j}"
-            while name in names:
-                name += f".{j}"
-                warn(f"Two columns are named {heading!r}. The later is now {name!r}.")
-            names[name] = None
-        return list(names)
+    def _from_records(self, records: list[Record]) -> Iterator[Cells]:
+        if not (records := [record for record in records if any(record[1])]):
+            return
+        for line, cells in records:
+            if len(cells) < self._width and self.sep:
+                self._short.add(line)
+            elif any(cells[self._width :]) and not self._may_widen:
+                raise self._too_wide(line, len(cells))
+        width = max(len(cells) for _, cells in records) if self._may_widen else 0
+        yield self._placed(Cells.of_records(records, max(width, self._width), not self.sep))
 
-    def _frame(self, rows: list[Record]) -> pd.DataFrame:
-        if repeats := [line for line, cells in rows if cells == self._header]:
-            warn(f"Line {repeats[0]} repeats the header. {len(repeats)} such lines are left out.")
-            rows = [(line, cells) for line, cells in rows if cells != self._header]
-        width = self._places[-1] + 1
-        table = np.full((len(rows), width), "", object)
-        for i, (line, cells) in enumerate(rows):
-            if len(cells) < width and self.sep:
-                self._n_short, self._first_short = self._n_short + 1, self._first_short or line
-            elif any(cells[width:]):
-                raise self._too_wide(line, cells)
-            table[i, : len(cells)] = cells[:width]
-        if (is_stray := (np.delete(table, self._places, axis=1) != "").any(axis=1)).any():
-            raise self._too_wide(*rows[is_stray.argmax()])
-        return pd.DataFrame(table[:, self._places], [x for x, _ in rows], self.names, dtype=object)
+    def _from_block(self, cells: Cells) -> Cells:
+        for j in range(n_columns := cells.table.num_columns, self._width):
+            table = cells.table.append_column(str(j), pa.nulls(len(cells), pa.string()))
+            cells = Cells(table, cells.lines)
+        if n_columns < self._width:
+            self._short.add(cells.lines[0], len(cells))
+        return self._placed(cells)
 
-    def _too_wide(self, line: int, cells: list[str]) -> ValueError:
+    def _placed(self, cells: Cells) -> Cells:
+        """Keep the columns that have names, and the rows that are not the header again."""
+        if self._header and (is_header := cells.rows_equal_to(self._header)).any():
+            self._repeats.add(cells.lines[is_header.argmax()], is_header.sum())
+            cells = cells.without(is_header)
+        if self._may_widen:
+            return cells
+        table = cells.table
+        for j in sorted({*range(table.num_columns)} - {*self._places}):
+            if (is_stray := mask_of(table.column(j).is_valid())).any():
+                raise self._too_wide(cells.lines[is_stray.argmax()], table.num_columns)
+        return Cells(table.select(self._places).rename_columns(self.names), cells.lines)
+
+    def _too_wide(self, line: int, n_cells: int) -> ValueError:
+        remedy = "Quote a cell that holds the separator" if self.sep else "Name every column"
         return ValueError(
-            f"Line {line} of {self.name} has {len(cells)} cells, and not all lie under a column's "
-            "name. Quote a cell that holds the separator, or set --sep or --skip-lines (sep=, "
-            "skip_lines=)."
+            f"Line {line} of {self.name} has {n_cells} cells, and not all lie under a column's "
+            f"name. {remedy}, or leave out lines that are not the table's with --skip-lines or "
+            "--skip-footer (skip_lines=, skip_footer=)."
+            + f" If cells are not parted by {self.sep!r}, set --sep (sep=)."
+            * bool(self.sep)
         )
 
-    def _report_short_rows(self) -> None:
-        if self._n_short:
+    def _report(self) -> None:
+        if self._repeats.count:
             warn(
-                f"Line {self._first_short} has fewer than {len(self.names)} cells. In the "
-                f"{self._n_short:,} such lines, the last cells count as missing."
+                f"Line {self._repeats.first_line} repeats the header. {self._repeats.count} such "
+                "lines are left out."
+            )
+        if self._short.count:
+            warn(
+                f"Line {self._short.first_line} has fewer than {len(self.names)} cells. In the "
+                f"{self._short.count:,} such lines, the last cells count as missing."
             )
 
 
-def find_column(wanted: str, names: Sequence[str]) -> str:
-    """Return the column that a person means, whatever its case and spacing."""
-    if wanted in names:
-        return wanted
-    keys = [_key(name) for name in names]
-    for key in _key(wanted), f"x{wanted}":
-        if keys.count(key) == 1:
-            return names[keys.index(key)]
-    near = difflib.get_close_matches(_key(wanted), keys, 1, 0.5)
-    listed = ", ".join(map(repr, names[:12])) + ", ..." * (len(names) > 12)
-    hint = f"Did you mean {names[keys.index(near[0])]!r}?" if near else f"There are {listed}."
-    raise ValueError(f"There is no column {wanted!r}. {hint}")
-
-
-def _key(name: str) -> str:
-    return "".join(name.replace("_", " ").replace("-", " ").casefold().split())
-
-
-def _filled(records: Iterator[Record]) -> Iterator[Record]:
-    """Strip the cells, and pass over the rows that are empty."""
-    for line, raw in records:
-        if any(cells := list(map(str.strip, raw))):
-            if len(cells) > MOST_COLUMNS:
-                raise ValueError(f"Line {line} has over {MOST_COLUMNS:,} columns, the limit.")
-            if max(map(len, cells)) > MOST_CELL_CHARACTERS:
-                limit = f"{MOST_CELL_CHARACTERS:,} characters"
-                raise ValueError(f"Line {line} has a cell over the limit of {limit}.")
-            yield line, cells
-
-
-def _without_total(rows: Iterator[Record]) -> Iterator[Record]:
-    """Leave out a last row of sums, unless other rows have such a name too."""
-    last, n_totals, is_total = None, 0, False
-    for row in rows:
-        if last:
-            yield last
-            n_totals += is_total
-        is_total = bool(last) and next(filter(None, row[1])).rstrip(":").lower() in _TOTALS
-        last = row
-    if last and is_total and not n_totals:
-        warn(f"Line {last[0]} is taken for a row of totals, and is left out.")
-    elif last:
-        yield last
-
-
-def _sample(rows: Iterator[Record]) -> list[Record]:
-    first = list(islice(rows, 10))
-    widest = max((len(cells) for _, cells in first), default=1)
-    return [*first, *islice(rows, min(_SAMPLE_ROWS, _SAMPLE_CELLS // widest))]
-
-
-def _used_places(rows: list[list[str]]) -> list[int]:
-    return sorted({j for cells in rows for j, cell in enumerate(cells) if cell})
-
-
-def _below_title(sample: list[Record]) -> list[Record]:
-    """A title starts at the left, and fills fewer cells than the header that comes under it."""
-    filled = [_used_places([cells]) for _, cells in sample]
-    used = _used_places([cells for _, cells in sample[len(sample) // 2 :]])
-    sizes, n_titles = sorted(map(len, filled)), 0
-    usual = sizes[len(sizes) * 3 // 4] if sizes else 0
-    for places, (_, below) in zip(filled, sample[1:-1], strict=False):
-        is_header_next = len(_used_places([below])) >= usual and not any(map(is_number, below))
-        is_narrow = 2 * len(places) <= usual or (len(places) < usual and is_header_next)
-        if not (is_narrow and places[0] <= used[0]):
-            break
-        n_titles += 1
-    if n_titles:
-        warn(
-            f"Line {sample[n_titles][0]} is taken as the header, and what is above it as a title. "
-            "Set --skip-lines (skip_lines=) if it is not."
-        )
-    return sample[n_titles:]
-
-
-def _warn_if_data(header: list[str], sample: list[Record]) -> None:
-    columns = [[x[j] for _, x in sample[:100] if x[j : j + 1] > [""]] for j in range(len(header))]
-    pairs = list(zip(header, columns, strict=True))
-    over_numbers = [name for name, cells in pairs if cells and all(map(is_number, cells))]
-    is_numeric = over_numbers and all(map(is_number, over_numbers))
-    if is_numeric or (not over_numbers and any(cells.count(name) > 1 for name, cells in pairs)):
-        warn("The header looks like a row of data. If it is one, pass --no-header (header=False).")
+def _first_records(
+    rows: Iterator[Record | Cells],
+) -> tuple[list[Record], Iterator[Record | Cells] | None]:
+    """Return a sample's worth of records, and the rows after them if there are any."""
+    start: list[Record] = []
+    n_rows = n_cells = 0
+    for item in rows:
+        is_enough = n_rows >= _SAMPLE_ROWS or n_cells > _SAMPLE_CELLS or isinstance(item, Cells)
+        if is_enough and n_rows >= _FEWEST_SAMPLE_ROWS:
+            return start, chain([item], rows)
+        records = item.as_records() if isinstance(item, Cells) else [item]
+        filled = [cells for _, cells in records if any(cells)]
+        n_rows, n_cells = n_rows + len(filled), n_cells + sum(map(len, filled))
+        start += records
+    return start, None

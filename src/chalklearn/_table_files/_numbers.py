@@ -1,61 +1,154 @@
-"""Numbers as people write them, with either decimal mark."""
+"""Numbers as people write them, with either decimal mark.
 
-import math
+Each pattern serves both Python's `re`, on a few short cells, and Arrow's RE2, on whole columns.
+"""
+
 import re
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from chalklearn._core.types import Array
+from chalklearn._table_files._cells import Column, bytes_of, distinct, mask_of, nulled, spread
+
+MARKS = ".", ","
+MOST_CHARACTERS = 100
 _SPACES = " '\u00a0\u202f\u2019"  # between thousands
-_MONEY = "[$€£¥₹]"
-_DRESSED = re.compile(rf"(\()?([-+]?)\s*{_MONEY}?\s*([-+]?[\d.,].*?)\s*(?:{_MONEY}|(%))?(?(1)\))")
-
-
-def _grammar(mark: str, other: str) -> re.Pattern[str]:
-    grouped = rf"[1-9]\d{{0,2}}(?:[{other}{_SPACES}]\d{{3}})+"
-    point = re.escape(mark)
-    pattern = rf"[-+]?(?:(?:{grouped}|\d+)(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?"
-    return re.compile(pattern, re.ASCII)
-
-
-_GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
-_TO_PLAIN = {
-    ".": str.maketrans("", "", "," + _SPACES),
-    ",": str.maketrans(",", ".", "." + _SPACES),
-}
+_GAP, _MONEY = "[ \u00a0\u202f]?", "[$€£¥₹]"
 _TO_ASCII = {0x2212: "-", **{wide: chr(wide - 0xFEE0) for wide in range(0xFF01, 0xFF3A)}}
+_TWO_READINGS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 _WITH_UNIT = re.compile(r"(.{0,40}\d)( ?[^\d\s.,%)]{1,8})")
-_MOST_CHARACTERS, _MANY_VALUES = 100, 10
+_FEW = 32
 
 
-def number_in(text: str, mark: str) -> float:
-    """Return the finite number that the text spells with this decimal mark, or else NaN.
+class Readings(NamedTuple):
+    """A column's values under each of two conventions: decimal marks, or orders of a date."""
+
+    values: Callable[[Any], Array]  # NaN or NaT where a cell is missing or cannot be read
+    shown: Any = None  # the convention that reads more of the rows, if one does
+    doubtful_row: int | None = None  # otherwise, the first row that they read differently
+
+
+def compared(choices: tuple[Any, Any], values: Callable[[Any], Array]) -> Readings:
+    values = cache(values)
+    first, second = map(values, choices)
+    n_first, n_second = (np.count_nonzero(~np.isnan(x)) for x in (first, second))
+    if n_first != n_second:
+        return Readings(values, choices[int(n_second > n_first)])
+    differs = (first != second) & ~np.isnan(first) & ~np.isnan(second)
+    return Readings(values, None, int(differs.argmax()) if differs.any() else None)
+
+
+def _pattern(mark: str, other: str) -> str:
+    groups = (
+        rf"[1-9]\d{{0,2}}(?:[{other}{_SPACES}]\d{{3}})+|[1-9]\d?(?:[{other}]\d\d)+[{other}]\d{{3}}"
+    )
+    digits = rf"(?:(?:{groups}|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
+    lead = rf"(?:[-+] *(?:{_MONEY} *{_GAP})?|{_MONEY} *{_GAP}[-+]?)?"
+    dressed = rf"{lead}{digits}(?: *{_GAP}(?:{_MONEY}|%))?"
+    return rf"{dressed}|\({dressed}\)"
+
+
+_PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+_NUMBER = "|".join(_PATTERNS.values())
+_is_number = re.compile(_NUMBER, re.ASCII).fullmatch
+
+
+def is_number(cell: str) -> bool:
+    return len(cell) <= MOST_CHARACTERS and bool(_is_number(cell.translate(_TO_ASCII)))
+
+
+def are_numbers(text: Column) -> Array:
+    return matches(_in_ascii(text), _NUMBER)
+
+
+def matches(text: Column, pattern: str) -> Array:
+    return mask_of(pc.match_substring_regex(text, f"^(?:{pattern})$"))
+
+
+def _in_ascii(text: Column) -> Column:
+    """Return the cells with ASCII's digits and signs, and null for any too long for a number."""
+    text = nulled(text, pc.greater(pc.utf8_length(text), MOST_CHARACTERS))
+    if not matches(text, ".*[\u2212\uff01-\uff39].*").any():
+        return text
+    return pa.array([cell and cell.translate(_TO_ASCII) for cell in text.to_pylist()], pa.string())
+
+
+def numbers_in(text: Column, mark: str) -> Array:
+    """Return the finite number that each cell spells with this decimal mark, or else NaN.
 
     A currency sign is dropped, 12% is 0.12, and an accountant's (12) is -12.
     """
-    factor = 1.0
-    if len(text) > _MOST_CHARACTERS:
-        return math.nan
-    if not _GRAMMARS[mark].fullmatch(text):
-        if not (parts := _DRESSED.fullmatch(text.translate(_TO_ASCII))):
-            return math.nan
-        text, factor = parts[2] + parts[3], (-1 if parts[1] else 1) * (100 if parts[4] else 1)
-        if not _GRAMMARS[mark].fullmatch(text):
-            return math.nan
-    value = float(text.translate(_TO_PLAIN[mark])) / factor
-    return value if math.isfinite(value) else math.nan
+    text = _in_ascii(text)
+    text = nulled(text, pa.array(~matches(text, _PATTERNS[mark])))
+    bare = pc.replace_substring(pc.replace_substring_regex(text, rf"[^-\deE{mark}]", ""), ",", ".")
+    signs = np.where(mask_of(pc.starts_with(text, "(")), -1, 1)
+    scales = np.where(mask_of(pc.match_substring(text, "%")), 100, 1)
+    values = bare.cast(pa.float64()).to_numpy(False) / (signs * scales)
+    return np.where(np.isfinite(values), values, np.nan)
 
 
-def is_number(text: str) -> bool:
-    return not all(math.isnan(number_in(text, mark)) for mark in ".,")
+def number_readings(text: Column) -> Readings:
+    cells, positions = distinct(text)
+    return compared(MARKS, lambda mark: spread(numbers_in(cells, mark), positions))
 
 
-def common_unit(texts: list[str]) -> str:
-    """Return what follows every number, such as " kg". A few values like 1A and 2A are codes."""
-    if not (parts := _WITH_UNIT.fullmatch(texts[0] if texts else "")) or is_number(texts[0]):
-        return ""
-    unit = parts[2]
-    is_common = all(text.endswith(unit) and is_number(text.removesuffix(unit)) for text in texts)
-    return unit if is_common and (unit[0] == " " or len(texts) >= _MANY_VALUES) else ""
+def plain_number_readings(text: Column) -> Readings | None:
+    """Read a column in which every cell is like -12.5, or every one like -12,5, in one cast."""
+    first = [cell for cell in text.slice(0, _FEW).to_pylist() if cell]
+    mark = "," if any("," in cell for cell in first) else "."
+    if not all(map(is_number, first)) or (mark == "," and _may_hold(text, ".")):
+        return None
+    try:
+        pointed = pc.replace_substring(text, ",", ".") if mark == "," else text
+        plain = pointed.cast(pa.float64()).to_numpy(False)
+    except pa.ArrowInvalid:
+        return None
+    if np.count_nonzero(np.isfinite(plain)) + text.null_count < len(text):
+        return None
+    if not _may_hold(text, mark):
+        return Readings(lambda _: plain)
+    values = cache(lambda choice: plain if choice == mark else numbers_in(text, choice))
+    if any(mark in cell and not re.fullmatch(_TWO_READINGS, cell) for cell in first):
+        return Readings(values, mark)
+    has_mark = mask_of(pc.match_substring(text, mark))
+    if (has_mark & ~matches(text, _TWO_READINGS + r"(?:[eE].*)?")).any():
+        return Readings(values, mark)
+    return Readings(values, None, int(has_mark.argmax()) if has_mark.any() else None)
 
 
-def is_code(text: str) -> bool:
+def _may_hold(text: Column, mark: str) -> bool:
+    parts = map(bytes_of, text.chunks if isinstance(text, pa.ChunkedArray) else [text])
+    return any((part == ord(mark)).any() for part in parts)
+
+
+def are_integers(text: Column) -> bool:
+    """Return whether cells, all of which are numbers, are written with nothing but digits."""
+    return bool(pc.all(pc.utf8_is_decimal(pc.utf8_ltrim(text, "-"))).as_py())
+
+
+def has_codes(text: Column) -> bool:
     """A float would lose a leading zero, or the last digits of a long serial number."""
-    return text.isdecimal() and ((text[0] == "0" and len(text) > 2) or len(text) > 15)
+    lengths = pc.binary_length(text)
+    is_padded = pc.and_(pc.starts_with(text, "0"), pc.greater(lengths, 2))
+    suspects = text.filter(pc.or_(is_padded, pc.greater(lengths, 15)))
+    return bool(pc.any(pc.ascii_is_decimal(suspects)).as_py())
+
+
+def common_unit(text: Column) -> str:
+    """Return what follows every number, such as " kg"."""
+    text = text.drop_null()
+    first = text[0].as_py() if len(text) else ""
+    if not (parts := _WITH_UNIT.fullmatch(first)) or is_number(first) or not is_number(parts[1]):
+        return ""
+    if not pc.all(pc.ends_with(text, unit := parts[2])).as_py():
+        return ""
+    return unit if are_numbers(without_unit(pc.unique(text), unit)).all() else ""
+
+
+def without_unit(text: Column, unit: str) -> Column:
+    return pc.utf8_slice_codeunits(text, 0, -len(unit))

@@ -1,150 +1,63 @@
-"""Delimited text into records: a line's number, and its cells."""
+"""Python's `csv`, on one record at a time: for the lines that Arrow's parser is not given."""
 
 import csv
-import gzip
-import io
-import os
-import re
-import sys
-import unicodedata
-import zlib
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from itertools import chain, islice
-from typing import Any, TypeAlias
+from collections.abc import Iterator
+from typing import NamedTuple
 
-Source: TypeAlias = Any
-"""A path, "-" for standard input, or an open file."""
-Record: TypeAlias = tuple[int, list[str]]
-
-MOST_CELL_CHARACTERS, _MOST_LINE_CHARACTERS = 1_000_000, 20_000_000
-SPACE = " "  # as a separator, any run of white space
-_SEPARATORS = "\t;|,"  # a tie goes to the first, as commas turn up in numbers and in text
-_SAMPLE_LINES = 200
-_NUMBERS = re.compile(r"\s*([-+]?\d*\.?\d+([eE][-+]?\d+)?\s+)*[-+]?\d*\.?\d+([eE][-+]?\d+)?\s*")
+from chalklearn._table_files._cells import MOST_CELL_CHARACTERS, MOST_COLUMNS, Record, check_size
+from chalklearn._table_files._separators import SPACE, split_at_spaces
 
 
-def name_of(source: Source) -> str:
-    if isinstance(source, str | os.PathLike):
-        return "standard input" if source == "-" else repr(os.fspath(source))
-    return "the file"
+class RecordReader(NamedTuple):
+    """A stray quotation mark must not swallow the rows after it."""
 
+    sep: str
+    width: int  # the usual number of cells
 
-@contextmanager
-def open_lines(source: Source, encoding: str) -> Iterator[Iterator[str]]:
-    """Yield the lines of a text, each with its own ending, and with accents composed."""
-    with ExitStack() as stack:
-        if isinstance(source, str | os.PathLike) and source != "-":
-            is_packed = os.fspath(source).lower().endswith(".gz")
-            file: Any = stack.enter_context((gzip.open if is_packed else open)(source, "rb"))
-        else:
-            file = sys.stdin.buffer if isinstance(source, str) else source
-        if not isinstance(file, io.TextIOBase):
-            try:
-                file = io.TextIOWrapper(file, encoding, newline="")
-            except LookupError:
-                raise ValueError(f"There is no encoding called {encoding!r}.") from None
-            stack.callback(file.detach)  # the caller's file stays open
-        yield _lines(file, name_of(source), encoding)
+    def read(self, line: str, later: Iterator[str], number: int) -> Iterator[Record]:
+        """Yield the record that begins on this line, and any that were read to find its end."""
+        for offset, cells in enumerate(self._split(line, later, number)):
+            if len(line) >= MOST_COLUMNS or '"' in line:
+                check_size(number + offset, cells)
+            yield number + offset, list(map(str.strip, cells))
 
+    def _split(self, line: str, later: Iterator[str], number: int) -> list[list[str]]:
+        if self.sep == SPACE:
+            return [split_at_spaces(line)]
+        if '"' not in line:
+            return [line.split(self.sep, MOST_COLUMNS)]
+        raw = [line]
 
-def _lines(file: Any, name: str, encoding: str) -> Iterator[str]:
-    number, remedy = 0, "Name its encoding, as with --encoding cp1252 or utf-16 (encoding=)."
-    try:
-        while line := file.readline(_MOST_LINE_CHARACTERS + 1):
-            if len(line) > _MOST_LINE_CHARACTERS:
-                limit = f"{_MOST_LINE_CHARACTERS:,} characters"
-                raise ValueError(f"Line {number + 1} of {name} is over the limit of {limit}.")
-            if "\0" in line:
-                raise ValueError(
-                    f"Line {number + 1} of {name} holds a NUL, as text does not. {remedy}"
-                )
-            yield unicodedata.normalize("NFC", line if number else line.lstrip("\ufeff"))
-            number += 1
-    except UnicodeError:
-        raise ValueError(f"{name[0].upper()}{name[1:]} is not {encoding} text. {remedy}") from None
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise ValueError(f"{name} is truncated, or is not gzip ({error}).") from error
-
-
-def read_records(
-    lines: Iterator[str], sep: str | None, skip: int, is_ragged: bool = False
-) -> tuple[str, Iterator[Record]]:
-    """Return the separator, and the records that follow the first `skip` lines."""
-    sample = list(islice(lines, skip, skip + _SAMPLE_LINES))
-    if sample and (hint := re.fullmatch(r"sep=(.)", sample[0].rstrip("\r\n"))):  # Excel's
-        sep, sample, skip = sep or hint[1], sample[1:], skip + 1
-    csv.field_size_limit(max(csv.field_size_limit(), MOST_CELL_CHARACTERS))
-    sep = {"\\t": "\t", "tab": "\t", "space": SPACE}.get(str(sep), sep)
-    sep = sep or (_ragged_separator(sample) if is_ragged else _separator(sample))
-    if len(sep) != 1 or sep in '"\r\n':
-        raise ValueError(f"The separator must be one character, 'tab' or 'space', not {sep!r}.")
-    if sep == SPACE:
-        return sep, enumerate(map(str.split, chain(sample, lines)), skip + 1)
-    return sep, _quoted_records(chain(sample, lines), sep, skip + 1, _usual(sample, sep)[0])
-
-
-def _separator(sample: list[str]) -> str:
-    """Pick the one that cuts most lines into the same number of cells."""
-    shares = {sep: _usual(sample, sep) for sep in _SEPARATORS}
-    best = max(_SEPARATORS, key=lambda sep: shares[sep][1] if shares[sep][0] > 1 else 0)
-    if shares[best][0] > 1:
-        return best
-    text, body = "".join(sample), [line for line in sample[1:] if line.strip()]
-    if all(map(_NUMBERS.fullmatch, body)) and any(line.split()[1:] for line in body):
-        return SPACE
-    return max(",\t;|", key=text.count)
-
-
-def _ragged_separator(sample: list[str]) -> str:
-    """Pick the one that is on most lines. With none of them, items are between spaces."""
-    n_lines = {sep: sum(sep in line for line in sample) for sep in _SEPARATORS}
-    return max(n_lines, key=n_lines.__getitem__) if any(n_lines.values()) else SPACE
-
-
-def _usual(sample: list[str], sep: str) -> tuple[int, float]:
-    """Return the commonest number of cells, and the share of the records that have it."""
-    quoting: Any = csv.QUOTE_NONE if sep == "\t" else csv.QUOTE_MINIMAL
-    reader = csv.reader(sample, delimiter=sep, quoting=quoting, skipinitialspace=True)
-    try:
-        widths = Counter(len(cells) for cells in reader if "".join(cells).strip())
-    except csv.Error:  # it is reported when the line is read
-        return 1, 0.0
-    width = max(widths, key=lambda width: (widths[width], width), default=1)
-    return width, widths[width] / max(widths.total(), 1)
-
-
-def _quoted_records(lines: Iterable[str], sep: str, number: int, width: int) -> Iterator[Record]:
-    """A stray quotation mark must not swallow the rows that follow it."""
-    raw: list[str] = []
-
-    def tapped() -> Iterator[str]:
-        for line in lines:
-            raw.append(line)
+        def tapped() -> Iterator[str]:
             yield line
+            for more in later:
+                raw.append(more)
+                if more.strip() and self._is_whole_row(more) and self._are_whole_rows(raw):
+                    return
+                yield more
 
-    try:
-        for cells in csv.reader(tapped(), delimiter=sep, skipinitialspace=True):
-            if len(raw) == 1 and '"' not in raw[0]:
-                yield number, cells
-            elif sep == "\t" and all(line.count(sep) == width - 1 for line in raw if line.strip()):
-                # Many files of tabs have no quoting, and their text has marks of its own.
-                for offset, line in enumerate(raw):
-                    yield number + offset, _strictly([line], sep) or line.split(sep)
-            elif (len(raw) == 1 and raw[0].count('"') % 2 == 0) or _strictly(raw, sep):
-                yield number, cells
-            else:
-                raise ValueError(f"Line {number} opens a quotation mark that is not closed.")
-            number += len(raw)
-            raw.clear()
-    except csv.Error as error:
-        cause = f"a cell over the limit of {MOST_CELL_CHARACTERS:,} characters"
-        raise ValueError(f"Line {number} has {cause}, or an unclosed quotation mark.") from error
+        try:
+            cells = next(csv.reader(tapped(), delimiter=self.sep, skipinitialspace=True))
+        except csv.Error as error:
+            limit = f"the limit of {MOST_CELL_CHARACTERS:,} characters"
+            raise ValueError(
+                f"Line {number} has a cell over {limit}, or an unclosed quotation mark."
+            ) from error
+        if self._are_whole_rows(raw):
+            return [self._strictly([x]) or x.split(self.sep) for x in raw]
+        if (len(raw) == 1 and line.count('"') % 2 == 0) or self._strictly(raw):
+            return [cells]
+        raise ValueError(f"Line {number} opens a quotation mark that is not closed.")
 
+    def _is_whole_row(self, line: str) -> bool:
+        """Many files of tabs have no quoting, and their text has marks of its own."""
+        return self.sep == "\t" and line.count("\t") == self.width - 1
 
-def _strictly(raw: list[str], sep: str) -> list[str] | None:
-    try:
-        return next(csv.reader(raw, delimiter=sep, skipinitialspace=True, strict=True))
-    except csv.Error:
-        return None
+    def _are_whole_rows(self, lines: list[str]) -> bool:
+        return all(self._is_whole_row(line) for line in lines if line.strip())
+
+    def _strictly(self, raw: list[str]) -> list[str] | None:
+        try:
+            return next(csv.reader(raw, delimiter=self.sep, skipinitialspace=True, strict=True))
+        except csv.Error:
+            return None

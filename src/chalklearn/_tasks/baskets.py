@@ -5,27 +5,29 @@ from itertools import chain
 from typing import Any
 
 from chalklearn._core.alerts import warn
-from chalklearn._table_files._grid import find_column, open_grid
-from chalklearn._table_files._records import name_of, open_lines, read_records
-from chalklearn._table_files._typing import TEXT, Typist, label_key
+from chalklearn._table_files._arff_libsvm import is_arff, read_arff
+from chalklearn._table_files._delimited import DelimitedText
+from chalklearn._table_files._formats import PARQUET, WORKBOOKS
+from chalklearn._table_files._grid import Grid
+from chalklearn._table_files._header import find_column
+from chalklearn._table_files._labels import label_key
+from chalklearn._table_files._options import TEXT
+from chalklearn._table_files._text import name_of, open_text
+from chalklearn._table_files._typing import Typist
+from chalklearn._tasks.one_hot import one_hot_baskets
 from chalklearn._tasks.tables import Reading
 from chalklearn.frequent_patterns import association_rules, frequent_itemsets
 
 _MEASURES = ["support", "confidence", "lift"]
-_TABLE_SUFFIXES = (".xlsx", ".xlsm", ".parquet", ".pq")
 
 
 def basket_lines(source: str, reading: Reading) -> list[list[str]]:
-    """Return a basket for each line that is not empty."""
-    layout, gaps = reading.layout, {"", *reading.conventions.na_values}
-    if source.lower().endswith(_TABLE_SUFFIXES):
-        with open_grid(source, layout._replace(header=False)) as grid:
-            rows = grid.cells().to_numpy().tolist()
-    else:
-        with open_lines(source, layout.encoding) as lines:
-            records = read_records(lines, layout.sep, layout.skip_lines or 0, is_ragged=True)[1]
-            rows = [cells for _, cells in records]
-    baskets = [[item for item in map(str.strip, row) if item not in gaps] for row in rows]
+    """Return a basket for each line that is not empty, or for each row of a one-hot table."""
+    names, rows = _rows(source, reading)
+    gaps = {"", *reading.conventions.na_values}
+    if (baskets := one_hot_baskets(names, rows, reading.conventions.missing)) is not None:
+        return baskets
+    baskets = [[item for item in row if item not in gaps] for row in rows]
     if not (baskets := list(filter(None, baskets))):
         raise ValueError(f"There are no baskets: {name_of(source)} is empty.")
     if len(sizes := set(map(len, baskets))) == 1 and sizes == {1}:
@@ -37,14 +39,32 @@ def basket_lines(source: str, reading: Reading) -> list[list[str]]:
     return _respelt(baskets, reading.conventions.case)
 
 
+def _rows(source: str, reading: Reading) -> tuple[list[str] | None, list[list[str]]]:
+    """Return the columns' names if the format has a place for them, and the rows."""
+    layout = reading.layout._replace(header=False, skip_footer=reading.layout.skip_footer or 0)
+    if source.lower().endswith(WORKBOOKS + PARQUET):
+        with reading._replace(layout=layout).open(source) as grid:
+            return _listed(grid)
+    with open_text(source, layout.encoding) as file:
+        text = DelimitedText(file, layout)
+        if is_arff(text.head) and not (layout.sep or layout.skip_lines):
+            return _listed(read_arff(source, list(text.lines())))
+        return None, [cells for _, cells in text.ragged_records() if any(cells)]
+
+
+def _listed(grid: Grid) -> tuple[list[str] | None, list[list[str]]]:
+    return grid.names if grid.has_names else None, [cells for _, cells in grid.cells().as_records()]
+
+
 def long_table(source: str, reading: Reading, basket: str, item: str) -> list[list[str]]:
     """Return the baskets of a table that has a row for each purchase."""
-    with open_grid(source, reading.layout) as grid:
+    with reading.open(source, [basket, item]) as grid:
+        cells = grid.cells()
         basket, item = names = [find_column(name, grid.names) for name in (basket, item)]
         if basket == item:
             raise ValueError("--basket and --item must name two different columns.")
         typist = Typist(grid, reading.conventions._replace(case="keep"), dict.fromkeys(names, TEXT))
-        table = typist.frame(grid.cells()[names])
+        table = typist.frame(cells.select(names))
     if (is_blank := table.isna().any(axis="columns")).any():
         warn(
             f"{is_blank.sum():,} rows lack a basket or an item and are left out, the first being "

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from chalklearn import ensemble, linear_model, naive_bayes, neighbors, neural_network, svm, tree
 from chalklearn._core.alerts import warn
-from chalklearn._table_files._typing import CATEGORY, DATE, NUMBER, TEXT
+from chalklearn._table_files._options import CATEGORY, DATE, NUMBER, TEXT
 from chalklearn._tasks.tables import Table
 from chalklearn.pipeline import make_pipeline
 from chalklearn.preprocessing import TextVectorizer

@@ -7,7 +7,7 @@ import pandas as pd
 
 from chalklearn import stats
 from chalklearn._core.alerts import warn
-from chalklearn._table_files._typing import DATE, NUMBER
+from chalklearn._table_files._options import DATE, NUMBER
 from chalklearn._tasks.tables import Table
 
 _N_COMMONEST, _N_CORRELATIONS, _MOST_CORRELATED_COLUMNS = 3, 5, 2000

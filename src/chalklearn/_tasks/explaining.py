@@ -6,15 +6,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from chalklearn._core.sklearn_private import take_rows
 from chalklearn._explanations import Explanation
 from chalklearn._explanations._question import innermost, new_question, working
-from chalklearn._table_files._grid import Grid, open_grid
-from chalklearn._table_files._numbers import number_in
-from chalklearn._table_files._typing import TEXT, Typist, label_key
+from chalklearn._table_files._cells import Cells
+from chalklearn._table_files._grid import Grid
+from chalklearn._table_files._labels import label_key
+from chalklearn._table_files._numbers import numbers_in
+from chalklearn._table_files._options import TEXT
+from chalklearn._table_files._typing import Typist
 from chalklearn._tasks.conll import read_sentences
-from chalklearn._tasks.prediction import CHUNK_CELLS, Inputs
+from chalklearn._tasks.prediction import CHUNK_CELLS, Inputs, open_inputs
 from chalklearn._tasks.tables import Reading
 from chalklearn._tasks.tagging import tagger_inputs
 from chalklearn.ensemble import AdaBoostClassifier
@@ -35,8 +39,8 @@ def explain_file(model: Any, source: str, reading: Reading, request: Request) ->
         raise ValueError("--node is for a decision tree, and this model is not one.")
     if hasattr(model, "n_best") and not hasattr(model, "means_"):
         return _on_sentence(model, source, reading, request)
-    with open_grid(source, reading.layout) as grid:
-        return _on_table(model, grid, reading, request)
+    with open_inputs(model, source, reading) as inputs:
+        return _on_table(model, inputs, request)
 
 
 def explain_row(
@@ -56,8 +60,8 @@ def _on_sentence(model: Any, source: str, reading: Reading, request: Request) ->
     return working(model, replace(question, subject=subject, names=chosen[0].words))
 
 
-def _on_table(model: Any, grid: Grid, reading: Reading, request: Request) -> Explanation:
-    inputs, learner = Inputs(grid, model, reading), innermost(model)
+def _on_table(model: Any, inputs: Inputs, request: Request) -> Explanation:
+    grid, learner = inputs.grid, innermost(model)
     if hasattr(model, "n_best"):  # the whole table is one sequence
         return explain_row(model, inputs.of(grid.cells()), None, 0, "this file", request)
     reads_targets = inputs.target and isinstance(learner, BaseTree | AdaBoostClassifier | BaseMLP)
@@ -67,7 +71,7 @@ def _on_table(model: Any, grid: Grid, reading: Reading, request: Request) -> Exp
         reads_targets and not isinstance(learner, BaseMLP)
     )
     cells, row = _cells_around(grid, request.row, bool(reads_all))
-    X, subject = inputs.of(cells), f"row {request.row}, on line {cells.index[row]}"
+    X, subject = inputs.of(cells), f"row {request.row}, on line {cells.lines[row]}"
     y = _targets(learner, grid, inputs, cells) if reads_targets else None
     if y is None or pd.isna(y[row]):
         if request.node is not None:
@@ -78,23 +82,23 @@ def _on_table(model: Any, grid: Grid, reading: Reading, request: Request) -> Exp
     return explain_row(model, take_rows(X, known), y, known.tolist().index(row), subject, request)
 
 
-def _cells_around(grid: Grid, number: int, keeps_all: bool) -> tuple[pd.DataFrame, int]:
+def _cells_around(grid: Grid, number: int, keeps_all: bool) -> tuple[Cells, int]:
     """Return the whole file, or else the one row alone, and the row's place in that."""
     n_before = 0
     for cells in [grid.cells()] if keeps_all else grid.chunks(CHUNK_CELLS):
         if number <= n_before + len(cells):
             place = number - 1 - n_before
-            return (cells, place) if keeps_all else (cells.iloc[[place]], 0)
+            return (cells, place) if keeps_all else (cells.slice(place, 1), 0)
         n_before += len(cells)
     raise ValueError(f"There is no row {number}: the file has {n_before:,}.")
 
 
-def _targets(learner: Any, grid: Grid, inputs: Inputs, cells: pd.DataFrame) -> Any:
+def _targets(learner: Any, grid: Grid, inputs: Inputs, cells: Cells) -> Any:
     """Return each row's target as the model knows it, or None or NaN if it does not."""
     name, conventions = str(inputs.target), inputs.typist.conventions
     classes = getattr(learner, "classes_", np.empty(0)).tolist()
     kind = TEXT if classes else "number"
-    column = Typist(grid, conventions, {name: kind}).frame(cells[[name]])[name]
+    column = Typist(grid, conventions, {name: kind}).frame(cells.select([name]))[name]
     if not classes:
         return column.to_numpy(float)
     known = {key: label for label in classes for key in (label_key(str(label)), _number(label))}
@@ -111,5 +115,5 @@ def _targets(learner: Any, grid: Grid, inputs: Inputs, cells: pd.DataFrame) -> A
 
 def _number(label: Any) -> Any:
     """1, "1.0" and "1,0" are one class. Any other label stands for itself."""
-    number = number_in(str(label).replace(",", "."), ".")
+    number = float(numbers_in(pa.array([str(label).replace(",", ".")]), ".")[0])
     return label if number != number else number

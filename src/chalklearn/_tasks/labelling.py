@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from sklearn.preprocessing import normalize
 
 from chalklearn._core.alerts import quietly, warn
@@ -21,7 +23,7 @@ _AVERAGE = "average"
 
 def fill_labels(
     table: Table, seed: int, announce: Callable[[str], object]
-) -> tuple[pd.DataFrame, dict[str, Any]]:
+) -> tuple[pa.Table, dict[str, Any]]:
     """Return the file's rows with the blanks filled and a confidence, and a report."""
     target: Any = table.target
     y, classes = pd.factorize(target, sort=True)
@@ -38,10 +40,12 @@ def fill_labels(
     is_filled = (y < 0) & P.any(axis=1)
     if n_lost := int(np.count_nonzero((y < 0) & ~is_filled)):
         warn(f"{n_lost:,} rows stay blank, as they are like no labelled row. Label one of them.")
-    rows = table.cells.copy()
-    rows.loc[is_filled, target.name] = np.asarray(classes)[P.argmax(axis=1)[is_filled]]
+    rows = table.cells.as_text()
+    found = pa.array(list(classes), pa.string()).take(P.argmax(axis=1))
+    labels = pc.if_else(is_filled, found, rows[target.name]).fill_null("")
+    rows = rows.set_column(rows.column_names.index(target.name), target.name, labels)
     confidence = np.where(y >= 0, 1, np.where(is_filled, P.max(axis=1), np.nan))
-    rows[unused_name("confidence", list(rows))] = confidence.round(4)
+    rows = rows.append_column(unused_name("confidence", rows.column_names), [confidence.round(4)])
     counts = {"rows": len(y), "given": int((y >= 0).sum()), "filled": int(is_filled.sum())}
     choice = {"method": best, "accuracy": accuracies.get(best), "methods": accuracies}
     return rows, {"target": target.name, **counts, **choice}

@@ -2,38 +2,57 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from chalklearn._core.alerts import warn
 from chalklearn._core.coverage import CoveragePool, example_of
-from chalklearn._table_files._grid import Grid, find_column, open_grid
-from chalklearn._table_files._typing import CATEGORY, DATE, NUMBER, TEXT, Typist, label_key
-from chalklearn._tasks.tables import Reading, unused_name
+from chalklearn._core.types import Array
+from chalklearn._table_files._cells import Cells
+from chalklearn._table_files._formats import open_grid
+from chalklearn._table_files._grid import Grid
+from chalklearn._table_files._header import find_column
+from chalklearn._table_files._labels import label_key
+from chalklearn._table_files._options import CATEGORY, DATE, NUMBER, TEXT, Conventions, Expected
+from chalklearn._table_files._typing import Typist
+from chalklearn._tasks.tables import READER, Reading, unused_name
 from chalklearn.crf import CRF
 from chalklearn.hmm import CategoricalHMM, GaussianHMM
 from chalklearn.preprocessing import TextVectorizer
 
-CHUNK_CELLS = 100_000
+CHUNK_CELLS = 200_000
 
 
-def predictions(model: Any, source: str, reading: Reading, proba: bool) -> Iterator[pd.DataFrame]:
+def predictions(model: Any, source: str, reading: Reading, proba: bool) -> Iterator[pa.Table]:
     """Yield the file's rows as they were written, with the model's answers after them."""
     _check_abilities(model, proba)
-    with open_grid(source, reading.layout) as grid:
-        inputs, pool = Inputs(grid, model, reading), CoveragePool()
-        for cells in grid.chunks(CHUNK_CELLS):
-            X = inputs.of(cells)
+    with open_inputs(model, source, reading) as inputs:
+        pool = CoveragePool()
+        for cells in inputs.grid.chunks(CHUNK_CELLS):
+            X, rows = inputs.of(cells), cells.as_text()
             with pool.collecting():
                 answers = _columns("prediction", model.predict(X))
             if proba:
                 names = (f"probability_{label}" for label in model.classes_)
                 with CoveragePool().collecting():  # these rows have been counted
                     answers |= dict(zip(names, model.predict_proba(X).T, strict=True))
-            added = {unused_name(name, grid.names): x for name, x in answers.items()}
-            yield pd.concat([cells, pd.DataFrame(added, cells.index)], axis="columns")
+            for name, values in answers.items():
+                rows = rows.append_column(unused_name(name, inputs.grid.names), _for_arrow(values))
+            yield rows
         inputs.report_unseen(except_in=pool.report())
+
+
+def _for_arrow(values: Array) -> pa.Array:
+    """Classes may be of any type, and each is written as Python writes it."""
+    if values.dtype.kind in "iuf":
+        return pa.array(values.astype(np.float64) if values.dtype.kind == "f" else values)
+    positions, labels = pd.factorize(values)
+    spelt = pa.array(list(map(str, pd.Series(labels).astype(object))), pa.string())
+    return spelt.take(pa.array(positions, mask=positions < 0))
 
 
 def _check_abilities(model: Any, proba: bool) -> None:
@@ -53,33 +72,51 @@ def _columns(name: str, values: Any) -> dict[str, Any]:
     )
 
 
+@contextmanager
+def open_inputs(model: Any, source: str, reading: Reading) -> Iterator["Inputs"]:
+    notes = getattr(model, "_table_notes", None) or _notes_from(model)
+    conventions = reading.conventions._replace(
+        na_values=[*reading.conventions.na_values, *notes["na_values"]],
+        keep_default_na=reading.conventions.keep_default_na and notes["keep_default_na"],
+        case="keep",
+        is_legacy="reader" not in notes,
+    )
+    is_one_text = list(notes["kinds"].values()) in ([TEXT], [CATEGORY])
+    expected = Expected(conventions.missing, notes["kinds"], is_one_text)
+    with open_grid(source, reading.layout, expected) as grid:
+        yield Inputs(grid, model, notes, conventions)
+
+
 class Inputs:
     """Finds the training columns in a new file, and reads them as they were read then."""
 
-    def __init__(self, grid: Grid, model: Any, reading: Reading) -> None:
-        notes, names = getattr(model, "_table_notes", None) or _notes_from(model, grid), grid.names
+    def __init__(
+        self, grid: Grid, model: Any, notes: dict[str, Any], conventions: Conventions
+    ) -> None:
+        self.grid, self.has_names = grid, hasattr(_first_step(model), "feature_names_in_")
+        names, width = grid.names, len(notes["columns"])
         others = [name for name in notes["columns"] if name != notes["target"]]
-        if not reading.layout.header:  # then they stand in the same order, but for the target
+        if not self.has_names and notes["target"] is None:
+            if len(names) != width:
+                raise ValueError(
+                    f"The model takes {width} unnamed columns, and the file has {len(names)}."
+                )
+            names = notes["columns"]
+        elif not grid.has_names:  # then they stand in the same order, but for the target
             names = next((x for x in (notes["columns"], others) if len(x) == len(names)), [])
             if not names:
                 raise ValueError(f"The model needs {len(others)} columns, not {len(grid.names)}.")
         found = {name: names.index(find_column(name, names)) for name in notes["kinds"]}
         self.sources = {name: grid.names[place] for name, place in found.items()}
         self.target = _source_of(notes["target"], names, grid.names)
-        self.has_names = hasattr(_first_step(model), "feature_names_in_")
-        conventions = reading.conventions._replace(
-            na_values=[*reading.conventions.na_values, *notes["na_values"]],
-            keep_default_na=reading.conventions.keep_default_na and notes["keep_default_na"],
-            case="keep",
-        )
         kinds = {self.sources[k]: TEXT if v == CATEGORY else v for k, v in notes["kinds"].items()}
         usual = {self.sources[k]: v for k, v in notes["conventions"].items() if k in self.sources}
         self.typist = Typist(grid, conventions, kinds, usual)
         self.labels = {name: x for name, x in notes["labels"].items() if name in self.sources}
         self._n_unseen, self._examples = Counter[str](), dict[str, str]()
 
-    def of(self, cells: pd.DataFrame) -> Any:
-        frame = self.typist.frame(cells[list(dict.fromkeys(self.sources.values()))])
+    def of(self, cells: Cells) -> Any:
+        frame = self.typist.frame(cells.select(dict.fromkeys(self.sources.values())))
         columns = {name: frame[source] for name, source in self.sources.items()}
         X = pd.DataFrame(columns | {name: self._known(name, columns[name]) for name in self.labels})
         return X if self.has_names else X.to_numpy()
@@ -94,11 +131,13 @@ class Inputs:
         """Spell a label as training did, if only its case or form differs."""
         known = self.labels[name]
         spellings = {label_key(label): label for label in known} | {label: label for label in known}
-        distinct = column.dropna().unique()
-        spelt = column.map({x: spellings.get(x, spellings.get(label_key(x), x)) for x in distinct})
-        if len(unseen := spelt[spelt.notna() & ~spelt.isin(known)]):
-            self._n_unseen[name] += len(unseen)
-            self._examples.setdefault(name, unseen.iloc[0])
+        respelt = {
+            x: spellings.get(x, spellings.get(label_key(x), x)) for x in column.dropna().unique()
+        }
+        spelt = column.map(respelt) if any(x != y for x, y in respelt.items()) else column
+        if unseen := [label for label in respelt.values() if label not in spellings]:
+            self._n_unseen[name] += int(spelt.isin(unseen).sum())
+            self._examples.setdefault(name, unseen[0])
         return spelt
 
 
@@ -115,18 +154,16 @@ def _first_step(model: Any) -> Any:
     return model if (step := next(real, None)) is None else _first_step(step)
 
 
-def _notes_from(model: Any, grid: Grid) -> dict[str, Any]:
+def _notes_from(model: Any) -> dict[str, Any]:
     """Work out what a model that was saved from Python expects."""
     step = _first_step(model)
     width = 1 if isinstance(step, TextVectorizer) else getattr(step, "n_features_in_", None)
     if width is None:
         raise ValueError("This model has not been fitted.")
-    names = list(getattr(step, "feature_names_in_", grid.names))
-    if len(names) != width:
-        raise ValueError(f"The model takes {width} unnamed columns, and the file has {len(names)}.")
+    names = list(getattr(step, "feature_names_in_", [f"x{j}" for j in range(width)]))
     kinds = dict(zip(names, _kinds_from(step, width), strict=True))
     plain = {"labels": {}, "conventions": {}, "na_values": [], "keep_default_na": True}
-    return {"columns": names, "target": None, "kinds": kinds, **plain}
+    return {"reader": READER, "columns": names, "target": None, "kinds": kinds, **plain}
 
 
 def _kinds_from(step: Any, width: int) -> list[str]:

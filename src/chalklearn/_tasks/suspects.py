@@ -5,7 +5,7 @@ import pandas as pd
 
 from chalklearn._core.alerts import quietly, warn
 from chalklearn._core.types import Array
-from chalklearn._table_files._typing import CATEGORY, DATE, NUMBER
+from chalklearn._table_files._options import CATEGORY, DATE, NUMBER
 from chalklearn._tasks.tables import Table
 from chalklearn.linear_model import LinearRegression
 from chalklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor

@@ -1,16 +1,30 @@
 """A user's file as a typed table, with what is needed to read another like it."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from chalklearn._core.columns import Column, with_text_as_dates
-from chalklearn._table_files._grid import Layout, find_column, open_grid
-from chalklearn._table_files._typing import CATEGORY, DATE, NUMBER, TEXT, Conventions, Typist
+from chalklearn._table_files._cells import Cells
+from chalklearn._table_files._formats import open_grid
+from chalklearn._table_files._grid import Grid
+from chalklearn._table_files._header import find_column
+from chalklearn._table_files._options import (
+    CATEGORY,
+    DATE,
+    NUMBER,
+    TEXT,
+    Conventions,
+    Expected,
+    Layout,
+)
+from chalklearn._table_files._typing import Typist
 from chalklearn.preprocessing import TableEncoder
 from chalklearn.preprocessing._table import is_free_text
 
+READER = 2  # the rules by which a training file was read. Notes of the first have no number.
 _MOST_KEPT_LABELS = 1000
 
 
@@ -19,6 +33,11 @@ class Reading(NamedTuple):
 
     layout: Layout = Layout()
     conventions: Conventions = Conventions()
+
+    def open(self, source: str, labelled: Sequence[str] = ()) -> AbstractContextManager[Grid]:
+        """`labelled` has the columns that are known to hold labels, however they look."""
+        expected = Expected(self.conventions.missing, dict.fromkeys(labelled, CATEGORY))
+        return open_grid(source, self.layout, expected)
 
 
 class Steering(NamedTuple):
@@ -30,8 +49,8 @@ class Steering(NamedTuple):
 
 
 class Table(NamedTuple):
-    cells: pd.DataFrame  # every column, as it was written; both are indexed by line
-    frame: pd.DataFrame  # without the target and the dropped columns
+    cells: Cells  # every column, as it was written
+    frame: pd.DataFrame  # without the target and the dropped columns; it is indexed by line
     kinds: dict[str, str]  # of those
     target: pd.Series | None
     typist: Typist
@@ -49,7 +68,8 @@ class Table(NamedTuple):
         """Return how these columns were read, as plain data for a model file."""
         labels = {name: self.frame[name].dropna().unique() for name in self.names(CATEGORY)}
         return {
-            "columns": list(self.cells),
+            "reader": READER,
+            "columns": self.cells.table.column_names,
             "target": None if self.target is None else self.target.name,
             "kinds": {name: self.kinds[name] for name in used},
             "labels": {k: list(v) for k, v in labels.items() if len(v) <= _MOST_KEPT_LABELS},
@@ -68,7 +88,8 @@ def load_table(
     has_labels: bool = False,
 ) -> Table:
     """With `has_labels`, the target is kept as text even if it looks like numbers."""
-    with open_grid(source, reading.layout) as grid:
+    labelled = [*steering.text, *steering.category, *([target] if target and has_labels else [])]
+    with reading.open(source, labelled) as grid:
         cells = grid.cells()
     drop, text, category = ([find_column(x, grid.names) for x in part] for part in steering)
     target = None if target is None else find_column(target, grid.names)
@@ -77,7 +98,9 @@ def load_table(
     declared = dict.fromkeys(category, CATEGORY) | dict.fromkeys(text, TEXT)
     as_labels = {target: TEXT} if target and has_labels else {}
     typist = Typist(grid, reading.conventions, declared | as_labels)
-    frame = typist.frame(cells.drop(columns=drop))
+    frame = typist.frame(cells.select(name for name in grid.names if name not in drop))
+    for name in frame.select_dtypes("timedelta"):
+        frame[name] = frame[name].dt.total_seconds()
     y = None if target is None else frame.pop(target)
     if frame.columns.empty:
         raise ValueError("There is no column left to learn from. Check --drop and --sep.")
@@ -86,7 +109,7 @@ def load_table(
 
 
 def _kind_of(column: pd.Series) -> str:
-    if column.dtype.kind in "ifM":
+    if column.dtype.kind in "iufM":
         return DATE if column.dtype.kind == "M" else NUMBER
     words = with_text_as_dates(Column(str(column.name), CATEGORY, column.to_numpy(object)))
     return TEXT if is_free_text(words) else CATEGORY

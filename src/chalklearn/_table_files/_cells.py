@@ -1,0 +1,192 @@
+"""A file's cells, before their meaning is settled.
+
+A few rows at each end are Python lists, in which the layout is found. All are then Arrow columns,
+where an empty cell is null. A column is of text, or of the type that its file gave it.
+"""
+
+import datetime
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from chalklearn._core.types import Array
+
+Column: TypeAlias = Any
+"""An Arrow array, whole or in chunks."""
+Record: TypeAlias = tuple[int, list[str]]
+"""A line's number, and its cells."""
+
+MOST_COLUMNS, MOST_CELL_CHARACTERS = 50_000, 1_000_000
+# Each cell of a workbook has a type of its own. The text is how it would be written out.
+WORKBOOK_CELL = pa.struct(
+    {
+        "text": pa.string(),
+        "number": pa.float64(),
+        "date": pa.timestamp("us"),
+        "duration": pa.duration("us"),
+    }
+)
+_FIELDS = {
+    int: "number",
+    float: "number",
+    datetime.datetime: "date",
+    datetime.timedelta: "duration",
+}
+
+
+class TypedCell(str):
+    """The text of a workbook's number, date or duration, which keeps the value beside it."""
+
+    field: str
+    value: Any
+
+
+def workbook_cell(value: Any) -> str:
+    if type(value) is datetime.date:
+        value = datetime.datetime.combine(value, datetime.time())
+    if type(value) not in _FIELDS:
+        return "" if value is None else str(value).strip()
+    cell = TypedCell(str(value).removesuffix(" 00:00:00"))
+    cell.field = _FIELDS[type(value)]
+    cell.value = float(value) if cell.field == "number" else value
+    return cell
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Some rows of a table, and the line of the file on which each begins."""
+
+    table: pa.Table
+    lines: Array
+
+    @classmethod
+    def of_records(cls, records: Sequence[Record], width: int, is_typed: bool = False) -> Self:
+        """Columns are named by their places. Cells beyond `width` are dropped."""
+        columns = list(zip_longest(*(cells[:width] for _, cells in records), fillvalue=""))
+        columns += [("",) * len(records)] * (width - len(columns))
+        arrays = list(map(_typed_array if is_typed else _text_array, columns))
+        lines = np.array([line for line, _ in records], np.int64)
+        return cls(pa.Table.from_arrays(arrays, place_names(width)), lines)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Cells"]) -> Self:
+        table = pa.concat_tables([part.table for part in parts], promote_options="default")
+        return cls(table, np.concatenate([part.lines for part in parts]))
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def select(self, names: Iterable[str]) -> "Cells":
+        return Cells(self.table.select(list(names)), self.lines)
+
+    def slice(self, start: int, n_rows: int) -> "Cells":
+        return Cells(self.table.slice(start, n_rows), self.lines[start : start + n_rows])
+
+    def without(self, is_dropped: Array) -> "Cells":
+        if not is_dropped.any():
+            return self
+        return Cells(self.table.filter(~is_dropped), self.lines[~is_dropped])
+
+    def rows_equal_to(self, cells: Iterable[str]) -> Array:
+        """Return a mask of the rows that have these cells, and nothing after them."""
+        is_equal = np.ones(len(self), bool)
+        for j, cell in zip(range(self.table.num_columns), _then_empty(cells), strict=False):
+            column = self.table.column(j)
+            is_equal &= mask_of(pc.equal(as_text(column), cell) if cell else column.is_null())
+            if not is_equal.any():
+                break
+        return is_equal
+
+    def as_records(self) -> list[Record]:
+        columns = (column.fill_null("").to_pylist() for column in self.as_text().columns)
+        return [(line, cells) for line, *cells in zip(self.lines.tolist(), *columns, strict=True)]
+
+    def as_text(self) -> pa.Table:
+        return pa.Table.from_arrays(list(map(as_text, self.table.columns)), self.table.column_names)
+
+
+def _then_empty(cells: Iterable[str]) -> Iterator[str]:
+    yield from cells
+    while True:
+        yield ""
+
+
+def _text_array(cells: Sequence[str]) -> Column:
+    return pa.array([cell or None for cell in cells], pa.string())
+
+
+def _typed_array(cells: Sequence[str]) -> Column:
+    def fields(cell: str) -> dict[str, Any]:
+        typed = {cell.field: cell.value} if isinstance(cell, TypedCell) else {}
+        return {"text": str(cell), **typed}
+
+    return pa.array([fields(cell) if cell else None for cell in cells], WORKBOOK_CELL)
+
+
+def place_names(width: int) -> list[str]:
+    return list(map(str, range(width)))
+
+
+def check_size(line: int, cells: Sequence[str]) -> None:
+    if len(cells) > MOST_COLUMNS:
+        raise ValueError(f"Line {line} has over {MOST_COLUMNS:,} columns, the limit.")
+    if max(map(len, cells), default=0) > MOST_CELL_CHARACTERS:
+        limit = f"{MOST_CELL_CHARACTERS:,} characters"
+        raise ValueError(f"Line {line} has a cell over the limit of {limit}.")
+
+
+def as_text(column: Column) -> Column:
+    """Return typed cells as they would be written, for a user who wants them as labels."""
+    if column.type == WORKBOOK_CELL:
+        return pc.struct_field(column, "text")
+    if pa.types.is_boolean(column.type):
+        return pc.if_else(column, "True", "False")
+    if pa.types.is_duration(column.type):
+        column = pa.array(column.to_numpy(False) / np.timedelta64(1, "s"), from_pandas=True)
+    return column.cast(pa.string())
+
+
+def trimmed(text: Column) -> Column:
+    """Return cells without the white space around them, and null where nothing is left."""
+    text = pc.utf8_trim_whitespace(text)
+    return nulled(text, pc.equal(pc.binary_length(text), 0))
+
+
+def nulled(column: Column, is_null: Column) -> Column:
+    return pc.if_else(is_null, None, column) if pc.any(is_null).as_py() else column
+
+
+def is_among(text: Column, words: Collection[str]) -> Column:
+    return pc.is_in(text, pa.array(list(words), pa.string()))
+
+
+def mask_of(flags: Column) -> Array:
+    """Return Arrow's booleans as NumPy's, where null is false."""
+    return np.asarray(flags.fill_null(False).to_numpy(False))
+
+
+def bytes_of(text: pa.StringArray) -> Array:
+    """Return the cells' UTF-8, end to end, without copying it. A null may keep some."""
+    _, offsets, data = text.buffers()
+    if not len(text) or data is None:
+        return np.empty(0, np.uint8)
+    ends = np.frombuffer(offsets, np.int32, len(text) + 1, 4 * text.offset)
+    return np.frombuffer(data, np.uint8)[ends[0] : ends[-1]]
+
+
+def distinct(text: Column) -> tuple[Column, Array]:
+    """Return the distinct cells, and each row's position among them, or -1 where it is null."""
+    encoded = pc.dictionary_encode(text)
+    if isinstance(encoded, pa.ChunkedArray):
+        encoded = encoded.combine_chunks()
+    return encoded.dictionary, encoded.indices.fill_null(-1).to_numpy()
+
+
+def spread(values: Array, positions: Array) -> Array:
+    """Return each row's value from those of the distinct cells, with NaN or NaT at -1."""
+    return np.asarray(np.append(values, np.array([None], values.dtype))[positions])

@@ -1,0 +1,92 @@
+"""Lines that begin with #: comments, the header that NumPy's `savetxt` writes, or data."""
+
+from chalklearn._core.alerts import warn
+from chalklearn._table_files._numbers import is_number
+from chalklearn._table_files._options import SPREADSHEET_ERRORS
+from chalklearn._table_files._separators import SPACE, split_lines
+
+_SAMPLE_LINES, _SAMPLE_CHARACTERS, _FEWEST_LINES = 200, 100_000, 5
+
+
+def sample_lines(head: list[str]) -> list[str]:
+    """Return the first lines that cannot be comments, unless there are none."""
+    lines = [line for line in head if line.strip() and not line.startswith("#")] or head
+    n_lines = _SAMPLE_CHARACTERS // max(map(len, lines[:_SAMPLE_LINES]), default=1)
+    return lines[: min(max(n_lines, _FEWEST_LINES), _SAMPLE_LINES)]
+
+
+class Comments:
+    """A line with the table's number of cells may be data, such as #ff0000 or #N/A."""
+
+    def __init__(self, head: list[str], number: int, sep: str, width: int, is_named: bool) -> None:
+        self._sep, self._width = sep, width
+        rows = split_lines(sample_lines(head), sep)
+        self._rows = [[cell.strip() for cell in row] for row in rows if len(row) == width]
+        self._starts_with_numbers = any(
+            is_number(row[0]) for row in self._rows[1:2] + self._rows[-1:]
+        )
+        n_above = next((i for i, x in enumerate(head) if x.strip() and not self._is_remark(x)), 0)
+        self._first_row, self._left_out = number + n_above, list[int]()
+        marked = [line for line in head[n_above + is_named :] if line.startswith("#")]
+        self.are_possible = 2 * sum(not self._is_remark(x) for x in marked) < len(head) - n_above
+        self._header: tuple[int, str] | None = None
+        worded = [i for i in range(n_above) if any(map(str.isalnum, head[i]))]
+        if is_named and worded and self._names_the_columns(head[worded[-1]], head[n_above]):
+            self._header = number + worded[-1], self._heading(head[worded[-1]])
+        elif is_named and head and head[n_above].startswith("#"):
+            self._header = self._first_row, self._heading(head[n_above])
+
+    def kept_part(self, line: str, number: int) -> str:
+        """Return what counts of a line that begins with #."""
+        if self._header and number == self._header[0]:
+            return self._header[1]
+        if number < self._first_row:
+            return ""
+        is_data = self._fits(line) and not (self._starts_with_numbers or self._sep == SPACE)
+        if is_data or not self.are_possible or not self._is_remark(line):
+            return line
+        self._left_out = self._left_out or [number, 0]
+        self._left_out[1] += 1
+        return ""
+
+    def report(self) -> None:
+        if self._left_out:
+            first, count = self._left_out
+            warn(
+                f"Line {first} begins with # and is taken for a comment. {count:,} such lines are "
+                "left out. Put a cell like that in quotation marks if it is data."
+            )
+
+    def _cells(self, line: str) -> list[str]:
+        return next(iter(split_lines([line], self._sep)), [""])
+
+    def _fits(self, line: str) -> bool:
+        return len(self._cells(line)) == self._width
+
+    def _is_remark(self, line: str) -> bool:
+        if not line.startswith("#") or self._cells(line)[0].strip() in {
+            "#N/A",
+            *SPREADSHEET_ERRORS,
+        }:
+            return False
+        opens_a_cell = line.count('"') % 2 and f'{self._sep}"' in line
+        return line.startswith(("# ", "##")) or not (self._fits(line) or opens_a_cell)
+
+    def _names_the_columns(self, comment: str, below: str) -> bool:
+        if not self._fits(comment.lstrip("# ")) and not (
+            self._sep == SPACE and self._fits(comment)
+        ):
+            return False
+        if any(map(is_number, self._rows[-1] if self._rows else ())):
+            return any(is_number(cell.strip()) for cell in self._cells(below))
+        is_prose = f"{self._sep} " in comment and f"{self._sep} " not in below
+        return self._sep != SPACE and self._width > 1 and not is_prose
+
+    def _heading(self, line: str) -> str:
+        """Over anything but numbers, # is more likely to be part of a name, as in "# of rooms"."""
+        bare = line.lstrip("# ")
+        is_mark = self._sep == SPACE or (
+            all(is_number(cell) for row in self._rows[:2] for cell in row)
+            and not bare.lower().startswith(("of ", self._sep))
+        )
+        return bare if is_mark and self._fits(bare) else line

@@ -1,0 +1,17 @@
+"""One message for all the ways in which another library's reader can fail."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from chalklearn._table_files._text import Source, name_of
+
+
+@contextmanager
+def blaming(source: Source, kind: str, problem: str = "is damaged, or is not") -> Iterator[None]:
+    try:
+        yield
+    except (FileNotFoundError, IsADirectoryError, PermissionError, MemoryError):
+        raise
+    except Exception as error:
+        cause = str(error).strip().rstrip(".") or type(error).__name__
+        raise ValueError(f"{name_of(source)} {problem} {kind} ({cause:.200}).") from error

@@ -1,0 +1,144 @@
+"""The top of a table: a title, the header, and a row of units."""
+
+import difflib
+from collections.abc import Sequence
+from itertools import pairwise
+
+from chalklearn._core.alerts import warn
+from chalklearn._table_files._cells import Record, TypedCell
+from chalklearn._table_files._dates import looks_like_date
+from chalklearn._table_files._numbers import is_number
+from chalklearn._table_files._options import DASHES, Expected
+from chalklearn._table_files._separators import usual_width
+
+_JUDGED_ROWS, _JUDGED_COLUMNS = 30, 200
+
+
+def is_quantity(cell: str) -> bool:
+    return isinstance(cell, TypedCell) or is_number(cell) or looks_like_date(cell)
+
+
+def cell_at(cells: list[str], place: int) -> str:
+    return cells[place] if place < len(cells) else ""
+
+
+def used_places(rows: Sequence[list[str]]) -> list[int]:
+    return sorted({j for cells in rows for j, cell in enumerate(cells) if cell})
+
+
+def quantity_places(rows: Sequence[Record], expected: Expected) -> list[int]:
+    """Return the columns that hold mostly numbers or dates, in the fuller of the first rows."""
+    judged = [cells[:_JUDGED_COLUMNS] for _, cells in rows[:_JUDGED_ROWS]]
+    most = max((sum(map(bool, cells)) for cells in judged), default=0)
+    judged = [cells for cells in judged if 2 * sum(map(bool, cells)) > most]
+    columns = {j: [cell_at(cells, j) for cells in judged] for j in used_places(judged)}
+    words = {j: list(filter(expected.is_word, column)) for j, column in columns.items()}
+    return [j for j, column in words.items() if 2 * sum(map(is_quantity, column)) > len(column)]
+
+
+def below_title(sample: list[Record], is_delimited: bool, expected: Expected) -> list[Record]:
+    n_titles = _n_misfits(sample, expected) if is_delimited else 0
+    n_titles += _n_narrow_lines(sample[n_titles:], is_delimited)
+    if n_titles:
+        warn(
+            f"Line {sample[n_titles][0]} is taken as the header, and what is above it as a title. "
+            "Set --skip-lines (skip_lines=) if it is not."
+        )
+    return sample[n_titles:]
+
+
+def _n_misfits(sample: list[Record], expected: Expected) -> int:
+    """A title that holds the separator has the wrong number of cells, and words stand under it."""
+    width = usual_width([cells for _, cells in sample])[0]
+    n_lines = next(i for i, (_, x) in enumerate(sample) if len(x) >= width and not any(x[width:]))
+    is_header = not any(map(is_quantity, sample[n_lines][1]))
+    return (
+        n_lines if n_lines and is_header and quantity_places(sample[n_lines + 1 :], expected) else 0
+    )
+
+
+def _n_narrow_lines(sample: list[Record], is_delimited: bool) -> int:
+    """A title starts at the left, and fills fewer cells than the header that comes under it."""
+    sizes = sorted(len(cells) - cells.count("") for _, cells in sample)
+    usual = sizes[len(sizes) * 3 // 4]
+    left = min(next(j for j, x in enumerate(cells) if x) for _, cells in sample[len(sample) // 2 :])
+    for i, ((_, cells), (_, below)) in enumerate(pairwise(sample[:-1])):
+        places = used_places([cells])
+        is_header_next = len(used_places([below])) >= usual and not any(map(is_number, below))
+        is_narrow = 2 * len(places) <= usual or (len(places) < usual and is_header_next)
+        if not (is_narrow and places[0] <= left) or (is_delimited and has_row_names(sample[i:])):
+            return i
+    return max(len(sample) - 2, 0)
+
+
+def has_row_names(sample: list[Record]) -> bool:
+    """R's `write.table` starts each row with a name of its own, and gives those no heading."""
+    header, rows = sample[0][1], [cells for _, cells in sample[1 : 1 + _JUDGED_ROWS]]
+    if not rows or any(len(cells) != len(header) + 1 for cells in rows):
+        return False
+    names = [cells[0] for cells in rows]
+    if not (all(names) and len(set(names)) == len(names) and any(cells[-1] for cells in rows)):
+        return False
+    if len(header) == 1:  # it might be a title
+        return names == [str(i + 1) for i in range(len(names))]
+    return len(header) > 2 or any(map(is_quantity, rows[0]))
+
+
+def is_row_of_units(header: list[str], rows: list[Record], expected: Expected) -> bool:
+    """It has no number, and words or dashes over the numbers. It is unlike a row with a typo."""
+    if len(rows) < 2 or any(map(is_quantity, first := rows[0][1])):
+        return False
+    labelled = set(map(column_key, expected.labelled))
+    places = quantity_places(rows[1:], expected)
+    places = [j for j in places if column_key(cell_at(header, j)) not in labelled]
+    units = {j: cell for j in places if expected.is_word(cell := cell_at(first, j))}
+    if any(cell_at(cells, j) == unit for _, cells in rows[1:] for j, unit in units.items()):
+        return False
+    others = [cell for j, cell in enumerate(first[:_JUDGED_COLUMNS]) if j not in places]
+    if not any(expected.is_word(cell) and cell[0] not in "([" for cell in others):
+        return bool(units) or (len(first) > 1 and set(first) <= DASHES - expected.missing | {""})
+    return len(set(units.values())) > 1 or (len(units) == 1 and first[min(units)][0] in "([")
+
+
+def warn_if_data(header: list[str], sample: list[Record]) -> None:
+    rows = [cells for _, cells in sample[:100]]
+    pairs = [
+        (name, list(filter(None, (cell_at(cells, j) for cells in rows))))
+        for j, name in enumerate(header[:_JUDGED_COLUMNS])
+    ]
+    over_numbers = (name for name, cells in pairs if cells and all(map(is_number, cells)))
+    if (first := next(over_numbers, None)) is None:
+        is_data = any(cells.count(name) > 1 for name, cells in pairs)
+    else:
+        is_data = is_number(first) and all(map(is_number, over_numbers))
+    if is_data:
+        warn("The header looks like a row of data. If it is one, pass --no-header (header=False).")
+
+
+def unique_names(headings: Sequence[str]) -> list[str]:
+    names: dict[str, None] = {}
+    for j, heading in enumerate(headings):
+        name = heading = " ".join(heading.split()) or f"x{j}"
+        while name in names:
+            name += f".{j}"
+            warn(f"Two columns are named {heading!r}. The later is now {name!r}.")
+        names[name] = None
+    return list(names)
+
+
+def find_column(wanted: str, names: Sequence[str]) -> str:
+    """Return the column that a person means, whatever its case and spacing."""
+    if wanted in names:
+        return wanted
+    keys = [column_key(name) for name in names]
+    for key in column_key(wanted), f"x{wanted}":
+        if keys.count(key) == 1:
+            return names[keys.index(key)]
+    near = difflib.get_close_matches(column_key(wanted), keys, 1, 0.5)
+    listed = ", ".join(map(repr, names[:12])) + ", ..." * (len(names) > 12)
+    hint = f"Did you mean {names[keys.index(near[0])]!r}?" if near else f"There are {listed}."
+    raise ValueError(f"There is no column {wanted!r}. {hint}")
+
+
+def column_key(name: str) -> str:
+    return "".join(name.lstrip("#").replace("_", " ").replace("-", " ").casefold().split())

@@ -1,0 +1,78 @@
+"""Columns of text: their spellings, and the signs that they were meant as something else."""
+
+import re
+import unicodedata
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from chalklearn._core.types import Array
+from chalklearn._table_files._cells import Column, distinct
+from chalklearn._table_files._separators import SPACE, split_lines, usual_width
+
+_MOST_LABELS, _SAMPLE_ROWS = 100, 300
+
+
+def label_key(label: str) -> str:
+    """Return what two spellings of a label share: all but case, width, spacing and a full stop."""
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
+
+
+def counts_of(positions: Array, n_distinct: int) -> Array:
+    return np.bincount(positions + 1, minlength=n_distinct + 1)[1:]
+
+
+def sample_of(text: Column) -> list[str]:
+    """Return some filled cells. They are drawn at random, as a fixed step may meet a pattern."""
+    if len(text := text.drop_null()) > _SAMPLE_ROWS:
+        text = text.take(np.sort(np.random.default_rng(0).integers(len(text), size=_SAMPLE_ROWS)))
+    return list(text.to_pylist())
+
+
+def with_commonest_spellings(text: Column, only_labels: bool) -> Column:
+    """Among free text or thousands of codes, a difference of case is no sign of a slip."""
+    if only_labels and len(pc.unique(text.slice(0, 20 * _MOST_LABELS))) > _MOST_LABELS + 1:
+        return text
+    cells, positions = distinct(text)
+    counts = counts_of(positions, len(cells))
+    if only_labels and (len(cells) > _MOST_LABELS or counts.max(initial=0) < 2):
+        return text
+    keys = list(map(label_key, cells.to_pylist()))
+    commonest = {keys[i]: i for i in np.argsort(counts)}
+    if len(commonest) == len(keys):
+        return text
+    return cells.take([commonest[key] for key in keys]).take(
+        pa.array(positions, mask=positions < 0)
+    )
+
+
+def as_pandas_text(text: Column) -> Any:
+    """Return the array that this release of pandas would make of strings, with NaN for gaps."""
+    dtype = pd.Series([""]).dtype
+    if dtype != np.dtype(object):
+        return dtype.__from_arrow__(
+            pa.chunked_array([text]) if isinstance(text, pa.Array) else text
+        )
+    cells, positions = distinct(text)
+    return np.append(cells.to_numpy(False), np.nan)[positions]
+
+
+def doubt_of_one_column(name: str | None, text: Column) -> str | None:
+    """Return a warning if a file's only column may be several. `name` is None without a header."""
+    cells = [cell[:1000] for cell in sample_of(text)]
+    marks = sorted({x for cell in cells[:10] for x in cell if not x.isalnum()} - set("\"\r\n.-_'"))
+    for mark in sorted(marks, key=lambda x: -sum(x in cell for cell in cells))[:1]:
+        having = [cell for cell in cells if mark in cell]
+        has_digits = 2 * sum(bool(re.search(r"\d", cell)) for cell in having) > len(having)
+        if 2 * len(having) > len(cells) and (name is None or mark in name or has_digits):
+            fits = usual_width(split_lines([name, *cells] if name else cells, mark))[1] == 1
+            sep = "space" if mark == SPACE else mark
+            remedy = f"pass --sep {sep!r} (sep=)" if fits else "every line must have as many cells"
+            return (
+                f"The file is read as one column of text. If it has several, {remedy}. If it has "
+                "one, --sep tab says so."
+            )
+    return None

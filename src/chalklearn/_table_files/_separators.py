@@ -1,0 +1,149 @@
+"""Which character parts the cells, judged from the first lines of a file."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+
+from chalklearn._table_files._cells import MOST_COLUMNS
+from chalklearn._table_files._dates import looks_like_date
+from chalklearn._table_files._numbers import common_unit, is_number
+from chalklearn._table_files._options import Expected
+
+SPACE = " "  # as a separator, any run of white space
+_SEPARATORS = "\t;|,"  # a tie goes to the first, as commas turn up in numbers and in text
+_QUOTED = r'"(?:[^"\\]++|\\"?+|"")*+"'  # R escapes a quotation mark with a backslash
+_SPACED_CELL = re.compile(rf"({_QUOTED})(?!\S)|(\S+)")
+_MOST_JUDGED_COLUMNS = 100
+
+
+def named_separator(sep: str) -> str:
+    sep = {"\\t": "\t", "tab": "\t", "space": SPACE}.get(sep, sep)
+    if len(sep) != 1 or sep in '"\r\n':
+        raise ValueError(f"The separator must be one character, 'tab' or 'space', not {sep!r}.")
+    return sep
+
+
+def split_at_spaces(line: str) -> list[str]:
+    if '"' not in line:
+        return line.split(None, MOST_COLUMNS)
+    return [
+        cell[2] or cell[1][1:-1].replace('\\"', '"').replace('""', '"')
+        for cell in islice(_SPACED_CELL.finditer(line), MOST_COLUMNS + 1)
+    ]
+
+
+def split_lines(lines: Iterable[str], sep: str) -> list[list[str]]:
+    """Return the records that are not empty, or none if they are malformed."""
+    quoting: Any = csv.QUOTE_NONE if sep == "\t" else csv.QUOTE_MINIMAL
+    try:
+        rows = (
+            map(split_at_spaces, lines)
+            if sep == SPACE
+            else csv.reader(lines, delimiter=sep, quoting=quoting, skipinitialspace=True)
+        )
+        return [cells for cells in rows if "".join(cells).strip()]
+    except csv.Error:  # it is reported when the line is read
+        return []
+
+
+def usual_width(rows: list[list[str]]) -> tuple[int, float]:
+    """Return the commonest number of cells, and the share of the rows that have it."""
+    widths = Counter(map(len, rows))
+    width = max(widths, key=lambda width: (widths[width], width), default=1)
+    return width, widths[width] / max(len(rows), 1)
+
+
+def ragged_separator(lines: list[str]) -> str:
+    """Pick the one that is on most lines. With none of them, items are between spaces."""
+    n_lines = {sep: sum(sep in line for line in lines) for sep in _SEPARATORS}
+    return max(n_lines, key=n_lines.__getitem__) if any(n_lines.values()) else SPACE
+
+
+def table_separator(lines: list[str], has_header: bool, expected: Expected) -> str:
+    """Pick the one that cuts most lines into the same number of cells."""
+    lines = [line for line in lines if line.strip()]
+    if has_header and _is_one_column_with_commas(lines, expected):
+        return "\t"
+    shapes = {sep: usual_width(split_lines(lines, sep)) for sep in _SEPARATORS}
+    best = max(_SEPARATORS, key=lambda sep: shapes[sep][1] if shapes[sep][0] > 1 else 0)
+    rival = best if shapes[best][0] > 1 else None
+    if _is_spaced(lines, has_header, expected, rival):
+        return SPACE
+    return rival or max(",\t;|", key="".join(lines).count)
+
+
+def _is_one_column_with_commas(lines: list[str], expected: Expected) -> bool:
+    """Under a header of one cell, 1,5 is a number."""
+    values = [cell for cell in map(str.strip, lines[1:]) if expected.is_word(cell)]
+    if not any("," in cell for cell in values) or any(sep in lines[0] for sep in _SEPARATORS):
+        return False
+    return all(is_number(cell) and not cell.endswith(",") for cell in values)
+
+
+def _is_spaced(lines: list[str], has_header: bool, expected: Expected, rival: str | None) -> bool:
+    """Words have spaces between them too, so the lines must also look like a table."""
+    rows = list(map(split_at_spaces, lines))
+    width = usual_width(rows)[0]
+    fitting = [i for i, row in enumerate(rows) if len(row) == width]
+    if width < 2 or not fitting:
+        return False
+    first, last = fitting[0], fitting[-1]
+    is_named = has_header and not any(map(is_number, rows[first]))
+    top = first - (has_header and not is_named and first > 0)  # the header may be a cell short
+    body = fitting[is_named:] if top < first or is_named else fitting[has_header:]
+    if rival and not _beats(rival, lines[top : last + 1]):
+        return False
+    if has_header and _is_all_quoted(lines[top]):
+        return len(rows[top]) in (width - 1, width)
+    if len(rows[top]) == 1 or _are_single_values([lines[i].strip() for i in body]):
+        return False
+    columns = list(zip(*(rows[i][:_MOST_JUDGED_COLUMNS] for i in body), strict=True))
+    n_numeric = sum(_is_numeric(column, expected) for column in columns)
+    if n_numeric and n_numeric == len(columns) and len(fitting) > (last - first + 1) / 2:
+        return True
+    is_even = len(fitting) >= 0.9 * (last - first + 1) and 2 * len(fitting) > len(rows)
+    if not is_even or expected.may_be_sentences:
+        return False
+    if 2 * n_numeric > len(columns):
+        return True
+    repeat = len(body) > 4 and all(2 * len(set(column)) <= len(column) for column in columns)
+    return top == first and (n_numeric > 0 or (width > 2 and repeat))
+
+
+def _is_all_quoted(line: str) -> bool:
+    return not any(bare for _, bare in _SPACED_CELL.findall(line))
+
+
+def _is_numeric(column: tuple[str, ...], expected: Expected) -> bool:
+    words = list(filter(expected.is_word, column))
+    return sum(map(is_number, words)) > 0.8 * len(words)
+
+
+def _are_single_values(lines: list[str]) -> bool:
+    """31 Jan 2020, 2 kg and $ 12 are one value each."""
+    is_dressed = all(is_number(x) and not all(map(is_number, x.split())) for x in lines)
+    has_unit = bool(common_unit(pa.array(lines, pa.string())))
+    return is_dressed or has_unit or all(map(looks_like_date, lines))
+
+
+def _beats(rival: str, lines: list[str]) -> bool:
+    """Return whether spaces part the cells, although another separator is on most lines too."""
+    if rival != "\t":  # it must be quoted, or a decimal mark
+        cells = (bare for line in lines for _, bare in _SPACED_CELL.findall(line) if rival in bare)
+        return all(is_number(cell) and cell[0] != rival != cell[-1] for cell in cells)
+    rows = split_lines(lines, rival)
+    if usual_width(split_lines(lines, SPACE))[1] > usual_width(rows)[1]:  # tabs align the columns
+        return all(is_number(cell) for line in lines[1:] for cell in line.split())
+    return 2 * sum(any(map(_is_several_numbers, row)) for row in rows) > len(rows) and (
+        len(split_at_spaces(lines[0])) == len(split_at_spaces(lines[-1]))
+    )
+
+
+def _is_several_numbers(cell: str) -> bool:
+    parts = cell.split()[:_MOST_JUDGED_COLUMNS]
+    return len(parts) > 1 and all(map(is_number, parts)) and not is_number(cell.strip())
