@@ -4,10 +4,9 @@ from collections.abc import Collection, Mapping
 
 import pandas as pd
 
-from chalklearn._table_files._formats import open_grid
-from chalklearn._table_files._options import Conventions, Expected, Layout
+from chalklearn._table_files._options import Conventions, Layout
 from chalklearn._table_files._text import Source
-from chalklearn._table_files._typing import Typist
+from chalklearn._table_files._whole import read_whole
 
 
 def read_table(
@@ -68,8 +67,4 @@ def read_table(
     """
     conventions = Conventions(decimal, dayfirst, na_values, keep_default_na, case)
     layout = Layout(sep, header, skip_lines, encoding, sheet, skip_footer)
-    with open_grid(source, layout, Expected(conventions.missing, kinds or {})) as grid:
-        cells = grid.cells()
-    frame = Typist(grid, conventions, kinds).frame(cells)
-    frame.index = pd.RangeIndex(len(frame))
-    return frame
+    return read_whole(source, layout, conventions, kinds or {})

@@ -1,5 +1,6 @@
 """Arrow's parser, on a block of lines that all have the same number of cells."""
 
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -10,65 +11,109 @@ from pyarrow import csv
 from chalklearn._core.types import Array
 from chalklearn._table_files._cells import (
     MOST_CELL_CHARACTERS,
+    Cells,
     Column,
     bytes_of,
+    offsets_of,
     place_names,
     trimmed,
 )
+from chalklearn._table_files._numbers import has_codes
 from chalklearn._table_files._separators import SPACE
 from chalklearn._table_files._text import MOST_LINE_CHARACTERS
 
 _QUOTE, _LF, _CR, _BLANK, _TAB = b'"\n\r \t'
+_LINE_END = r"\r\n?|\n"
+# Arrow's own pool claims huge pages, which can double the time of a process's first read.
+_POOL = pa.system_memory_pool()
 
 
 class Parsed(NamedTuple):
-    table: pa.Table
-    starts: Array  # for each row and then for the end, how many lines lie before it
+    cells: Cells  # their lines are counted from 0
+    n_rows: int  # with the empty ones
+    n_lines: int
 
 
-class BlockParser:
-    def __init__(self, sep: str, width: int, has_comments: bool) -> None:
-        self._sep, self._has_comments, self._names = sep, has_comments, place_names(width)
-        self._conversion = csv.ConvertOptions(
-            check_utf8=False,
-            column_types=dict.fromkeys(self._names, pa.string()),
-            null_values=[""],
-            strings_can_be_null=True,
-        )
+class BlockParser(NamedTuple):
+    sep: str
+    width: int
+    has_comments: bool
+    gaps: Collection[str]  # words to read as null, which is quickest done here
+    types: Mapping[int, pa.DataType]  # of the columns to convert, where the block allows it
 
     def __call__(self, block: str) -> Parsed | None:
         """Return None unless the block, if it starts a record, has just one reading."""
-        if not self._sep.isascii() or "\0" in block or len(block) > MOST_LINE_CHARACTERS:
+        if not self.sep.isascii() or "\0" in block or len(block) > MOST_LINE_CHARACTERS:
             return None
-        if self._has_comments and "#" in block and (block[0] == "#" or "\n#" in block):
+        if self.has_comments and "#" in block and (block[0] == "#" or "\n#" in block):
             return None
-        data, has_quotes = np.frombuffer(block.encode(), np.uint8), '"' in block
-        if self._sep == SPACE:
-            data = _with_single_spaces(data, has_quotes)
-        if has_quotes and not _is_well_quoted(data, ord(self._sep)):
+        data, has_quotes = _arrow_bytes(block, pa.string()), '"' in block
+        if self.sep == SPACE:
+            squeezed = _with_single_spaces(np.frombuffer(data, np.uint8), has_quotes)
+            data = _arrow_bytes(squeezed.tobytes(), pa.binary())
+        if has_quotes and not _is_well_quoted(np.frombuffer(data, np.uint8), ord(self.sep)):
             return None
-        if (table := self._parse(data)) is None or _has_long_cell(table):
-            return None
-        heights = _heights(table, has_quotes)
-        if self._sep in (SPACE, "\t") and heights.max(initial=1) > 1:
-            return None  # such files seldom quote, so the marks may be the text's own
-        columns = [trimmed(x) if _may_have_spaces(x) else x for x in table.columns]
-        return Parsed(pa.Table.from_arrays(columns, self._names), np.append(0, heights.cumsum()))
+        parsed = self._parsed(data, has_quotes)
+        if (self.gaps or self.types) and (parsed is None or len(parsed.cells) < parsed.n_rows):
+            # A cell is not of its type, or a row of NA looks like an empty one.
+            return self._replace(gaps=(), types={})._parsed(data, has_quotes)
+        return parsed
 
-    def _parse(self, data: Array) -> pa.Table | None:
-        reading = csv.ReadOptions(
-            use_threads=False, block_size=len(data) + 1, column_names=self._names
-        )
+    def _parsed(self, data: pa.Buffer, has_quotes: bool) -> Parsed | None:
+        if (columns := self._columns(data, has_quotes)) is None:
+            return None
+        starts = np.arange(len(columns[0]) + 1)  # how many lines lie before each row, and the end
+        for j, text in enumerate(columns):
+            if text.type != pa.string():
+                continue
+            # Read as signed, the bytes of white space and of all beyond ASCII are the lowest.
+            lowest = bytes_of(text).view(np.int8).min(initial=127)
+            if _has_long_cell(text):
+                return None
+            if has_quotes and lowest <= _CR:
+                starts[1:] += (
+                    pc.count_substring_regex(text, _LINE_END).fill_null(0).to_numpy().cumsum()
+                )
+            text = trimmed(text) if lowest <= _BLANK and _may_be_padded(text) else text
+            columns[j] = _as_integers(text) if j in self.types else text
+        if self.sep in (SPACE, "\t") and starts[-1] >= len(starts):
+            return None  # such files seldom quote, so the marks may be the text's own
+        cells = Cells(pa.Table.from_arrays(columns, place_names(self.width)), starts[:-1])
+        return Parsed(cells.without(cells.rows_equal_to([])), len(cells), int(starts[-1]))
+
+    def _columns(self, data: pa.Buffer, has_quotes: bool) -> list[Column] | None:
+        """Integers are left as text, since the parser would drop a code's leading zeros."""
+        names = place_names(self.width)
+        types = {names[j]: kind for j, kind in self.types.items() if kind != pa.int64()}
+        reading = csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names)
         parsing = csv.ParseOptions(
-            delimiter=self._sep, newlines_in_values=True, ignore_empty_lines=False
+            delimiter=self.sep, quote_char=has_quotes and '"', ignore_empty_lines=False
+        )
+        conversion = csv.ConvertOptions(
+            check_utf8=False,
+            column_types=dict.fromkeys(names, pa.string()) | types,
+            null_values=["", *self.gaps],
+            strings_can_be_null=True,
         )
         try:
-            # The copy is Arrow's own, so that none of its threads has to take the GIL to free it.
-            buffer = pa.allocate_buffer(len(data))
-            np.frombuffer(buffer, np.uint8)[:] = data
-            return csv.read_csv(buffer, reading, parsing, self._conversion)
-        except pa.ArrowInvalid:  # a row has another number of cells
+            table = csv.read_csv(data, reading, parsing, conversion, _POOL)
+        except pa.ArrowInvalid:
             return None
+        return [x.chunk(0) if x.num_chunks == 1 else x.combine_chunks() for x in table.columns]
+
+
+def _arrow_bytes(content: str | bytes, kind: pa.DataType) -> pa.Buffer:
+    """The copy is Arrow's own, so that none of its threads has to take the GIL to free it."""
+    return pa.scalar(content, kind, memory_pool=_POOL).as_buffer()
+
+
+def _as_integers(text: Column) -> Column:
+    if bytes_of(text).max(initial=0) > ord("9") or has_codes(text):  # the cast takes 0x1F too
+        return text
+    try:
+        return pc.cast(text, pa.int64(), memory_pool=_POOL)
+    except pa.ArrowInvalid:
+        return text
 
 
 def _with_single_spaces(data: Array, has_quotes: bool) -> Array:
@@ -87,26 +132,20 @@ def _is_well_quoted(data: Array, sep: int) -> bool:
     """As RFC 4180 has it, marks alternately open a cell and close one, or else stand in pairs."""
     marks = np.flatnonzero(data == _QUOTE)
     opening, closing = marks[::2], marks[1::2]
-    beside = np.append(data[opening[opening > 0] - 1], data[closing[closing < len(data) - 1] + 1])
+    beside = data.take(
+        np.append(opening - 1, closing + 1), mode="clip"
+    )  # at an end, the mark itself
     is_edge = np.zeros(256, bool)
     is_edge[[sep, _QUOTE, _LF, _CR]] = True
-    return len(opening) == len(closing) and bool(is_edge[beside].all())
+    return len(opening) == len(closing) and bool(is_edge.take(beside).all())
 
 
-def _has_long_cell(table: pa.Table) -> bool:
-    large = (x for x in table.columns if x.nbytes > MOST_CELL_CHARACTERS)
-    return any((pc.max(pc.binary_length(x)).as_py() or 0) > MOST_CELL_CHARACTERS for x in large)
+def _has_long_cell(column: Column) -> bool:
+    is_large = column.get_total_buffer_size() > MOST_CELL_CHARACTERS
+    return bool(is_large and np.diff(offsets_of(column)).max() > MOST_CELL_CHARACTERS)
 
 
-def _heights(table: pa.Table, has_quotes: bool) -> Array:
-    """Return how many lines each row takes."""
-    heights = np.ones(table.num_rows, np.int64)
-    for column in table.columns if has_quotes else ():
-        if any(bytes_of(chunk).min(initial=_BLANK) <= _CR for chunk in column.chunks):
-            heights += pc.count_substring_regex(column, r"\r\n?|\n").fill_null(0).to_numpy()
-    return heights
-
-
-def _may_have_spaces(column: Column) -> bool:
-    """Read as signed, the bytes of ASCII's white space and of all beyond ASCII are the lowest."""
-    return any(bytes_of(x).view(np.int8).min(initial=127) <= _BLANK for x in column.chunks)
+def _may_be_padded(column: Column) -> bool:
+    data, offsets = bytes_of(column).view(np.int8), offsets_of(column)
+    edges = offsets.astype(np.intp) - offsets[0]
+    return bool(min(data.take(x, mode="clip").min() for x in (edges, edges - 1)) <= _BLANK)

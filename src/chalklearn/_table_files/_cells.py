@@ -5,9 +5,9 @@ where an empty cell is null. A column is of text, or of the type that its file g
 """
 
 import datetime
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import chain, repeat, zip_longest
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -74,7 +74,8 @@ class Cells:
         return cls(pa.Table.from_arrays(arrays, place_names(width)), lines)
 
     @classmethod
-    def joined(cls, parts: Sequence["Cells"]) -> Self:
+    def joined(cls, blocks: Iterable["Cells"]) -> Self:
+        parts = list(blocks)
         table = pa.concat_tables([part.table for part in parts], promote_options="default")
         return cls(table, np.concatenate([part.lines for part in parts]))
 
@@ -94,13 +95,25 @@ class Cells:
 
     def rows_equal_to(self, cells: Iterable[str]) -> Array:
         """Return a mask of the rows that have these cells, and nothing after them."""
-        is_equal = np.ones(len(self), bool)
-        for j, cell in zip(range(self.table.num_columns), _then_empty(cells), strict=False):
+        is_equal: Any = True
+        for j, cell in zip(range(self.table.num_columns), chain(cells, repeat("")), strict=False):
             column = self.table.column(j)
-            is_equal &= mask_of(pc.equal(as_text(column), cell) if cell else column.is_null())
+            if cell and column.type not in (pa.string(), WORKBOOK_CELL):
+                return np.zeros(len(self), bool)
+            flags = pc.equal(as_text(column), cell) if cell else column.is_null()
+            if not pc.any(flags).as_py():
+                return np.zeros(len(self), bool)
+            is_equal = is_equal & mask_of(flags)
             if not is_equal.any():
                 break
-        return is_equal
+        return np.asarray(is_equal)
+
+    def filled_places(self) -> list[int]:
+        return [j for j, column in enumerate(self.table.columns) if column.null_count < len(column)]
+
+    def with_nulls_for(self, words: Collection[str]) -> "Cells":
+        columns = [nulled(x, is_among(x, words)) for x in self.table.columns]
+        return Cells(pa.Table.from_arrays(columns, self.table.column_names), self.lines)
 
     def as_records(self) -> list[Record]:
         columns = (column.fill_null("").to_pylist() for column in self.as_text().columns)
@@ -108,12 +121,6 @@ class Cells:
 
     def as_text(self) -> pa.Table:
         return pa.Table.from_arrays(list(map(as_text, self.table.columns)), self.table.column_names)
-
-
-def _then_empty(cells: Iterable[str]) -> Iterator[str]:
-    yield from cells
-    while True:
-        yield ""
 
 
 def _text_array(cells: Sequence[str]) -> Column:
@@ -170,13 +177,33 @@ def mask_of(flags: Column) -> Array:
     return np.asarray(flags.fill_null(False).to_numpy(False))
 
 
+def chunks_of(column: Column) -> list[Column]:
+    return list(column.chunks) if isinstance(column, pa.ChunkedArray) else [column]
+
+
+def offsets_of(text: pa.StringArray) -> Array:
+    """Return where each cell starts in Arrow's buffer, and where the last ends."""
+    return np.frombuffer(text.buffers()[1], np.int32, len(text) + 1, 4 * text.offset)
+
+
 def bytes_of(text: pa.StringArray) -> Array:
     """Return the cells' UTF-8, end to end, without copying it. A null may keep some."""
-    _, offsets, data = text.buffers()
-    if not len(text) or data is None:
+    if not len(text) or (data := text.buffers()[2]) is None:
         return np.empty(0, np.uint8)
-    ends = np.frombuffer(offsets, np.int32, len(text) + 1, 4 * text.offset)
-    return np.frombuffer(data, np.uint8)[ends[0] : ends[-1]]
+    offsets = offsets_of(text)
+    return np.frombuffer(data, np.uint8)[offsets[0] : offsets[-1]]
+
+
+def cast_to_numpy(text: Column, target: pa.DataType, dtype: str) -> Array | None:
+    """Return None if a cell is not written as Arrow writes that type."""
+    values, start = np.empty(len(text), dtype), 0
+    for chunk in chunks_of(text):
+        try:
+            values[start : start + len(chunk)] = chunk.cast(target).to_numpy(False)
+        except pa.ArrowInvalid:
+            return None
+        start += len(chunk)
+    return values
 
 
 def distinct(text: Column) -> tuple[Column, Array]:

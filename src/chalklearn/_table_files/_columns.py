@@ -28,6 +28,8 @@ from chalklearn._table_files._dates import (
 from chalklearn._table_files._labels import (
     as_pandas_text,
     counts_of,
+    few_labels,
+    may_be_misspelt,
     sample_of,
     with_commonest_spellings,
 )
@@ -72,6 +74,7 @@ class Examined:
     values: Any = None
     readings: Readings | None = None
     typed: Array | None = None  # a workbook's own values, with NaN or NaT elsewhere
+    labels: set[str] | None = None  # the distinct cells that are not missing, if they are few
     unit: str = ""
     warnings: dict[str, str] = field(default_factory=dict)  # by topic
 
@@ -159,8 +162,7 @@ def _integers(cells: Column) -> Any:
 def _read_plain(column: Examined, text: Column, kind: str | None) -> bool:
     """Most columns are written as a program writes them, and need no pattern."""
     if kind != DATE and (readings := plain_number_readings(text)):
-        values = readings.values(readings.shown or ".")
-        if kind is None and has_codes(_whole_ones(text, values)):
+        if kind is None and has_codes(text):
             return False
         column.kind = NUMBER
     elif kind != NUMBER and (readings := iso_date_readings(text)):
@@ -171,11 +173,6 @@ def _read_plain(column: Examined, text: Column, kind: str | None) -> bool:
     return True
 
 
-def _whole_ones(text: Column, values: Array) -> Column:
-    is_whole = values == np.rint(values)
-    return text if is_whole.all() else text.filter(is_whole)
-
-
 def _without_gaps(
     column: Examined, text: Column, kind: str | None, conventions: Conventions
 ) -> tuple[Column, Column]:
@@ -184,7 +181,11 @@ def _without_gaps(
     keeps_errors = not is_lenient or (conventions.is_legacy and kind in (CATEGORY, TEXT))
     errors = frozenset() if keeps_errors else SPREADSHEET_ERRORS - missing
     dashes = NO_QUANTITY if is_lenient and kind not in (CATEGORY, TEXT) else frozenset()
-    found = set(pc.unique(text.filter(is_among(text, missing | errors | dashes))).to_pylist())
+    words = missing | errors | dashes
+    if (few := few_labels(text)) is None:
+        found = set(pc.unique(text.filter(is_among(text, words))).to_pylist())
+    else:
+        found, column.labels = few & words, few - missing - errors
     if found & errors:
         is_error = mask_of(is_among(text, found & errors))
         column.warnings["errors"] = (
@@ -295,8 +296,9 @@ def _readings(column: Examined, is_legacy: bool) -> Readings:
 
 
 def _as_labels(column: Examined, text: Column, kind: str | None, case: str | None) -> Examined:
-    merged = text if case == "keep" else with_commonest_spellings(text, only_labels=case is None)
-    if merged is not text and case is None:
+    is_doubtful = case is None and may_be_misspelt(column.labels, len(text) - text.null_count)
+    merged = with_commonest_spellings(text) if is_doubtful or case == "merge" else text
+    if is_doubtful:
         row = int(mask_of(pc.not_equal(merged, text)).argmax())
         raise ValueError(
             f"{column.place(row, text)} differs from {merged[row].as_py()!r:.60} only in case or "

@@ -5,14 +5,21 @@ first colon, and the formats are applied to the distinct parts on each side.
 """
 
 import re
-from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from chalklearn._core.types import Array
-from chalklearn._table_files._cells import Column, distinct, is_among, mask_of, nulled, spread
+from chalklearn._table_files._cells import (
+    Column,
+    cast_to_numpy,
+    distinct,
+    is_among,
+    mask_of,
+    nulled,
+    spread,
+)
 from chalklearn._table_files._numbers import MOST_CHARACTERS, Readings, compared, matches
 
 ORDERS = False, True  # whether the day is first
@@ -78,13 +85,11 @@ def _are_seasons(cells: Column) -> bool:
 
 def iso_date_readings(text: Column) -> Readings | None:
     """Read a column in which every cell follows ISO 8601, all with a zone or none, in one cast."""
-    if all(looks_like_date(cell) for cell in text.slice(0, 32).to_pylist() if cell):
-        for zone in None, "UTC":
-            with suppress(pa.ArrowInvalid):
-                text.slice(0, 32).cast(pa.timestamp("us", zone))  # a failing cast is slow
-                moments = text.cast(pa.timestamp("us", zone)).to_numpy(False)
-                return Readings(lambda _: moments)  # noqa: B023
-    return None
+    if not all(looks_like_date(cell) for cell in text.slice(0, 8).to_pylist() if cell):
+        return None
+    casts = (cast_to_numpy(text, pa.timestamp("us", zone), "M8[us]") for zone in (None, "UTC"))
+    moments = next((values for values in casts if values is not None), None)
+    return None if moments is None else Readings(lambda _: moments)
 
 
 def date_readings(text: Column, is_legacy: bool = False) -> Readings:

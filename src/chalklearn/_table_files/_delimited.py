@@ -12,8 +12,11 @@ from contextlib import closing
 from itertools import chain
 from typing import TypeAlias
 
+import pyarrow as pa
+
 from chalklearn._table_files._blocks import BlockParser, Parsed
 from chalklearn._table_files._cells import MOST_CELL_CHARACTERS, Cells, Record
+from chalklearn._table_files._clean_columns import clean_types
 from chalklearn._table_files._comments import Comments, sample_lines
 from chalklearn._table_files._options import Expected, Layout
 from chalklearn._table_files._records import RecordReader
@@ -36,9 +39,10 @@ from chalklearn._table_files._threads import map_ahead
 Rows: TypeAlias = Generator[Record | Cells, None, None]
 _Blocks: TypeAlias = Generator[tuple[str, Parsed | None], None, None]
 
-BLOCK_CHARACTERS, TAIL_CHARACTERS = 2**20, 2**15
-HEAD_LINES, _HEAD_CHARACTERS, _FEWEST_HEAD_LINES = 1000, 2**19, 10
-_COLUMNS_PER_BLOCK = 200  # a wider table has larger blocks, so that they still have many rows
+BLOCK_CHARACTERS, TAIL_CHARACTERS = 2**22, 2**13
+HEAD_LINES, _HEAD_CHARACTERS, _FEWEST_HEAD_LINES = 200, 2**19, 10
+_JUDGED_ROWS, _FEWEST_CONVERTED_ROWS = 50, 5000
+_COLUMNS_PER_BLOCK = 1000  # a wider table has larger blocks, so that they still have many rows
 
 
 class DelimitedText:
@@ -84,8 +88,19 @@ class DelimitedText:
         comments = Comments(self.head, self._number, sep, width, has_header)
         size = BLOCK_CHARACTERS * (1 + width // _COLUMNS_PER_BLOCK)
         self._text.block_size = min(size, MOST_LINE_CHARACTERS // 2)
-        parser = BlockParser(sep, width, comments.are_possible)
+        types = self._clean_types(sep, width, expected) if expected.converts else {}
+        parser = BlockParser(sep, width, comments.are_possible, expected.gaps, types)
         return sep, self._rows(RecordReader(sep, width), comments, self._parsed(parser, sep))
+
+    def _clean_types(self, sep: str, width: int, expected: Expected) -> dict[int, pa.DataType]:
+        """The head's last lines are clear of any title. A short file has nothing to gain."""
+        if (following := next(self._blocks, None)) is None:
+            return {}
+        self._blocks = chain([following], self._blocks)
+        if len(following) < min(BLOCK_CHARACTERS, _FEWEST_CONVERTED_ROWS * len(self.head[-1])):
+            return {}
+        rows = split_lines(self.head[len(self.head) // 2 :][-_JUDGED_ROWS:], sep)
+        return clean_types([row for row in rows if len(row) == width], sep, expected.missing)
 
     def _stated_separator(self) -> str | None:
         sep = self._layout.sep
@@ -113,8 +128,8 @@ class DelimitedText:
         with closing(blocks):
             for block, parsed in chain([("", None)], blocks):
                 if parsed is not None:
-                    yield Cells(parsed.table, number + parsed.starts[:-1])
-                    number += int(parsed.starts[-1])
+                    yield Cells(parsed.cells.table, number + parsed.cells.lines)
+                    number += parsed.n_lines
                     continue
                 waiting.extend(self._text.lines_of(block, number))
                 later = lines()

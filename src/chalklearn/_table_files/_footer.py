@@ -65,6 +65,8 @@ class Footer:
 
     def _is_data(self, record: Record, set_apart: set[int]) -> bool:
         line, cells = record
+        if len(filled := list(filter(None, cells))) > 1 and all(map(is_quantity, filled)):
+            return True
         if any(cells[self._width :]) or (
             line in set_apart and _is_remark(next(filter(None, cells)))
         ):

@@ -1,6 +1,6 @@
 """A table's named columns of cells, which are read once, from top to bottom."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
@@ -35,9 +35,9 @@ class Grid:
         self.name, self.names, self._blocks = name, names, blocks
         self.has_names = True
 
-    def cells(self) -> Cells:
+    def cells(self, join: Callable[[Iterator[Cells]], Cells] = Cells.joined) -> Cells:
         """Return every row."""
-        return Cells.joined(list(self._checked_blocks()))
+        return join(self._checked_blocks())
 
     def chunks(self, n_cells: int) -> Iterator[Cells]:
         """Yield the same, some rows at a time."""
@@ -53,7 +53,7 @@ class Grid:
             yield Cells.joined(held)
 
     def _checked_blocks(self) -> Iterator[Cells]:
-        blocks = filter(len, (x.without(x.rows_equal_to([])) for x in self._blocks))
+        blocks = filter(len, self._blocks)
         if (first := next(blocks, None)) is None:
             raise ValueError(f"There is no table: {self.name} has a header and no rows.")
         return chain([first], blocks)
@@ -82,28 +82,29 @@ class LaidOutGrid(Grid):
         expected: Expected,
     ) -> None:
         self.name, self.sep, self.has_names = name, sep, layout.header
-        self.may_need_sep = bool(sep) and layout.sep is None
-        start, later = _first_records(rows)
+        self.may_need_sep, self._gaps = bool(sep) and layout.sep is None, expected.gaps
+        start, following = _first_records(rows)
         self._header: list[str] = []
         sample = self._below_header([x for x in start if any(x[1])], layout, expected)
         start = start[start.index(sample[0]) :]
         self._footer = (
             Footer(self._header, sample, expected) if layout.skip_footer is None else None
         )
-        if self._footer and later is None:  # the notes of a short table must not pass for columns
+        if (
+            self._footer and following is None
+        ):  # the notes of a short table must not pass for columns
             start = sample = self._footer.above(start, 0, bool(sep))
             self._footer = None
-        self._name_columns(sample)
+        self._name_columns(sample, following)
         self._short, self._repeats, self._may_widen = _Tally(), _Tally(), False
-        self._blocks = self._body(chain(start, later or ()))
+        self._blocks = self._body(chain(start, [following] if following else [], rows))
 
-    def cells(self) -> Cells:
+    def cells(self, join: Callable[[Iterator[Cells]], Cells] = Cells.joined) -> Cells:
         if self.has_names:
-            return super().cells()
+            return super().cells(join)
         self._may_widen = True  # a later row may be the widest
-        cells = super().cells()
-        table = cells.table
-        table = table.select([j for j, x in enumerate(table.columns) if x.null_count < len(x)])
+        cells = super().cells(join)
+        table = cells.table.select(sorted({*self._places, *cells.filled_places()}))
         self.names = unique_names([""] * table.num_columns)
         return Cells(table.rename_columns(self.names), cells.lines)
 
@@ -134,10 +135,15 @@ class LaidOutGrid(Grid):
             rows = rows[1:]
         return rows
 
-    def _name_columns(self, sample: list[Record]) -> None:
+    def _name_columns(self, sample: list[Record], following: Record | Cells | None) -> None:
+        """A column with no heading counts if it has a value near the top."""
         warn_if_data(self._header, sample)
         width = len(self._header) or None
         self._places = used_places([self._header, *(cells[:width] for _, cells in sample)])
+        if isinstance(following, Cells):
+            self._places = sorted(
+                {*self._places, *(j for j in following.filled_places() if not width or j < width)}
+            )
         self.names = unique_names([self._header[j] if width else "" for j in self._places])
         self._width = self._places[-1] + 1
 
@@ -169,13 +175,14 @@ class LaidOutGrid(Grid):
             elif any(cells[self._width :]) and not self._may_widen:
                 raise self._too_wide(line, len(cells))
         width = max(len(cells) for _, cells in records) if self._may_widen else 0
-        yield self._placed(Cells.of_records(records, max(width, self._width), not self.sep))
+        placed = self._placed(Cells.of_records(records, max(width, self._width), not self.sep))
+        yield placed.with_nulls_for(self._gaps) if self._gaps and self.sep else placed
 
     def _from_block(self, cells: Cells) -> Cells:
         for j in range(n_columns := cells.table.num_columns, self._width):
             table = cells.table.append_column(str(j), pa.nulls(len(cells), pa.string()))
             cells = Cells(table, cells.lines)
-        if n_columns < self._width:
+        if n_columns < self._width and len(cells):
             self._short.add(cells.lines[0], len(cells))
         return self._placed(cells)
 
@@ -217,14 +224,14 @@ class LaidOutGrid(Grid):
 
 def _first_records(
     rows: Iterator[Record | Cells],
-) -> tuple[list[Record], Iterator[Record | Cells] | None]:
-    """Return a sample's worth of records, and the rows after them if there are any."""
+) -> tuple[list[Record], Record | Cells | None]:
+    """Return a sample's worth of records, and what follows them unless the file ends."""
     start: list[Record] = []
     n_rows = n_cells = 0
     for item in rows:
         is_enough = n_rows >= _SAMPLE_ROWS or n_cells > _SAMPLE_CELLS or isinstance(item, Cells)
         if is_enough and n_rows >= _FEWEST_SAMPLE_ROWS:
-            return start, chain([item], rows)
+            return start, item
         records = item.as_records() if isinstance(item, Cells) else [item]
         filled = [cells for _, cells in records if any(cells)]
         n_rows, n_cells = n_rows + len(filled), n_cells + sum(map(len, filled))

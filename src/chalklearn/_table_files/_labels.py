@@ -13,7 +13,7 @@ from chalklearn._core.types import Array
 from chalklearn._table_files._cells import Column, distinct
 from chalklearn._table_files._separators import SPACE, split_lines, usual_width
 
-_MOST_LABELS, _SAMPLE_ROWS = 100, 300
+_MOST_LABELS, _SAMPLE_ROWS = 100, 100
 
 
 def label_key(label: str) -> str:
@@ -27,26 +27,35 @@ def counts_of(positions: Array, n_distinct: int) -> Array:
 
 def sample_of(text: Column) -> list[str]:
     """Return some filled cells. They are drawn at random, as a fixed step may meet a pattern."""
-    if len(text := text.drop_null()) > _SAMPLE_ROWS:
-        text = text.take(np.sort(np.random.default_rng(0).integers(len(text), size=_SAMPLE_ROWS)))
-    return list(text.to_pylist())
+    if 2 * text.null_count > len(text):
+        text = text.drop_null()
+    if len(text) <= 2 * _SAMPLE_ROWS:
+        return list(filter(None, text.to_pylist()))
+    rows = np.random.default_rng(0).integers(len(text), size=_SAMPLE_ROWS).tolist()
+    return list(filter(None, (text[row].as_py() for row in rows)))
 
 
-def with_commonest_spellings(text: Column, only_labels: bool) -> Column:
-    """Among free text or thousands of codes, a difference of case is no sign of a slip."""
-    if only_labels and len(pc.unique(text.slice(0, 20 * _MOST_LABELS))) > _MOST_LABELS + 1:
-        return text
+def few_labels(text: Column) -> set[str] | None:
+    """Return the distinct cells, unless they are many, as in free text or thousands of codes."""
+    for part in text.slice(0, 10 * _MOST_LABELS), text:
+        if len(labels := pc.unique(part).drop_null()) > 2 * _MOST_LABELS:
+            return None
+    return set(labels.to_pylist())
+
+
+def may_be_misspelt(labels: set[str] | None, n_cells: int) -> bool:
+    """Among many labels, or where none is repeated, a difference of case is no sign of a slip."""
+    if labels is None or len(labels) > min(_MOST_LABELS, n_cells - 1):
+        return False
+    return len(set(map(label_key, labels))) < len(labels)
+
+
+def with_commonest_spellings(text: Column) -> Column:
     cells, positions = distinct(text)
-    counts = counts_of(positions, len(cells))
-    if only_labels and (len(cells) > _MOST_LABELS or counts.max(initial=0) < 2):
-        return text
     keys = list(map(label_key, cells.to_pylist()))
-    commonest = {keys[i]: i for i in np.argsort(counts)}
-    if len(commonest) == len(keys):
-        return text
-    return cells.take([commonest[key] for key in keys]).take(
-        pa.array(positions, mask=positions < 0)
-    )
+    commonest = {keys[i]: i for i in np.argsort(counts_of(positions, len(cells)))}
+    spellings = cells.take(pa.array([commonest[key] for key in keys], pa.int64()))
+    return spellings.take(pa.array(positions, mask=positions < 0))
 
 
 def as_pandas_text(text: Column) -> Any:

@@ -13,7 +13,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from chalklearn._core.types import Array
-from chalklearn._table_files._cells import Column, bytes_of, distinct, mask_of, nulled, spread
+from chalklearn._table_files._cells import (
+    Column,
+    bytes_of,
+    cast_to_numpy,
+    chunks_of,
+    distinct,
+    mask_of,
+    nulled,
+    offsets_of,
+    spread,
+)
 
 MARKS = ".", ","
 MOST_CHARACTERS = 100
@@ -22,7 +32,7 @@ _GAP, _MONEY = "[ \u00a0\u202f]?", "[$€£¥₹]"
 _TO_ASCII = {0x2212: "-", **{wide: chr(wide - 0xFEE0) for wide in range(0xFF01, 0xFF3A)}}
 _TWO_READINGS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 _WITH_UNIT = re.compile(r"(.{0,40}\d)( ?[^\d\s.,%)]{1,8})")
-_FEW = 32
+_FEW = 8
 
 
 class Readings(NamedTuple):
@@ -97,18 +107,17 @@ def number_readings(text: Column) -> Readings:
     return compared(MARKS, lambda mark: spread(numbers_in(cells, mark), positions))
 
 
-def plain_number_readings(text: Column) -> Readings | None:
+def plain_number_readings(text: Column, mark: str | None = None) -> Readings | None:
     """Read a column in which every cell is like -12.5, or every one like -12,5, in one cast."""
     first = [cell for cell in text.slice(0, _FEW).to_pylist() if cell]
-    mark = "," if any("," in cell for cell in first) else "."
+    mark = mark or ("," if any("," in cell for cell in first) else ".")
     if not all(map(is_number, first)) or (mark == "," and _may_hold(text, ".")):
         return None
-    try:
-        pointed = pc.replace_substring(text, ",", ".") if mark == "," else text
-        plain = pointed.cast(pa.float64()).to_numpy(False)
-    except pa.ArrowInvalid:
-        return None
-    if np.count_nonzero(np.isfinite(plain)) + text.null_count < len(text):
+    if (integers := _plain_integers(text, first)) is not None:
+        return Readings(lambda _: integers)
+    pointed = pc.replace_substring(text, ",", ".") if mark == "," else text
+    plain = cast_to_numpy(pointed, pa.float64(), "f8")
+    if plain is None or np.count_nonzero(np.isfinite(plain)) + text.null_count < len(text):
         return None
     if not _may_hold(text, mark):
         return Readings(lambda _: plain)
@@ -121,9 +130,15 @@ def plain_number_readings(text: Column) -> Readings | None:
     return Readings(values, None, int(has_mark.argmax()) if has_mark.any() else None)
 
 
+def _plain_integers(text: Column, first: list[str]) -> Array | None:
+    if text.null_count or not all(cell.lstrip("-").isdecimal() for cell in first):
+        return None
+    has_letters = any(bytes_of(x).max(initial=0) > ord("9") for x in chunks_of(text))  # as in 0x1F
+    return None if has_letters else cast_to_numpy(text, pa.int64(), "i8")
+
+
 def _may_hold(text: Column, mark: str) -> bool:
-    parts = map(bytes_of, text.chunks if isinstance(text, pa.ChunkedArray) else [text])
-    return any((part == ord(mark)).any() for part in parts)
+    return any((bytes_of(chunk) == ord(mark)).any() for chunk in chunks_of(text))
 
 
 def are_integers(text: Column) -> bool:
@@ -133,21 +148,29 @@ def are_integers(text: Column) -> bool:
 
 def has_codes(text: Column) -> bool:
     """A float would lose a leading zero, or the last digits of a long serial number."""
-    lengths = pc.binary_length(text)
-    is_padded = pc.and_(pc.starts_with(text, "0"), pc.greater(lengths, 2))
-    suspects = text.filter(pc.or_(is_padded, pc.greater(lengths, 15)))
-    return bool(pc.any(pc.ascii_is_decimal(suspects)).as_py())
+    return any(map(_has_codes, chunks_of(text)))
+
+
+def _has_codes(text: pa.StringArray) -> bool:
+    data = bytes_of(text)
+    if not len(data) or np.count_nonzero(data == ord(".")) == len(text) - text.null_count:
+        return False
+    offsets = offsets_of(text)
+    lengths, firsts = np.diff(offsets), data.take(offsets[:-1] - offsets[0], mode="clip")
+    is_suspect = ((firsts == ord("0")) & (lengths > 2)) | (lengths > 15)
+    return bool(is_suspect.any() and pc.any(pc.ascii_is_decimal(text.filter(is_suspect))).as_py())
 
 
 def common_unit(text: Column) -> str:
     """Return what follows every number, such as " kg"."""
-    text = text.drop_null()
-    first = text[0].as_py() if len(text) else ""
+    if (row := pc.index(text.is_valid(), True).as_py()) < 0:
+        return ""
+    first = text[row].as_py()
     if not (parts := _WITH_UNIT.fullmatch(first)) or is_number(first) or not is_number(parts[1]):
         return ""
     if not pc.all(pc.ends_with(text, unit := parts[2])).as_py():
         return ""
-    return unit if are_numbers(without_unit(pc.unique(text), unit)).all() else ""
+    return unit if are_numbers(without_unit(pc.unique(text).drop_null(), unit)).all() else ""
 
 
 def without_unit(text: Column, unit: str) -> Column:

@@ -61,6 +61,8 @@ class Expected(NamedTuple):
 
     missing: frozenset[str] = MISSING
     kinds: Mapping[str, str] = {}
+    gaps: frozenset[str] = frozenset()  # missing words that need not be kept as they are written
+    converts: bool = False  # whether clean columns need not be kept as text either
     may_be_sentences: bool = False  # as for a model whose only input is text
 
     @property

@@ -43,7 +43,8 @@ def open_parquet(source: Source) -> Iterator[Grid]:
                         _plain(batch.column(j), name, undecoded)
                         for j, name in zip(places, names, strict=True)
                     ]
-                    yield Cells(pa.table(columns, names), n_rows + 1 + np.arange(len(batch)))
+                    cells = Cells(pa.table(columns, names), n_rows + 1 + np.arange(len(batch)))
+                    yield cells.without(cells.rows_equal_to([]))
                     n_rows += len(batch)
             for name in dict.fromkeys(undecoded):
                 warn(rf"Column {name!r} holds bytes that are not text. They are spelt like \xff.")

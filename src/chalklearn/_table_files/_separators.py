@@ -104,7 +104,14 @@ def _is_spaced(lines: list[str], has_header: bool, expected: Expected, rival: st
         return False
     columns = list(zip(*(rows[i][:_MOST_JUDGED_COLUMNS] for i in body), strict=True))
     n_numeric = sum(_is_numeric(column, expected) for column in columns)
-    if n_numeric and n_numeric == len(columns) and len(fitting) > (last - first + 1) / 2:
+    is_ragged = all(
+        is_number(cell) for row in rows[first + 1 :] for cell in row[:_MOST_JUDGED_COLUMNS]
+    )
+    if (
+        n_numeric
+        and n_numeric == len(columns)
+        and (is_ragged or 2 * len(fitting) > last - first + 1)
+    ):
         return True
     is_even = len(fitting) >= 0.9 * (last - first + 1) and 2 * len(fitting) > len(rows)
     if not is_even or expected.may_be_sentences:

@@ -17,7 +17,7 @@ Source: TypeAlias = Any
 """A path, "-" for standard input, or an open file."""
 
 MOST_LINE_CHARACTERS = 20_000_000
-_FIRST_BLOCK_CHARACTERS = 2**15
+_FIRST_BLOCK_CHARACTERS = 2**14
 _BYTE_ORDER_MARKS = re.compile("^\ufeff+", re.M)  # files that were joined have one each
 _NAME_THE_ENCODING = "Name its encoding, as with --encoding cp1252 or utf-16 (encoding=)."
 

@@ -37,25 +37,25 @@ class Typist:
     ) -> None:
         check_conventions(conventions, kinds or {})
         self.conventions, self._grid, self._usual = conventions, grid, usual or {}
-        self._kinds = {find_column(name, grid.names): kind for name, kind in (kinds or {}).items()}
+        self.kinds = {find_column(name, grid.names): kind for name, kind in (kinds or {}).items()}
         self._given = {NUMBER: conventions.decimal, DATE: conventions.dayfirst}
         self._warned: set[tuple[str, str]] = set()
         self.settled: dict[str, Any] = {}  # each column's convention, once one has mattered
 
-    def frame(self, cells: Cells) -> pd.DataFrame:
-        """Return the columns' values, indexed by line."""
+    def frame(self, cells: Cells, shows_point: bool = False) -> pd.DataFrame:
+        """Return the values, indexed by line. `shows_point` is of the file's other columns."""
 
         def examined(j: int) -> Examined:
             name, column = names[j], cells.table.column(j)
             is_words = self._grid.is_typed and column.type == pa.string()
-            kind = self._kinds.get(name, TEXT if is_words else None)
+            kind = self.kinds.get(name, TEXT if is_words else None)
             return examine(name, column, cells.lines, kind, self.conventions)
 
         names = cells.table.column_names
         apply = map_ahead if len(cells) >= _FEWEST_THREADED_ROWS else map
         columns = list(apply(examined, range(len(names))))
         self._doubt_one_column(columns)
-        choices = self._choices([x for x in columns if x.readings])
+        choices = self._choices([x for x in columns if x.readings], shows_point)
         values = list(apply(lambda x: self._values(x, choices.get(x.name)), columns))
         for column in columns:  # a later chunk does not repeat what an earlier one said
             for topic in [x for x in column.warnings if (column.name, x) not in self._warned]:
@@ -64,13 +64,13 @@ class Typist:
         return pd.DataFrame(dict(zip(names, values, strict=True)), cells.lines, copy=False)
 
     def _doubt_one_column(self, columns: list[Examined]) -> None:
-        if len(self._grid.names) == 1 and self._grid.may_need_sep and not self._kinds:
+        if len(self._grid.names) == 1 and self._grid.may_need_sep and not self.kinds:
             for column in (x for x in columns if x.kind == TEXT):
                 name = column.name if self._grid.has_names else None
                 if doubt := doubt_of_one_column(name, column.text):
                     column.warnings["labels"] = doubt
 
-    def _choices(self, columns: list[Examined]) -> dict[str, Any]:
+    def _choices(self, columns: list[Examined], shows_point: bool) -> dict[str, Any]:
         """Return each column's decimal mark, or its order of day and month."""
         choices = {}
         for kind in _CHOICES:
@@ -78,6 +78,7 @@ class Typist:
             is_needed = any(readings.doubtful_row is not None for _, readings in alike)
             # A column that is as it was in training says nothing new of the others.
             shown = {r.shown for x, r in alike if r.shown not in (None, self._usual.get(x.name))}
+            shown |= {"."} if shows_point and kind == NUMBER else set()
             for column, readings in alike:
                 if column.name not in self.settled:
                     self._settle(column, readings, shown, is_needed)
@@ -128,19 +129,20 @@ class Typist:
     def _values(self, column: Examined, choice: Any) -> Any:
         if column.readings is None:
             return column.values
-        values = column.readings.values(choice)
+        if (values := column.readings.values(choice)).dtype.kind == "i":
+            return values
         if np.count_nonzero(np.isnan(values)) > column.text.null_count:
             self._check_strays(column, column.readings, choice)
         if column.typed is not None:
             values = np.where(np.isnan(column.typed), values, column.typed)
         if column.kind != NUMBER:
-            is_count = values.dtype.kind == "m" and column.name in self._kinds
-            return values / np.timedelta64(1, "s") if is_count else np.require(values, None, "W")
+            is_count = values.dtype.kind == "m" and column.name in self.kinds
+            return values / np.timedelta64(1, "s") if is_count else values
         if _are_whole(values) and (
             column.text.null_count == len(values) or are_integers(column.text)
         ):
             return values.astype(np.int64)
-        return np.require(values, requirements="W")
+        return values
 
     def _check_strays(self, column: Examined, readings: Readings, choice: Any) -> None:
         """Raise an error that names the remedies that would work."""
@@ -154,7 +156,7 @@ class Typist:
             )
             return
         remedy = "Correct it, or pass it to --missing (na_values=)"
-        if column.name not in self._kinds:
+        if column.name not in self.kinds:
             remedy += ", or name the column in --category (kinds=)"
         for other in set(_CHOICES.get(kind, ())) - {choice}:
             is_unread = is_filled & np.isnan(readings.values(other))

@@ -82,7 +82,7 @@ def open_inputs(model: Any, source: str, reading: Reading) -> Iterator["Inputs"]
         is_legacy="reader" not in notes,
     )
     is_one_text = list(notes["kinds"].values()) in ([TEXT], [CATEGORY])
-    expected = Expected(conventions.missing, notes["kinds"], is_one_text)
+    expected = Expected(conventions.missing, notes["kinds"], may_be_sentences=is_one_text)
     with open_grid(source, reading.layout, expected) as grid:
         yield Inputs(grid, model, notes, conventions)
 
