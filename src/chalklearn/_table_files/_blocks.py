@@ -23,7 +23,6 @@ from chalklearn._table_files._separators import SPACE
 from chalklearn._table_files._text import MOST_LINE_CHARACTERS
 
 _QUOTE, _LF, _CR, _BLANK, _TAB = b'"\n\r \t'
-_LINE_END = r"\r\n?|\n"
 # Arrow's own pool claims huge pages, which can double the time of a process's first read.
 _POOL = pa.system_memory_pool()
 
@@ -51,8 +50,6 @@ class BlockParser(NamedTuple):
         if self.sep == SPACE:
             squeezed = _with_single_spaces(np.frombuffer(data, np.uint8), has_quotes)
             data = _arrow_bytes(squeezed.tobytes(), pa.binary())
-        if has_quotes and not _is_well_quoted(np.frombuffer(data, np.uint8), ord(self.sep)):
-            return None
         parsed = self._parsed(data, has_quotes)
         if (self.gaps or self.types) and (parsed is None or len(parsed.cells) < parsed.n_rows):
             # A cell is not of its type, or a row of NA looks like an empty one.
@@ -62,22 +59,22 @@ class BlockParser(NamedTuple):
     def _parsed(self, data: pa.Buffer, has_quotes: bool) -> Parsed | None:
         if (columns := self._columns(data, has_quotes)) is None:
             return None
+        texts = {j: column for j, column in enumerate(columns) if column.type == pa.string()}
+        if any(map(_has_long_cell, texts.values())):
+            return None
         starts = np.arange(len(columns[0]) + 1)  # how many lines lie before each row, and the end
-        for j, text in enumerate(columns):
-            if text.type != pa.string():
-                continue
-            # Read as signed, the bytes of white space and of all beyond ASCII are the lowest.
-            lowest = bytes_of(text).view(np.int8).min(initial=127)
-            if _has_long_cell(text):
+        if has_quotes:
+            marked = [text for text in texts.values() if _holds_quote_or_line_end(text)]
+            seldom_quotes = self.sep in (SPACE, "\t")  # so the marks may be the text's own
+            if (marked or seldom_quotes) and not _is_well_quoted(data, ord(self.sep)):
                 return None
-            if has_quotes and lowest <= _CR:
-                starts[1:] += (
-                    pc.count_substring_regex(text, _LINE_END).fill_null(0).to_numpy().cumsum()
-                )
-            text = trimmed(text) if lowest <= _BLANK and _may_be_padded(text) else text
+            for text in marked:
+                starts[1:] += _line_ends(text).cumsum()
+            if seldom_quotes and starts[-1] >= len(starts):
+                return None
+        for j, text in texts.items():
+            text = trimmed(text) if _may_be_padded(text) else text
             columns[j] = _as_integers(text) if j in self.types else text
-        if self.sep in (SPACE, "\t") and starts[-1] >= len(starts):
-            return None  # such files seldom quote, so the marks may be the text's own
         cells = Cells(pa.Table.from_arrays(columns, place_names(self.width)), starts[:-1])
         return Parsed(cells.without(cells.rows_equal_to([])), len(cells), int(starts[-1]))
 
@@ -128,8 +125,9 @@ def _with_single_spaces(data: Array, has_quotes: bool) -> Array:
     return np.asarray(data[~(is_blank & ends_line)])
 
 
-def _is_well_quoted(data: Array, sep: int) -> bool:
+def _is_well_quoted(block: pa.Buffer, sep: int) -> bool:
     """As RFC 4180 has it, marks alternately open a cell and close one, or else stand in pairs."""
+    data = np.frombuffer(block, np.uint8)
     marks = np.flatnonzero(data == _QUOTE)
     opening, closing = marks[::2], marks[1::2]
     beside = data.take(
@@ -145,7 +143,21 @@ def _has_long_cell(column: Column) -> bool:
     return bool(is_large and np.diff(offsets_of(column)).max() > MOST_CELL_CHARACTERS)
 
 
-def _may_be_padded(column: Column) -> bool:
-    data, offsets = bytes_of(column).view(np.int8), offsets_of(column)
-    edges = offsets.astype(np.intp) - offsets[0]
+def _holds_quote_or_line_end(text: Column) -> bool:
+    data = bytes_of(text)
+    return bool(data.min(initial=_BLANK) <= _CR or (data == _QUOTE).any())
+
+
+def _line_ends(text: Column) -> Array:
+    if bytes_of(text).min(initial=_BLANK) > _CR:
+        return np.zeros(len(text), np.int64)
+    return np.asarray(pc.count_substring_regex(text, r"\r\n?|\n").fill_null(0).to_numpy())
+
+
+def _may_be_padded(text: Column) -> bool:
+    """Read as signed, the bytes of white space and of all beyond ASCII are the lowest."""
+    data = bytes_of(text).view(np.int8)
+    if data.min(initial=127) > _BLANK:
+        return False
+    edges = offsets_of(text).astype(np.intp)  # a fresh column starts at 0
     return bool(min(data.take(x, mode="clip").min() for x in (edges, edges - 1)) <= _BLANK)
