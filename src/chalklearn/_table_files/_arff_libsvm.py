@@ -48,11 +48,14 @@ def read_arff(source: Source, lines: list[str]) -> Grid:
             raise ValueError("it has no @data")
         if any(line.startswith("{") for _, line in contents[start:]):
             raise ValueError("its rows are sparse")
-        data, meta = arff.loadarff(io.StringIO("".join(line + "\n" for _, line in contents)))
+        # SciPy learns the quotation mark from the first row, so one that has it is put in front.
+        quoted = [row for row in contents[start:] if _QUOTED.search(row[1])][:1]
+        text = "".join(line + "\n" for _, line in contents[:start] + quoted + contents[start:])
+        data, meta = arff.loadarff(io.StringIO(text))
         for number, line in contents[start:]:  # SciPy would drop the rest, a weight included
             if _QUOTED.sub("", line).rstrip(", ").count(",") >= len(meta.names()):
                 raise ValueError(f"line {number} has more values than there are attributes")
-        columns = [_arff_column(data[name]) for name in meta.names()]
+        columns = [_arff_column(data[name][len(quoted) :]) for name in meta.names()]
     names = unique_names([name.strip("'\"") for name in meta.names()])
     numbers = np.array([number for number, _ in contents[start:]], np.int64)
     return Grid(name_of(source), names, iter([Cells(pa.table(columns, names), numbers)]))

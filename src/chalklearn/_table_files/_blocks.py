@@ -44,7 +44,7 @@ class BlockParser(NamedTuple):
         """Return None unless the block, if it starts a record, has just one reading."""
         if not self.sep.isascii() or "\0" in block or len(block) > MOST_LINE_CHARACTERS:
             return None
-        if self.has_comments and "#" in block and (block[0] == "#" or "\n#" in block):
+        if "#" in block and self._may_have_comments(block):
             return None
         data, has_quotes = _arrow_bytes(block, pa.string()), '"' in block
         if self.sep == SPACE:
@@ -55,6 +55,10 @@ class BlockParser(NamedTuple):
             # A cell is not of its type, or a row of NA looks like an empty one.
             return self._replace(gaps=(), types={})._parsed(data, has_quotes)
         return parsed
+
+    def _may_have_comments(self, block: str) -> bool:
+        starts_a_line = block[0] == "#" or "\n#" in block or "\r#" in block
+        return (self.has_comments and starts_a_line) or self.sep == SPACE
 
     def _parsed(self, data: pa.Buffer, has_quotes: bool) -> Parsed | None:
         if (columns := self._columns(data, has_quotes)) is None:
@@ -130,9 +134,8 @@ def _is_well_quoted(block: pa.Buffer, sep: int) -> bool:
     data = np.frombuffer(block, np.uint8)
     marks = np.flatnonzero(data == _QUOTE)
     opening, closing = marks[::2], marks[1::2]
-    beside = data.take(
-        np.append(opening - 1, closing + 1), mode="clip"
-    )  # at an end, the mark itself
+    # At either end of the block, clipping gives the mark itself.
+    beside = data.take(np.append(opening - 1, closing + 1), mode="clip")
     is_edge = np.zeros(256, bool)
     is_edge[[sep, _QUOTE, _LF, _CR]] = True
     return len(opening) == len(closing) and bool(is_edge.take(beside).all())

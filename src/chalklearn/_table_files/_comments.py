@@ -6,6 +6,7 @@ from chalklearn._table_files._options import SPREADSHEET_ERRORS
 from chalklearn._table_files._separators import SPACE, split_lines
 
 _SAMPLE_LINES, _SAMPLE_CHARACTERS, _FEWEST_LINES = 200, 100_000, 5
+_GAPS = SPREADSHEET_ERRORS | {"#N/A"}
 
 
 def sample_lines(head: list[str]) -> list[str]:
@@ -16,45 +17,45 @@ def sample_lines(head: list[str]) -> list[str]:
 
 
 class Comments:
-    """A line with the table's number of cells may be data, such as #ff0000 or #N/A."""
+    """A line with the table's number of cells may be data, such as #ff0000 or #N/A.
+
+    `head` has the file's first lines, and `number` is that of the first.
+    """
 
     def __init__(self, head: list[str], number: int, sep: str, width: int, is_named: bool) -> None:
         self._sep, self._width = sep, width
         rows = split_lines(sample_lines(head), sep)
         self._rows = [[cell.strip() for cell in row] for row in rows if len(row) == width]
-        self._starts_with_numbers = any(
-            is_number(row[0]) for row in self._rows[1:2] + self._rows[-1:]
-        )
+        starts_with_numbers = any(is_number(row[0]) for row in self._rows[1:2] + self._rows[-1:])
+        self._may_be_data = sep != SPACE and not starts_with_numbers
         n_above = next((i for i, x in enumerate(head) if x.strip() and not self._is_remark(x)), 0)
-        self._first_row, self._left_out = number + n_above, list[int]()
+        self._first_row = number + n_above
+        # Where most rows begin with #, as hashtags do, none is a comment.
         marked = [line for line in head[n_above + is_named :] if line.startswith("#")]
         self.are_possible = 2 * sum(not self._is_remark(x) for x in marked) < len(head) - n_above
-        self._header: tuple[int, str] | None = None
-        worded = [i for i in range(n_above) if any(map(str.isalnum, head[i]))]
-        if is_named and worded and self._names_the_columns(head[worded[-1]], head[n_above]):
-            self._header = number + worded[-1], self._heading(head[worded[-1]])
-        elif is_named and head and head[n_above].startswith("#"):
-            self._header = self._first_row, self._heading(head[n_above])
+        place = self._header_place(head, n_above) if is_named and head else None
+        self._header = {} if place is None else {number + place: self._heading(head[place])}
+        self._first_left_out = self._n_left_out = 0
 
     def kept_part(self, line: str, number: int) -> str:
         """Return what counts of a line that begins with #."""
-        if self._header and number == self._header[0]:
-            return self._header[1]
+        if number in self._header:
+            return self._header[number]
         if number < self._first_row:
             return ""
-        is_data = self._fits(line) and not (self._starts_with_numbers or self._sep == SPACE)
+        is_data = self._may_be_data and self._fits(line)
         if is_data or not self.are_possible or not self._is_remark(line):
             return line
-        self._left_out = self._left_out or [number, 0]
-        self._left_out[1] += 1
+        self._first_left_out = self._first_left_out or number
+        self._n_left_out += 1
         return ""
 
     def report(self) -> None:
-        if self._left_out:
-            first, count = self._left_out
+        if self._n_left_out:
             warn(
-                f"Line {first} begins with # and is taken for a comment. {count:,} such lines are "
-                "left out. Put a cell like that in quotation marks if it is data."
+                f"Line {self._first_left_out} begins with # and is taken for a comment. Such "
+                f"lines, {self._n_left_out:,} in all, are left out. If it is data, put its first "
+                "cell in quotation marks."
             )
 
     def _cells(self, line: str) -> list[str]:
@@ -64,18 +65,21 @@ class Comments:
         return len(self._cells(line)) == self._width
 
     def _is_remark(self, line: str) -> bool:
-        if not line.startswith("#") or self._cells(line)[0].strip() in {
-            "#N/A",
-            *SPREADSHEET_ERRORS,
-        }:
+        if not line.startswith("#") or self._cells(line)[0].strip() in _GAPS:
             return False
         opens_a_cell = line.count('"') % 2 and f'{self._sep}"' in line
         return line.startswith(("# ", "##")) or not (self._fits(line) or opens_a_cell)
 
+    def _header_place(self, head: list[str], n_above: int) -> int | None:
+        """Return which line is a header that begins with #: the last comment, or the next line."""
+        worded = [i for i in range(n_above) if any(map(str.isalnum, head[i]))]
+        if worded and self._names_the_columns(head[worded[-1]], head[n_above]):
+            return worded[-1]
+        return n_above if head[n_above].startswith("#") else None
+
     def _names_the_columns(self, comment: str, below: str) -> bool:
-        if not self._fits(comment.lstrip("# ")) and not (
-            self._sep == SPACE and self._fits(comment)
-        ):
+        is_a_name_itself = self._sep == SPACE and self._fits(comment)
+        if not (self._fits(comment.lstrip("# ")) or is_a_name_itself):
             return False
         if any(map(is_number, self._rows[-1] if self._rows else ())):
             return any(is_number(cell.strip()) for cell in self._cells(below))

@@ -57,14 +57,14 @@ class DelimitedText:
         csv.field_size_limit(max(csv.field_size_limit(), MOST_CELL_CHARACTERS))
 
     def _read_head(self) -> list[str]:
+        """Return enough lines to judge the layout by, past any comments at the top."""
         lines: list[str] = []
-        size = 0
+        size = n_rows = 0
         for block in self._blocks:
-            lines += self._text.lines_of(block, self._number + len(lines))
-            size += len(block)
-            if len(lines) >= (_FEWEST_HEAD_LINES if size > _HEAD_CHARACTERS else HEAD_LINES):
-                break
-            if size > MOST_LINE_CHARACTERS:
+            lines += (new := self._text.lines_of(block, self._number + len(lines)))
+            size, n_rows = size + len(block), n_rows + sum(x[0] not in "#%\r\n" for x in new)
+            is_large = size > _HEAD_CHARACTERS and len(lines) >= _FEWEST_HEAD_LINES
+            if n_rows >= HEAD_LINES or is_large or size > MOST_LINE_CHARACTERS:
                 break
         return lines
 

@@ -1,15 +1,16 @@
 """The bottom of a table: totals and notes, known by their shape and so in any language."""
 
 import statistics
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
 from chalklearn._core.alerts import warn
 from chalklearn._core.types import Array
 from chalklearn._table_files._cells import Cells, Record
+from chalklearn._table_files._dates import looks_like_date
 from chalklearn._table_files._header import cell_at, is_quantity, quantity_places, used_places
-from chalklearn._table_files._numbers import MARKS, numbers_in
+from chalklearn._table_files._numbers import MARKS, is_number, numbers_in
 from chalklearn._table_files._options import Expected
 
 # A total under one of these names need not add up: the table may be an extract, or hold rates.
@@ -18,7 +19,11 @@ _TOTALS = frozenset(
     insgesamt,summe,zusammen,razem,ogółem,celkem,yhteensä,i alt,összesen,toplam,σύνολο,итого,всего,
     合计,总计,合計,総計,總計,합계,المجموع""".replace("\n    ", "").split(",")
 )
-_MEANS = frozenset({"mean", "average"})
+_MEANS = frozenset(
+    """mean average mittelwert durchschnitt moyenne media média promedio gemiddelde średnia среднее
+    平均""".split()  # noqa: SIM905
+)
+_SET_SKIP_FOOTER = "set --skip-footer (skip_footer=) to the number of lines under the table"
 _NOTE_MARKS = ("*", "(", "[", "©", "†", "_", "¹", "²")
 _LONGEST_LABEL, _MOST_SUMMARIES, _MOST_SUMMED_COLUMNS, _ROUNDING = 25, 3, 30, 0.002
 
@@ -31,6 +36,11 @@ class Footer:
         self._places = used_places([header] if header else [cells for _, cells in sample[:5]])
         self._width = max(len(header), self._places[-1] + 1)
         self._quantities = quantity_places(sample, expected)
+        self._dates = {
+            j
+            for j in self._quantities
+            if not all(is_number(x) or not is_quantity(x) for x in _first_cells(sample, j))
+        }
 
     def above(self, tail: list[Record], n_earlier: int, is_delimited: bool) -> list[Record]:
         """Return the table's own rows, from records that include the empty ones."""
@@ -42,11 +52,29 @@ class Footer:
         if left_out := rows[n_rows:]:
             first, last = left_out[0][0], left_out[-1][0]
             lines = f"Line {first} is" if first == last else f"Lines {first} to {last} are"
+            warn(f"{lines} taken for totals or notes, and left out. If not so, {_SET_SKIP_FOOTER}.")
+        if n_rows and self._is_lone_label(rows[n_rows - 1]):
             warn(
-                f"{lines} taken for totals or notes, and left out. If that is wrong, set "
-                "--skip-footer (skip_footer=) to the number of lines under the table."
+                f"Line {rows[n_rows - 1][0]} has a label and no values, and is read as a row. "
+                f"If it is a note, {_SET_SKIP_FOOTER}."
             )
         return rows[:n_rows]
+
+    def _is_lone_label(self, last: Record) -> bool:
+        """Return whether nothing but its first cell is filled, unlike any of the first rows."""
+        label, *others = filter(None, last[1])
+        earlier = [cells for line, cells in self._sample if line < last[0]]
+        if (
+            others
+            or not earlier
+            or not self._quantities
+            or cell_at(last[1], self._places[0]) != label
+        ):
+            return False
+        if is_quantity(label) or any(sum(map(bool, x)) < 2 or label in x for x in earlier):
+            return False
+        is_wordy = " " in label and not any(" " in cell_at(x, self._places[0]) for x in earlier)
+        return len(last[1]) >= self._width and (len(self._places) > 2 or is_wordy)
 
     def _n_notes(self, rows: list[Record], set_apart: set[int], is_delimited: bool) -> int:
         """Notes start with a clear one, somewhere after the last row of data."""
@@ -73,8 +101,7 @@ class Footer:
             return False
         if not self._quantities:
             return sum(map(bool, cells)) >= min(2, len(self._places))
-        words = self._words_among_quantities(cells)
-        n_values = sum(map(is_quantity, words))
+        words, n_values = self._words_among_quantities(cells), self._n_values(cells)
         is_footnote = n_values == 1 and len(self._quantities) > 2 and self._is_narrow(cells)
         return 2 * n_values > len(words) and not is_footnote
 
@@ -85,7 +112,7 @@ class Footer:
         first, words = next(filter(None, cells)), self._words_among_quantities(cells)
         if is_quantity(first) or not self._expected.is_word(first):
             return False
-        has_values = any(map(is_quantity, words))
+        has_values = self._n_values(cells) > 0
         if line in set_apart:
             return _is_remark(first) or (not has_values and (words != [] or self._is_narrow(cells)))
         if statistics.median(map(len, labels)) > _LONGEST_LABEL:  # the column is prose itself
@@ -94,12 +121,17 @@ class Footer:
             len(first) > max(*map(len, labels), _LONGEST_LABEL // 2) + 5
         )
         if not self._is_narrow(cells):
-            return is_prose and _is_remark(first) and len(words) > sum(map(is_quantity, words))
+            return is_prose and _is_remark(first) and len(words) > self._n_values(cells)
         if has_values:
             return False
         if not self._quantities:
             return is_prose and (_is_remark(first) or (is_short_unusual and len(cells) == 1))
         return is_prose or first in words or (is_short_unusual and len(cells) == 1)
+
+    def _n_values(self, cells: list[str]) -> int:
+        """A date in a column of numbers is no value, as after "Last updated"."""
+        values = ((j, cell) for j in self._quantities if is_quantity(cell := cell_at(cells, j)))
+        return sum(j in self._dates or not looks_like_date(cell) for j, cell in values)
 
     def _is_narrow(self, cells: list[str]) -> bool:
         return 2 * sum(map(bool, cells)) <= len(self._places)
@@ -114,7 +146,7 @@ class Footer:
             names = [_name(cells) for _, cells in rows[-count:]]
             if not above or not set(names[1:]) <= _TOTALS | _MEANS:
                 continue
-            if not set(names).isdisjoint(_name(cells) for _, cells in above):
+            if not set(names).isdisjoint(_name(cells) for _, cells in above):  # a label like any
                 continue
             n_above = n_earlier + len(rows) - count
             if names[0] in _TOTALS or self._adds_up(rows[-count], above, n_above):
@@ -126,7 +158,10 @@ class Footer:
         cells = last[1]
         is_misplaced = any(not is_quantity(cell_at(cells, j)) for j in self._quantities[:1])
         places = [j for j in self._quantities if is_quantity(cell_at(cells, j))]
-        if not places or (is_quantity(_name(cells)) and not is_misplaced):
+        is_unnamed = not cell_at(cells, left := self._places[0]) and all(
+            cell_at(x, left) for _, x in above
+        )
+        if not places or (is_quantity(_name(cells)) and not (is_misplaced or is_unnamed)):
             return False
         places = places[:_MOST_SUMMED_COLUMNS]
         rows = [(line, [cell_at(x, j) for j in places]) for line, x in [*above, last]]
@@ -159,6 +194,10 @@ def _after_gaps(tail: list[Record]) -> set[int]:
     lines = {line for (_, x), (line, y) in pairwise(tail) if any(y) and not any(x)}
     first_rows = [line for line, cells in tail if any(cells)][1:3]
     return set() if len(first_rows) == 2 and lines.issuperset(first_rows) else lines
+
+
+def _first_cells(sample: list[Record], place: int) -> list[str]:
+    return list(islice(filter(None, (cell_at(cells, place) for _, cells in sample)), 3))
 
 
 def _is_remark(cell: str) -> bool:

@@ -1,6 +1,7 @@
 """Opening a file of any format as a grid of cells."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
@@ -13,6 +14,7 @@ from chalklearn._table_files._text import Source, name_of, open_text
 from chalklearn._table_files._workbook import open_workbook
 
 WORKBOOKS, PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
+_JSON = re.compile(r'\s*+\[?\s*+\{\s*+"[^"]*+"\s*+:')
 
 
 @contextmanager
@@ -36,6 +38,8 @@ def open_grid(source: Source, layout: Layout, expected: Expected) -> Iterator[Gr
                 yield read_arff(source, list(text.lines()))
             elif not is_plain and is_libsvm(text.head):
                 yield read_libsvm(source, list(text.lines()), expected)
+            elif not is_plain and _JSON.match("".join(text.head[:3])):
+                raise ValueError(f"There is no table: {name} is JSON. Save it as CSV.")
             else:
                 sep, rows = text.table_rows(expected)
                 with closing(rows):

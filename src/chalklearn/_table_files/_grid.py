@@ -7,7 +7,7 @@ from itertools import chain
 import pyarrow as pa
 
 from chalklearn._core.alerts import warn
-from chalklearn._table_files._cells import Cells, Record, mask_of
+from chalklearn._table_files._cells import Cells, Record, mask_of, place_names
 from chalklearn._table_files._footer import Footer
 from chalklearn._table_files._header import (
     below_title,
@@ -22,6 +22,7 @@ from chalklearn._table_files._separators import SPACE
 
 _SAMPLE_ROWS, _SAMPLE_CELLS, _FEWEST_SAMPLE_ROWS = 1000, 100_000, 10
 _BATCH_CELLS, _TAIL_ROWS = 200_000, 500
+_MOST_PADDING, _MOST_PADDING_PER_CELL = 10_000_000, 20
 
 
 class Grid:
@@ -90,13 +91,12 @@ class LaidOutGrid(Grid):
         self._footer = (
             Footer(self._header, sample, expected) if layout.skip_footer is None else None
         )
-        if (
-            self._footer and following is None
-        ):  # the notes of a short table must not pass for columns
+        if self._footer and following is None:  # a short table's notes must not pass for columns
             start = sample = self._footer.above(start, 0, bool(sep))
             self._footer = None
         self._name_columns(sample, following)
         self._short, self._repeats, self._may_widen = _Tally(), _Tally(), False
+        self._n_padded = 0
         self._blocks = self._body(chain(start, [following] if following else [], rows))
 
     def cells(self, join: Callable[[Iterator[Cells]], Cells] = Cells.joined) -> Cells:
@@ -115,7 +115,10 @@ class LaidOutGrid(Grid):
             sample = below_title(sample, bool(self.sep), expected)
         if len(sample) <= layout.header:
             problem = "has a header and no rows" if sample else "is empty"
-            raise ValueError(f"There is no table: {self.name} {problem}.")
+            skipped = ", but for the lines that are skipped" * any(
+                (layout.skip_lines, layout.skip_footer)
+            )
+            raise ValueError(f"There is no table: {self.name} {problem}{skipped}.")
         if not layout.header:
             return sample
         (line, self._header), rows = sample[0], sample[1:]
@@ -154,7 +157,8 @@ class LaidOutGrid(Grid):
         for item in rows:
             if isinstance(item, Cells):
                 yield from self._from_records(held)
-                yield self._from_block(item)
+                if len(item):
+                    yield self._from_block(item)
                 n_rows, held = n_rows + len(held) + len(item), []
                 continue
             held.append(item)
@@ -171,7 +175,7 @@ class LaidOutGrid(Grid):
             return
         for line, cells in records:
             if len(cells) < self._width and self.sep:
-                self._short.add(line)
+                self._note_short_rows(line, 1, len(cells))
             elif any(cells[self._width :]) and not self._may_widen:
                 raise self._too_wide(line, len(cells))
         width = max(len(cells) for _, cells in records) if self._may_widen else 0
@@ -179,12 +183,22 @@ class LaidOutGrid(Grid):
         yield placed.with_nulls_for(self._gaps) if self._gaps and self.sep else placed
 
     def _from_block(self, cells: Cells) -> Cells:
-        for j in range(n_columns := cells.table.num_columns, self._width):
-            table = cells.table.append_column(str(j), pa.nulls(len(cells), pa.string()))
+        if (n_columns := cells.table.num_columns) < self._width:
+            self._note_short_rows(cells.lines[0], len(cells), n_columns)
+            lacking = [pa.nulls(len(cells), pa.string())] * (self._width - n_columns)
+            table = pa.table([*cells.table.columns, *lacking], place_names(self._width))
             cells = Cells(table, cells.lines)
-        if n_columns < self._width and len(cells):
-            self._short.add(cells.lines[0], len(cells))
         return self._placed(cells)
+
+    def _note_short_rows(self, line: int, n_rows: int, n_cells: int) -> None:
+        """A small file of short rows under a long header could fill all memory with gaps."""
+        self._short.add(line, n_rows)
+        self._n_padded += n_rows * max(self._width - _MOST_PADDING_PER_CELL * n_cells, 0)
+        if self._n_padded > _MOST_PADDING:
+            raise ValueError(
+                f"Line {line} of {self.name} has {n_cells:,} of the {self._width:,} cells, and too "
+                "many lines are like it for the rest to count as missing. Check the header."
+            )
 
     def _placed(self, cells: Cells) -> Cells:
         """Keep the columns that have names, and the rows that are not the header again."""
@@ -212,13 +226,13 @@ class LaidOutGrid(Grid):
     def _report(self) -> None:
         if self._repeats.count:
             warn(
-                f"Line {self._repeats.first_line} repeats the header. {self._repeats.count} such "
-                "lines are left out."
+                f"Line {self._repeats.first_line} repeats the header. Such lines, "
+                f"{self._repeats.count:,} in all, are left out."
             )
         if self._short.count:
             warn(
-                f"Line {self._short.first_line} has fewer than {len(self.names)} cells. In the "
-                f"{self._short.count:,} such lines, the last cells count as missing."
+                f"Line {self._short.first_line} has fewer than {len(self.names)} cells. In such "
+                f"lines, {self._short.count:,} in all, the last cells count as missing."
             )
 
 

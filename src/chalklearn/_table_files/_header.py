@@ -1,6 +1,7 @@
 """The top of a table: a title, the header, and a row of units."""
 
 import difflib
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -12,6 +13,7 @@ from chalklearn._table_files._options import DASHES, Expected
 from chalklearn._table_files._separators import usual_width
 
 _JUDGED_ROWS, _JUDGED_COLUMNS = 30, 200
+_is_year = re.compile(r"(19|20)\d\d").fullmatch
 
 
 def is_quantity(cell: str) -> bool:
@@ -106,13 +108,20 @@ def warn_if_data(header: list[str], sample: list[Record]) -> None:
         (name, list(filter(None, (cell_at(cells, j) for cells in rows))))
         for j, name in enumerate(header[:_JUDGED_COLUMNS])
     ]
-    over_numbers = (name for name, cells in pairs if cells and all(map(is_number, cells)))
-    if (first := next(over_numbers, None)) is None:
-        is_data = any(cells.count(name) > 1 for name, cells in pairs)
-    else:
-        is_data = is_number(first) and all(map(is_number, over_numbers))
-    if is_data:
+    numeric = []
+    for name, cells in pairs:
+        if cells and all(map(is_number, cells)):
+            if not is_number(name):
+                return
+            numeric.append((name, cells))
+    if not _are_years(numeric) if numeric else any(cells.count(x) > 1 for x, cells in pairs):
         warn("The header looks like a row of data. If it is one, pass --no-header (header=False).")
+
+
+def _are_years(columns: list[tuple[str, list[str]]]) -> bool:
+    """Statistics often have a column for each year. Nothing like a year stands under those."""
+    names = {name for name, cells in columns if _is_year(name) and not any(map(_is_year, cells))}
+    return len(names) == len(columns) > 1
 
 
 def unique_names(headings: Sequence[str]) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 NUMBER, DATE, CATEGORY, TEXT = KINDS = "number", "date", "category", "text"
+DURATION = "duration"  # only a typed file has these
 
 MISSING = frozenset({"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?"})
 DASHES = frozenset({"-", "--", "---", "\u2013", "\u2014"})

@@ -18,6 +18,7 @@ SPACE = " "  # as a separator, any run of white space
 _SEPARATORS = "\t;|,"  # a tie goes to the first, as commas turn up in numbers and in text
 _QUOTED = r'"(?:[^"\\]++|\\"?+|"")*+"'  # R escapes a quotation mark with a backslash
 _SPACED_CELL = re.compile(rf"({_QUOTED})(?!\S)|(\S+)")
+_COMMENT_AFTER_NUMBER = re.compile(r"(?<=[\d.])\s++#\s")
 _MOST_JUDGED_COLUMNS = 100
 
 
@@ -29,7 +30,9 @@ def named_separator(sep: str) -> str:
 
 
 def split_at_spaces(line: str) -> list[str]:
+    """As in NumPy's files, a comment may follow the last number."""
     if '"' not in line:
+        line = _COMMENT_AFTER_NUMBER.split(line, 1)[0] if "#" in line else line
         return line.split(None, MOST_COLUMNS)
     return [
         cell[2] or cell[1][1:-1].replace('\\"', '"').replace('""', '"')
@@ -89,13 +92,13 @@ def _is_spaced(lines: list[str], has_header: bool, expected: Expected, rival: st
     """Words have spaces between them too, so the lines must also look like a table."""
     rows = list(map(split_at_spaces, lines))
     width = usual_width(rows)[0]
-    fitting = [i for i, row in enumerate(rows) if len(row) == width]
-    if width < 2 or not fitting:
+    if width < 2:
         return False
+    fitting = [i for i, row in enumerate(rows) if len(row) == width]
     first, last = fitting[0], fitting[-1]
-    is_named = has_header and not any(map(is_number, rows[first]))
-    top = first - (has_header and not is_named and first > 0)  # the header may be a cell short
-    body = fitting[is_named:] if top < first or is_named else fitting[has_header:]
+    # R's header is a cell short, so it stands above the first line that fits.
+    top = first - (has_header and first > 0 and any(map(is_number, rows[first])))
+    body = fitting[has_header and top == first :]
     if rival and not _beats(rival, lines[top : last + 1]):
         return False
     if has_header and _is_all_quoted(lines[top]):
@@ -104,22 +107,17 @@ def _is_spaced(lines: list[str], has_header: bool, expected: Expected, rival: st
         return False
     columns = list(zip(*(rows[i][:_MOST_JUDGED_COLUMNS] for i in body), strict=True))
     n_numeric = sum(_is_numeric(column, expected) for column in columns)
-    is_ragged = all(
-        is_number(cell) for row in rows[first + 1 :] for cell in row[:_MOST_JUDGED_COLUMNS]
-    )
-    if (
-        n_numeric
-        and n_numeric == len(columns)
-        and (is_ragged or 2 * len(fitting) > last - first + 1)
-    ):
+    share_fitting = len(fitting) / (last - first + 1)
+    if n_numeric == len(columns) > 0 and (share_fitting > 0.5 or _are_numbers(rows[first + 1 :])):
         return True
-    is_even = len(fitting) >= 0.9 * (last - first + 1) and 2 * len(fitting) > len(rows)
-    if not is_even or expected.may_be_sentences:
+    if share_fitting < 0.9 or 2 * len(fitting) <= len(rows) or expected.may_be_sentences:
         return False
-    if 2 * n_numeric > len(columns):
-        return True
-    repeat = len(body) > 4 and all(2 * len(set(column)) <= len(column) for column in columns)
-    return top == first and (n_numeric > 0 or (width > 2 and repeat))
+    are_labels = width > 2 and len(body) > 4 and all(2 * len(set(x)) <= len(x) for x in columns)
+    return 2 * n_numeric > len(columns) or (top == first and (n_numeric > 0 or are_labels))
+
+
+def _are_numbers(rows: list[list[str]]) -> bool:
+    return all(is_number(cell) for row in rows for cell in row[:_MOST_JUDGED_COLUMNS])
 
 
 def _is_all_quoted(line: str) -> bool:

@@ -164,9 +164,10 @@ class Typist:
                 remedy = f"Correct it, or set {_OPTIONS[kind]}"
             elif not is_unread[row]:
                 remedy = f"No {_OPTIONS[kind]} suits every row. {remedy}"
-        if len(is_stray) - row <= _LAST_ROWS < 2 * len(is_stray) and not self._grid.is_typed:
+        if len(is_stray) - row <= min(_LAST_ROWS, row) and not self._grid.is_typed:
             remedy += ". If it is in a note under the table, set --skip-footer (skip_footer=)"
-        raise ValueError(f"{column.place(row)} is not a {kind} like the rest. {remedy}.")
+        like = "in a known format" if (is_stray == is_filled).all() else "like the rest"
+        raise ValueError(f"{column.place(row)} is not a {kind} {like}. {remedy}.")
 
 
 def _are_whole(values: Array) -> bool:
