@@ -64,3 +64,11 @@ def hears_ctrl_c():
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield
     signal.signal(signal.SIGINT, before)
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """Give a file of a few hundred lines a head, a tail and many blocks for Arrow between them."""
+    monkeypatch.setattr("chalklearn._table_files._text._FIRST_BLOCK_CHARACTERS", 64)
+    for name, size in ("BLOCK_CHARACTERS", 200), ("TAIL_CHARACTERS", 100), ("HEAD_LINES", 20):
+        monkeypatch.setattr(f"chalklearn._table_files._delimited.{name}", size)

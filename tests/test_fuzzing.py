@@ -62,7 +62,23 @@ def zipped(parts):
     return file.getvalue()
 
 
+ARFF = b"""% trees
+@relation trees
+@attribute name {ash, 'red oak'}
+@attribute size real
+@attribute day date "yyyy-MM-dd"
+@data
+ash,1.5,2024-01-31
+'red oak',?,2024-02-01
+"""
 SOUND_FILES = {
+    ".arff": lambda: ARFF,
+    ".libsvm": lambda: b"+1 1:0.5 3:2\n-1 2:1e-3 # a remark\n1 1:7\n",
+    ".data": lambda: b'# size n name\n 1.5  ?  "red oak"\n-2e3  4  elm\n 7  NaN  yew\n# end\n',
+    ".txt": lambda: (
+        "Trees\n\nname;2023;2024\n;m;m\nash;1,5;2\nelm;-;3\nΣ;1,5;5\n\n*: est.\n".encode()
+    ),
+    ".long.csv": lambda: b"n,size,day,name\n" + b'12,1.5,2024-01-31,"a, b"\n' * 60,
     ".csv": lambda: TABLE,
     ".tsv": lambda: TABLE,
     ".csv.gz": lambda: gzip.compress(TABLE, mtime=0),
@@ -81,10 +97,12 @@ def check_read_or_refused(path, content):
         assert not isinstance(error, UnicodeError), content  # noqa: PT017
     else:
         assert frame.columns.is_unique, content
-        assert not np.isinf(frame.select_dtypes("number")).any(axis=None), content
+        if path.suffix not in (".parquet", ".arff", ".libsvm"):  # a typed infinity stays one
+            assert not np.isinf(frame.select_dtypes("floating")).any(axis=None), content
 
 
 @pytest.mark.parametrize("suffix", SOUND_FILES)
+@pytest.mark.usefixtures("small_blocks")
 @pytest.mark.long
 def test_a_mangled_table_is_read_or_refused(suffix, tmp_path):
     rng, sound = random.Random(suffix), SOUND_FILES[suffix]()

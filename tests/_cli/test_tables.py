@@ -6,12 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import chalklearn
 from chalklearn import datasets
 from chalklearn._cli.tables import _MODELS
 from chalklearn._tasks.candidates import _ENTRIES
+from chalklearn._tasks.prediction import Inputs
 from chalklearn.linear_model import Ridge
 from chalklearn.naive_bayes import MixedNB, MultinomialNB
 from chalklearn.pipeline import make_pipeline
@@ -145,16 +147,22 @@ def test_predict_takes_a_model_that_was_saved_from_python(run, model, columns):
 
 @pytest.mark.long
 def test_predict_needs_no_more_memory_for_more_rows(run, monkeypatch):
+    """Python's allocations are traced, and those of Arrow's parser are sampled at each chunk."""
     monkeypatch.setattr("chalklearn._tasks.prediction.CHUNK_CELLS", 8000)
+    monkeypatch.setattr("chalklearn._table_files._delimited.BLOCK_CHARACTERS", 2**14)
+    monkeypatch.setattr("chalklearn._table_files._threads._MOST_THREADS", 1)
     run(FIT)
-    peaks = []
-    for copies in 1, 8, 32:
+    peaks, held, inputs_of = [], [], Inputs.of
+    measure = pa.system_memory_pool().bytes_allocated
+    monkeypatch.setattr(Inputs, "of", lambda *x: held.append(measure()) or inputs_of(*x))
+    for copies in 1, 16, 64:
         pd.concat([PENGUINS] * copies).to_csv("many.csv", index=False)
+        held[:] = [measure()]
         tracemalloc.start()
         run("predict model many.csv --out answers.csv")
-        peaks.append(tracemalloc.get_traced_memory()[1])
+        peaks.append(tracemalloc.get_traced_memory()[1] + max(held) - held[0])
         tracemalloc.stop()
-    assert len(pd.read_csv("answers.csv")) == 32 * 344
+    assert len(pd.read_csv("answers.csv")) == 64 * 344
     assert peaks[2] < 1.3 * peaks[1]
 
 

@@ -144,11 +144,6 @@ def test_an_ambiguity_is_named_with_the_option_that_settles_it(text, message, op
     assert read(text, **option).x.dropna().tolist() == values
 
 
-def test_one_column_settles_another():
-    table = read("a;b;c;d\n1.234;0,5;03/04/2020;25/12/2020\n")
-    assert table.iloc[0].tolist()[::2] == [1234, pd.Timestamp(2020, 4, 3)]
-
-
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from chalklearn._core.types import Array
@@ -88,10 +89,12 @@ def examine(
 ) -> Examined:
     """`kind` is the one that was asked for, if any."""
     column, own_missing = Examined(name, lines), conventions.own_missing
+    if conventions.is_legacy and pa.types.is_duration(cells.type):
+        cells = cells.cast(pa.int64())  # a count of the file's own unit
     is_labelled = kind in (CATEGORY, TEXT)
     if not is_labelled and is_typed_as(cells.type, kind):
         cells = nulled(cells, is_among(as_text(cells), own_missing)) if own_missing else cells
-        column.values = typed_values(cells, kind, conventions.is_legacy)
+        column.values = typed_values(cells, kind)
         return column
     text, is_mixed = as_text(cells), cells.type == WORKBOOK_CELL
     if not (is_labelled or own_missing or is_mixed) and _read_plain(column, text, kind):

@@ -12,7 +12,7 @@ import pyarrow as pa
 from chalklearn._table_files._cells import MOST_COLUMNS
 from chalklearn._table_files._dates import looks_like_date
 from chalklearn._table_files._numbers import common_unit, is_number
-from chalklearn._table_files._options import Expected
+from chalklearn._table_files._options import MISSING, Expected
 
 SPACE = " "  # as a separator, any run of white space
 _SEPARATORS = "\t;|,"  # a tie goes to the first, as commas turn up in numbers and in text
@@ -151,4 +151,5 @@ def _beats(rival: str, lines: list[str]) -> bool:
 
 def _is_several_numbers(cell: str) -> bool:
     parts = cell.split()[:_MOST_JUDGED_COLUMNS]
-    return len(parts) > 1 and all(map(is_number, parts)) and not is_number(cell.strip())
+    are_numbers = all(is_number(part) or part in MISSING for part in parts)
+    return len(parts) > 1 and are_numbers and not is_number(cell.strip())

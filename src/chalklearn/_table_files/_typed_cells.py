@@ -17,11 +17,9 @@ def is_typed_as(cell: pa.DataType, kind: str | None) -> bool:
     return kind is None or (kind == DATE) == (pa.types.is_timestamp(cell) or pa.types.is_date(cell))
 
 
-def typed_values(cells: Column, kind: str | None, is_legacy: bool) -> Any:
+def typed_values(cells: Column, kind: str | None) -> Any:
     if pa.types.is_decimal(cells.type):  # a direct cast is not always the nearest float
         return cells.cast(pa.string()).cast(pa.float64()).to_numpy(False)
-    if pa.types.is_duration(cells.type) and kind == NUMBER and is_legacy:
-        cells = cells.cast(pa.int64())
     if pa.types.is_integer(cells.type):
         return _integers(cells)
     values = np.require(cells.to_numpy(False), requirements="W")
