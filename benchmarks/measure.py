@@ -121,6 +121,8 @@ def _finish() -> str:
 
 def _reset_peak_memory() -> int | None:
     """Return the resident bytes, having made them the high-water mark. This needs Linux."""
+    if "pyarrow" in sys.modules:  # its allocator, too, keeps what the last run freed
+        sys.modules["pyarrow"].default_memory_pool().release_unused()
     with suppress(OSError, AttributeError, TypeError):
         ctypes.CDLL(None).malloc_trim(0)
         Path("/proc/self/clear_refs").write_text("5")

@@ -20,6 +20,7 @@ FAMILIES = [
     "ensemble",
     "small_calls",
     "scaling",
+    "table_files",
     "command_line",
     "distributed",
 ]

@@ -45,10 +45,14 @@ def _fitting(load: Any, target: str) -> Workload:
 
 
 def _predicting(n_copies: int) -> Workload:
-    def prepare(file: Path) -> Any:
+    def write_rows(file: Path) -> Any:
         folder = tempfile.TemporaryDirectory()
         header, _, rows = file.read_text().partition("\n")
         Path(folder.name, "rows").write_text(f"{header}\n{rows * n_copies}")
+        return folder
+
+    def prepare(file: Path) -> Any:
+        folder = write_rows(file)
         _run("fit", file, "--target", "species", "--model", "logistic", "--out", f"{folder.name}/m")
         return folder
 
@@ -60,7 +64,17 @@ def _predicting(n_copies: int) -> Workload:
     def quality(_: Any, out: Path) -> str:
         return f"{len(out.read_bytes().splitlines()) - 1:,} rows written"
 
-    return Workload(_penguins, {OURS: Contender(predict, quality, prepare=prepare)})
+    def copy(folder: Any) -> Path:
+        import pandas as pd
+
+        pd.read_csv(Path(folder.name, "rows")).to_csv(out := Path(folder.name, "out"), index=False)
+        return out
+
+    contenders = {
+        OURS: Contender(predict, quality, prepare=prepare),
+        "pandas, read and write only": Contender(copy, quality, "pandas", write_rows),
+    }
+    return Workload(_penguins, contenders)
 
 
 WORKLOADS = {

@@ -88,6 +88,12 @@ def test_a_column_may_prove_unclean_far_down(tmp_path):
         read_table(path)
 
 
+@pytest.mark.parametrize("code", ["038", "12345678901234567"])
+def test_a_code_far_down_among_decimals_keeps_its_digits(tmp_path, code):
+    (path := tmp_path / "t.csv").write_text(counting(300, {200: f"200,{code},2020-01-31"}))
+    assert read_table(path).x[199:201].tolist() == ["199.5", code]
+
+
 def test_a_stated_kind_holds_for_a_clean_column(tmp_path):
     (path := tmp_path / "t.csv").write_text(counting(300))
     assert read_table(path, kinds={"x": "text"}).x.tolist() == [f"{i}.5" for i in range(300)]

@@ -18,11 +18,12 @@ from chalklearn._table_files._cells import (
     place_names,
     trimmed,
 )
-from chalklearn._table_files._numbers import has_codes
+from chalklearn._table_files._numbers import has_codes, matches
 from chalklearn._table_files._separators import SPACE
 from chalklearn._table_files._text import MOST_LINE_CHARACTERS
 
-_QUOTE, _LF, _CR, _BLANK, _TAB = b'"\n\r \t'
+_QUOTE, _LF, _CR, _BLANK, _TAB, _ZERO = b'"\n\r \t0'
+_LEAST_SERIAL = 1e15
 # Arrow's own pool claims huge pages, which can double the time of a process's first read.
 _POOL = pa.system_memory_pool()
 
@@ -64,7 +65,9 @@ class BlockParser(NamedTuple):
         if (columns := self._columns(data, has_quotes)) is None:
             return None
         texts = {j: column for j, column in enumerate(columns) if column.type == pa.string()}
-        if any(map(_has_long_cell, texts.values())):
+        if any(map(_has_long_cell, texts.values())) or _may_have_lost_codes(
+            data, self.sep, columns
+        ):
             return None
         starts = np.arange(len(columns[0]) + 1)  # how many lines lie before each row, and the end
         if has_quotes:
@@ -115,6 +118,22 @@ def _as_integers(text: Column) -> Column:
         return pc.cast(text, pa.int64(), memory_pool=_POOL)
     except pa.ArrowInvalid:
         return text
+
+
+def _may_have_lost_codes(block: pa.Buffer, sep: str, columns: list[Column]) -> bool:
+    """Among decimals, the parser turns a code like 038 or a long serial into a whole number."""
+    floats = (x.to_numpy(False) for x in columns if x.type == pa.float64())
+    if not (wholes := [x[is_whole] for x in floats if (is_whole := x == np.rint(x)).any()]):
+        return False
+    if any(np.abs(x).max() >= _LEAST_SERIAL for x in wholes):
+        return True
+    data = np.frombuffer(block, np.uint8)
+    is_start = data[:-2] == _ZERO
+    is_start[1:] &= (data[:-3] <= _QUOTE) | (data[:-3] == ord(sep))
+    starts = np.flatnonzero(is_start)
+    n_codes = np.count_nonzero((data[starts + 1] - _ZERO < 10) & (data[starts + 2] - _ZERO < 10))
+    texts = (x for x in columns if x.type == pa.string())
+    return bool(n_codes) and n_codes > sum(matches(x, r"0\d\d.*").sum() for x in texts)
 
 
 def _with_single_spaces(data: Array, has_quotes: bool) -> Array:
