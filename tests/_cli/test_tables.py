@@ -147,13 +147,13 @@ def test_predict_takes_a_model_that_was_saved_from_python(run, model, columns):
 
 @pytest.mark.long
 def test_predict_needs_no_more_memory_for_more_rows(run, monkeypatch):
-    """Python's allocations are traced, and those of Arrow's parser are sampled at each chunk."""
+    """Python's allocations are traced, and Arrow's are sampled at each chunk."""
     monkeypatch.setattr("chalklearn._tasks.prediction.CHUNK_CELLS", 8000)
     monkeypatch.setattr("chalklearn._table_files._delimited.BLOCK_CHARACTERS", 2**14)
     monkeypatch.setattr("chalklearn._table_files._threads._MOST_THREADS", 1)
     run(FIT)
     peaks, held, inputs_of = [], [], Inputs.of
-    measure = pa.system_memory_pool().bytes_allocated
+    measure = pa.total_allocated_bytes
     monkeypatch.setattr(Inputs, "of", lambda *x: held.append(measure()) or inputs_of(*x))
     for copies in 1, 16, 64:
         pd.concat([PENGUINS] * copies).to_csv("many.csv", index=False)

@@ -17,6 +17,7 @@ COLUMNS = {
     "count": lambda rng: rng.randrange(-50, 1000),
     "size": lambda rng: round(rng.gauss(0, 10), 2),
     "day": lambda rng: f"2020-01-{rng.randrange(10, 29)}",
+    "zip": lambda rng: rng.choice(["01234", "012012", "room 012", "98765"]),
     "label": lambda rng: rng.choice(["ash", "elm", "maïs"]),
     "note": lambda rng: rng.choice(["two words", 'say "hi"', "a,b;c", "two\nlines", "plain"]),
 }
@@ -37,7 +38,7 @@ def outcome(source):
 def random_file(rng):
     names = ["count", *rng.sample(list(COLUMNS)[1:], rng.randrange(1, 5))]
     sep, ending = rng.choice(",;\t| "), rng.choice(["\n", "\r\n"])
-    names = [name for name in names if name != "note" or sep != " "]
+    names = [name for name in names if name not in ("note", "zip") or sep != " "]
     rows = [[COLUMNS[name](rng) for name in names] for _ in range(rng.randrange(100, 200))]
     for _ in range(rng.choice([0, 1, 3])):
         rng.choice(rows)[rng.randrange(len(names))] = rng.choice(ODD_CELLS)
@@ -92,6 +93,11 @@ def test_a_column_may_prove_unclean_far_down(tmp_path):
 def test_a_code_far_down_among_decimals_keeps_its_digits(tmp_path, code):
     (path := tmp_path / "t.csv").write_text(counting(300, {200: f"200,{code},2020-01-31"}))
     assert read_table(path).x[199:201].tolist() == ["199.5", code]
+
+
+def test_fractions_may_start_far_down(tmp_path):
+    (path := tmp_path / "t.csv").write_text(counting(300, {200: "0.25,200.5,2020-01-31"}))
+    assert read_table(path).n[199:202].tolist() == [199, 0.25, 201]
 
 
 def test_a_stated_kind_holds_for_a_clean_column(tmp_path):

@@ -18,14 +18,11 @@ from chalklearn._table_files._cells import (
     place_names,
     trimmed,
 )
-from chalklearn._table_files._numbers import has_codes, matches
+from chalklearn._table_files._codes import may_have_lost_codes
 from chalklearn._table_files._separators import SPACE
 from chalklearn._table_files._text import MOST_LINE_CHARACTERS
 
-_QUOTE, _LF, _CR, _BLANK, _TAB, _ZERO = b'"\n\r \t0'
-_LEAST_SERIAL = 1e15
-# Arrow's own pool claims huge pages, which can double the time of a process's first read.
-_POOL = pa.system_memory_pool()
+_QUOTE, _LF, _CR, _BLANK, _TAB = b'"\n\r \t'
 
 
 class Parsed(NamedTuple):
@@ -52,6 +49,9 @@ class BlockParser(NamedTuple):
             squeezed = _with_single_spaces(np.frombuffer(data, np.uint8), has_quotes)
             data = _arrow_bytes(squeezed.tobytes(), pa.binary())
         parsed = self._parsed(data, has_quotes)
+        if parsed is None and pa.int64() in self.types.values():  # fractions may start far down
+            others = {j: kind for j, kind in self.types.items() if kind != pa.int64()}
+            parsed = self._replace(types=others)._parsed(data, has_quotes)
         if (self.gaps or self.types) and (parsed is None or len(parsed.cells) < parsed.n_rows):
             # A cell is not of its type, or a row of NA looks like an empty one.
             return self._replace(gaps=(), types={})._parsed(data, has_quotes)
@@ -65,9 +65,7 @@ class BlockParser(NamedTuple):
         if (columns := self._columns(data, has_quotes)) is None:
             return None
         texts = {j: column for j, column in enumerate(columns) if column.type == pa.string()}
-        if any(map(_has_long_cell, texts.values())) or _may_have_lost_codes(
-            data, self.sep, columns
-        ):
+        if any(map(_has_long_cell, texts.values())) or may_have_lost_codes(data, self.sep, columns):
             return None
         starts = np.arange(len(columns[0]) + 1)  # how many lines lie before each row, and the end
         if has_quotes:
@@ -80,15 +78,13 @@ class BlockParser(NamedTuple):
             if seldom_quotes and starts[-1] >= len(starts):
                 return None
         for j, text in texts.items():
-            text = trimmed(text) if _may_be_padded(text) else text
-            columns[j] = _as_integers(text) if j in self.types else text
+            columns[j] = trimmed(text) if _may_be_padded(text) else text
         cells = Cells(pa.Table.from_arrays(columns, place_names(self.width)), starts[:-1])
         return Parsed(cells.without(cells.rows_equal_to([])), len(cells), int(starts[-1]))
 
     def _columns(self, data: pa.Buffer, has_quotes: bool) -> list[Column] | None:
-        """Integers are left as text, since the parser would drop a code's leading zeros."""
         names = place_names(self.width)
-        types = {names[j]: kind for j, kind in self.types.items() if kind != pa.int64()}
+        types = {names[j]: kind for j, kind in self.types.items()}
         reading = csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names)
         parsing = csv.ParseOptions(
             delimiter=self.sep, quote_char=has_quotes and '"', ignore_empty_lines=False
@@ -100,7 +96,7 @@ class BlockParser(NamedTuple):
             strings_can_be_null=True,
         )
         try:
-            table = csv.read_csv(data, reading, parsing, conversion, _POOL)
+            table = csv.read_csv(data, reading, parsing, conversion)
         except pa.ArrowInvalid:
             return None
         return [x.chunk(0) if x.num_chunks == 1 else x.combine_chunks() for x in table.columns]
@@ -108,32 +104,7 @@ class BlockParser(NamedTuple):
 
 def _arrow_bytes(content: str | bytes, kind: pa.DataType) -> pa.Buffer:
     """The copy is Arrow's own, so that none of its threads has to take the GIL to free it."""
-    return pa.scalar(content, kind, memory_pool=_POOL).as_buffer()
-
-
-def _as_integers(text: Column) -> Column:
-    if bytes_of(text).max(initial=0) > ord("9") or has_codes(text):  # the cast takes 0x1F too
-        return text
-    try:
-        return pc.cast(text, pa.int64(), memory_pool=_POOL)
-    except pa.ArrowInvalid:
-        return text
-
-
-def _may_have_lost_codes(block: pa.Buffer, sep: str, columns: list[Column]) -> bool:
-    """Among decimals, the parser turns a code like 038 or a long serial into a whole number."""
-    floats = (x.to_numpy(False) for x in columns if x.type == pa.float64())
-    if not (wholes := [x[is_whole] for x in floats if (is_whole := x == np.rint(x)).any()]):
-        return False
-    if any(np.abs(x).max() >= _LEAST_SERIAL for x in wholes):
-        return True
-    data = np.frombuffer(block, np.uint8)
-    is_start = data[:-2] == _ZERO
-    is_start[1:] &= (data[:-3] <= _QUOTE) | (data[:-3] == ord(sep))
-    starts = np.flatnonzero(is_start)
-    n_codes = np.count_nonzero((data[starts + 1] - _ZERO < 10) & (data[starts + 2] - _ZERO < 10))
-    texts = (x for x in columns if x.type == pa.string())
-    return bool(n_codes) and n_codes > sum(matches(x, r"0\d\d.*").sum() for x in texts)
+    return pa.scalar(content, kind).as_buffer()
 
 
 def _with_single_spaces(data: Array, has_quotes: bool) -> Array:

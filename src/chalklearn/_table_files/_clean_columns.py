@@ -12,8 +12,9 @@ import pyarrow as pa
 
 from chalklearn._core.types import Array
 from chalklearn._table_files._cells import Cells, Column, chunks_of, is_among, nulled
+from chalklearn._table_files._codes import has_codes
 from chalklearn._table_files._dates import iso_date_readings
-from chalklearn._table_files._numbers import Readings, has_codes, is_number, plain_number_readings
+from chalklearn._table_files._numbers import Readings, is_number, plain_number_readings
 from chalklearn._table_files._threads import map_ahead
 
 

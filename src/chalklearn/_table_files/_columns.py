@@ -18,6 +18,7 @@ from chalklearn._table_files._cells import (
     mask_of,
     nulled,
 )
+from chalklearn._table_files._codes import has_codes
 from chalklearn._table_files._dates import (
     date_readings,
     iso_date_readings,
@@ -41,7 +42,6 @@ from chalklearn._table_files._numbers import (
     Readings,
     are_numbers,
     common_unit,
-    has_codes,
     number_readings,
     plain_number_readings,
     without_unit,

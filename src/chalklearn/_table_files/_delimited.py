@@ -39,7 +39,7 @@ from chalklearn._table_files._threads import map_ahead
 Rows: TypeAlias = Generator[Record | Cells, None, None]
 _Blocks: TypeAlias = Generator[tuple[str, Parsed | None], None, None]
 
-BLOCK_CHARACTERS, TAIL_CHARACTERS = 2**22, 2**13
+BLOCK_CHARACTERS, TAIL_CHARACTERS = 2**21, 2**13
 HEAD_LINES, _HEAD_CHARACTERS, _FEWEST_HEAD_LINES = 200, 2**19, 10
 _JUDGED_ROWS, _FEWEST_CONVERTED_ROWS = 50, 5000
 _COLUMNS_PER_BLOCK = 1000  # a wider table has larger blocks, so that they still have many rows

@@ -21,7 +21,6 @@ from chalklearn._table_files._cells import (
     distinct,
     mask_of,
     nulled,
-    offsets_of,
     spread,
 )
 
@@ -144,21 +143,6 @@ def _may_hold(text: Column, mark: str) -> bool:
 def are_integers(text: Column) -> bool:
     """Return whether cells, all of which are numbers, are written with nothing but digits."""
     return bool(pc.all(pc.utf8_is_decimal(pc.utf8_ltrim(text, "-"))).as_py())
-
-
-def has_codes(text: Column) -> bool:
-    """A float would lose a leading zero, or the last digits of a long serial number."""
-    return any(map(_has_codes, chunks_of(text)))
-
-
-def _has_codes(text: pa.StringArray) -> bool:
-    data = bytes_of(text)
-    if not len(data) or np.count_nonzero(data == ord(".")) == len(text) - text.null_count:
-        return False
-    offsets = offsets_of(text)
-    lengths, firsts = np.diff(offsets), data.take(offsets[:-1] - offsets[0], mode="clip")
-    is_suspect = ((firsts == ord("0")) & (lengths > 2)) | (lengths > 15)
-    return bool(is_suspect.any() and pc.any(pc.ascii_is_decimal(text.filter(is_suspect))).as_py())
 
 
 def common_unit(text: Column) -> str:

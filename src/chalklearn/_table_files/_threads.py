@@ -25,7 +25,7 @@ def map_ahead(
     with ThreadPoolExecutor(n_threads, thread_name_prefix="chalklearn-tables") as pool:
         for item in items:
             started.append(pool.submit(function, item))
-            if len(started) > 2 * n_threads:
+            if len(started) > n_threads:
                 yield started.popleft().result()
         while started:
             yield started.popleft().result()

@@ -1,0 +1,58 @@
+"""Digits that a number would spoil, such as a postcode's or a long serial number's."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from chalklearn._core.types import Array
+from chalklearn._table_files._cells import Column, bytes_of, chunks_of, offsets_of
+
+_MOST_DIGITS, _SLICE = 15, 2**18
+_QUOTE, _ZERO = b'"0'
+_IS_SECOND, _IS_THIRD = (
+    np.isin(np.arange(256), list(b"0123456789" + more)) for more in (b"xX", b"abcdefABCDEF")
+)
+
+
+def has_codes(text: Column) -> bool:
+    """A float would lose a leading zero, or the last digits of a long serial number."""
+    return any(map(_has_codes, chunks_of(text)))
+
+
+def _has_codes(text: pa.StringArray) -> bool:
+    data = bytes_of(text)
+    if not len(data) or np.count_nonzero(data == ord(".")) == len(text) - text.null_count:
+        return False
+    offsets = offsets_of(text)
+    lengths, firsts = np.diff(offsets), data.take(offsets[:-1] - offsets[0], mode="clip")
+    is_suspect = ((firsts == _ZERO) & (lengths > 2)) | (lengths > _MOST_DIGITS)
+    return bool(is_suspect.any() and pc.any(pc.ascii_is_decimal(text.filter(is_suspect))).as_py())
+
+
+def may_have_lost_codes(block: pa.Buffer, sep: str, columns: list[Column]) -> bool:
+    """Judge the columns that the parser made of a block. It reads 038 and 0x1F as numbers."""
+    numbers = [x for x in columns if x.type in (pa.int64(), pa.float64())]
+    values = (np.frombuffer(x.buffers()[1], x.type.to_pandas_dtype(), len(x)) for x in numbers)
+    if any(x.max() >= 10**_MOST_DIGITS for x in values):
+        return True
+    n_codes = _n_leading_zeros(np.frombuffer(block, np.uint8), ord(sep)) if numbers else 0
+    texts = (x for x in columns if x.type == pa.string())
+    return n_codes > 0 and n_codes > sum(_n_leading_zeros(_as_lines(x), ord(sep)) for x in texts)
+
+
+def _as_lines(text: Column) -> Array:
+    return bytes_of(pc.binary_join_element_wise(text, "", "\n"))
+
+
+def _n_leading_zeros(data: Array, sep: int) -> int:
+    """Count the cells that begin like 038 or 0x1, in slices that fit the cache."""
+    found = [np.flatnonzero(data[:1] == _ZERO)]
+    for start in range(1, len(data), _SLICE):
+        part = data[start - 1 : start + _SLICE]
+        is_start = part[:-1] <= _QUOTE  # after a line end, white space or a quotation mark
+        is_start |= part[:-1] == sep
+        is_start &= part[1:] == _ZERO
+        found.append(start + np.flatnonzero(is_start))
+    zeros = np.concatenate(found)
+    second, third = (data.take(zeros + offset, mode="clip") for offset in (1, 2))
+    return int(np.count_nonzero(_IS_SECOND.take(second) & _IS_THIRD.take(third)))
