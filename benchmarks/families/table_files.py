@@ -16,8 +16,7 @@ _N_ROWS = 1_000_000
 
 
 def _numbers(_: Path | None) -> pd.DataFrame:
-    X = np.random.default_rng(0).normal(size=(_N_ROWS, 10))
-    return pd.DataFrame(X.round(4)).add_prefix("x")
+    return pd.DataFrame(np.random.default_rng(0).normal(size=(_N_ROWS, 10))).add_prefix("x")
 
 
 def _mixed(_: Path | None) -> pd.DataFrame:
@@ -74,7 +73,8 @@ def _reading(load: Callable[[Path | None], pd.DataFrame], dates: tuple[str, ...]
 
 
 WORKLOADS = {
-    "10 columns of numbers": _reading(_numbers),
+    "10 columns of numbers, to 4 decimals": _reading(lambda data: _numbers(data).round(4)),
+    "The same, to 17 digits": _reading(_numbers),
     "10 mixed columns": _reading(_mixed, ("day",)),
     "1,032,000 penguins": _reading(_penguins),
 }

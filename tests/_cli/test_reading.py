@@ -119,9 +119,28 @@ def test_rules_from_a_one_hot_table(run, present, absent, file):
     assert rules(run, file)["found"] == 2
 
 
+def test_a_one_hot_table_may_have_a_title_and_totals(run):
+    table = ONE_HOT.astype(int).rename("bill {}".format)
+    table.to_csv("clean.csv")
+    Path("t.csv").write_text(f"Sales\n\n{table.to_csv()}Total,3,4,2\n")
+    assert rules(run, "t.csv") == rules(run, "clean.csv")
+    Path("t.csv").write_text("drinks,drinks,food\n" + ONE_HOT.to_csv(index=False))
+    assert "If the table is one-hot" in run("rules t.csv").stderr
+    assert rules(run, "t.csv --skip-lines 1") == rules(run, "clean.csv")
+
+
+def test_a_typed_infinity_is_named(run):
+    pd.DataFrame({"x": [1, np.inf, 3], "n": [1, 2, 4]}).to_parquet("t.parquet")
+    assert "Line 2, column 'x': 'inf'" in run("describe t.parquet", status=1).stderr
+    described = json.loads(run("describe t.parquet --missing inf --json").stdout)
+    assert described["columns"][0]["missing"] == 1
+
+
 def test_a_one_hot_tables_other_columns_are_reported(run):
     ONE_HOT.assign(shopper=list("abcde")).to_csv("t.csv", index=False)
     assert "without the columns ['shopper']" in run("rules t.csv").stderr
+    ONE_HOT.assign(shopper=list("abcde")).to_csv("t.csv", index=False, header=False)
+    assert rules(run, "t.csv --no-header")["baskets"] == len(BASKETS)
 
 
 def test_a_warning_shows_the_double_space_that_it_reports(run):

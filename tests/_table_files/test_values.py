@@ -97,6 +97,10 @@ def test_a_failed_formula_is_missing_with_a_warning(error, cells):
     assert values.dropna().tolist() == column(*cells).tolist()
 
 
+def test_a_dash_among_codes_is_a_label():
+    assert column("00123", "-", "45678").tolist() == ["00123", "-", "45678"]
+
+
 def test_a_quoted_comma_does_not_rescale_its_neighbour():
     with pytest.warns(UserWarning, match=r"is read as 2\.125"):
         assert read('tags,x\n"1,2",2.125\n"3,4",3.250\n').x.tolist() == [2.125, 3.25]

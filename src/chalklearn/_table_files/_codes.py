@@ -32,12 +32,17 @@ def _has_codes(text: pa.StringArray) -> bool:
 def may_have_lost_codes(block: pa.Buffer, sep: str, columns: list[Column]) -> bool:
     """Judge the columns that the parser made of a block. It reads 038 and 0x1F as numbers."""
     numbers = [x for x in columns if x.type in (pa.int64(), pa.float64())]
-    values = (np.frombuffer(x.buffers()[1], x.type.to_pandas_dtype(), len(x)) for x in numbers)
+    values = [np.frombuffer(x.buffers()[1], x.type.to_pandas_dtype(), len(x)) for x in numbers]
+    if not any(x.dtype.kind == "i" or (x == np.rint(x)).any() for x in values):
+        return False
     if any(x.max() >= 10**_MOST_DIGITS for x in values):
         return True
-    n_codes = _n_leading_zeros(np.frombuffer(block, np.uint8), ord(sep)) if numbers else 0
-    texts = (x for x in columns if x.type == pa.string())
-    return n_codes > 0 and n_codes > sum(_n_leading_zeros(_as_lines(x), ord(sep)) for x in texts)
+    n_left = _n_leading_zeros(np.frombuffer(block, np.uint8), ord(sep))
+    texts = [x for x in columns if x.type == pa.string()] if n_left else []
+    for text in sorted(texts, key=has_codes, reverse=True):  # these may account for them all
+        if n_left > 0:
+            n_left -= _n_leading_zeros(_as_lines(text), ord(sep))
+    return n_left > 0
 
 
 def _as_lines(text: Column) -> Array:

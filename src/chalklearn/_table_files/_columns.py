@@ -97,13 +97,13 @@ def examine(
         column.values = typed_values(cells, kind)
         return column
     text, is_mixed = as_text(cells), cells.type == WORKBOOK_CELL
-    if not (is_labelled or own_missing or is_mixed) and _read_plain(column, text, kind):
+    if not (is_labelled or own_missing or is_mixed) and _read_plain(column, text, text, kind):
         return column
     labels, quantities = _without_gaps(column, text, kind, conventions)
     has_only_dashes = len(text) == quantities.null_count > labels.null_count
     if is_labelled or (kind is None and has_only_dashes):
         return _as_labels(column, labels, kind, conventions.case)
-    if not is_mixed and quantities is not text and _read_plain(column, quantities, kind):
+    if not is_mixed and quantities is not text and _read_plain(column, labels, quantities, kind):
         return column
     quantities = _without_unit(column, quantities, kind)
     written = nulled(quantities, are_typed(cells)) if is_mixed else quantities
@@ -121,11 +121,15 @@ def examine(
     return column
 
 
-def _read_plain(column: Examined, text: Column, kind: str | None) -> bool:
-    """Most columns are written as a program writes them, and need no pattern."""
+def _read_plain(column: Examined, labels: Column, text: Column, kind: str | None) -> bool:
+    """Most columns are written as a program writes them, and need no pattern.
+
+    `text` has the cells as quantities, and `labels` has them with any dashes too.
+    """
     if kind != DATE and (readings := plain_number_readings(text)):
         if kind is None and has_codes(text):
-            return False
+            _as_labels(column, labels, kind, "keep")
+            return True
         column.kind = NUMBER
     elif kind != NUMBER and (readings := iso_date_readings(text)):
         column.kind = DATE

@@ -6,15 +6,16 @@ from typing import Any
 
 from chalklearn._core.alerts import warn
 from chalklearn._table_files._arff_libsvm import is_arff, read_arff
+from chalklearn._table_files._cells import Record
 from chalklearn._table_files._delimited import DelimitedText
 from chalklearn._table_files._formats import PARQUET, WORKBOOKS
-from chalklearn._table_files._grid import Grid
+from chalklearn._table_files._grid import Grid, LaidOutGrid
 from chalklearn._table_files._header import find_column
 from chalklearn._table_files._labels import label_key
-from chalklearn._table_files._options import TEXT
+from chalklearn._table_files._options import TEXT, Expected
 from chalklearn._table_files._text import name_of, open_text
 from chalklearn._table_files._typing import Typist
-from chalklearn._tasks.one_hot import one_hot_baskets
+from chalklearn._tasks.one_hot import are_flags, is_mostly_flags, one_hot_baskets
 from chalklearn._tasks.tables import Reading
 from chalklearn.frequent_patterns import association_rules, frequent_itemsets
 
@@ -23,9 +24,9 @@ _MEASURES = ["support", "confidence", "lift"]
 
 def basket_lines(source: str, reading: Reading) -> list[list[str]]:
     """Return a basket for each line that is not empty, or for each row of a one-hot table."""
-    names, rows = _rows(source, reading)
-    gaps = {"", *reading.conventions.na_values}
-    if (baskets := one_hot_baskets(names, rows, reading.conventions.missing)) is not None:
+    names, records = _records(source, reading)
+    rows, gaps = [cells for _, cells in records], {"", *reading.conventions.na_values}
+    if (baskets := _one_hot(source, reading, names, records)) is not None:
         return baskets
     baskets = [[item for item in row if item not in gaps] for row in rows]
     if not (baskets := list(filter(None, baskets))):
@@ -39,7 +40,25 @@ def basket_lines(source: str, reading: Reading) -> list[list[str]]:
     return _respelt(baskets, reading.conventions.case)
 
 
-def _rows(source: str, reading: Reading) -> tuple[list[str] | None, list[list[str]]]:
+def _one_hot(
+    source: str, reading: Reading, names: list[str] | None, records: list[Record]
+) -> list[list[str]] | None:
+    missing, may_have_header = reading.conventions.missing, reading.layout.header
+    seems_so = is_mostly_flags(rows := [cells for _, cells in records])
+    if seems_so and names is None and may_have_header and not are_flags(rows[0], missing):
+        # Like any table, it may have a title above it and totals under it.
+        grid = LaidOutGrid(name_of(source), iter(records), ",", reading.layout, Expected(missing))
+        names, records = _listed(grid)
+    baskets = one_hot_baskets(names, [cells for _, cells in records], missing, may_have_header)
+    if baskets is None and seems_so:
+        warn(
+            "Most cells are words like TRUE or 0, and are counted as items. If the table is "
+            "one-hot, leave it one header line (--skip-lines) and only such words under that."
+        )
+    return baskets
+
+
+def _records(source: str, reading: Reading) -> tuple[list[str] | None, list[Record]]:
     """Return the columns' names if the format has a place for them, and the rows."""
     layout = reading.layout._replace(header=False, skip_footer=reading.layout.skip_footer or 0)
     if source.lower().endswith(WORKBOOKS + PARQUET):
@@ -49,11 +68,11 @@ def _rows(source: str, reading: Reading) -> tuple[list[str] | None, list[list[st
         text = DelimitedText(file, layout)
         if is_arff(text.head) and not (layout.sep or layout.skip_lines):
             return _listed(read_arff(source, list(text.lines())))
-        return None, [cells for _, cells in text.ragged_records() if any(cells)]
+        return None, [record for record in text.ragged_records() if any(record[1])]
 
 
-def _listed(grid: Grid) -> tuple[list[str] | None, list[list[str]]]:
-    return grid.names if grid.has_names else None, [cells for _, cells in grid.cells().as_records()]
+def _listed(grid: Grid) -> tuple[list[str] | None, list[Record]]:
+    return grid.names if grid.has_names else None, grid.cells().as_records()
 
 
 def long_table(source: str, reading: Reading, basket: str, item: str) -> list[list[str]]:

@@ -1,7 +1,7 @@
 """Baskets from a table that has a column for each item, and a row for each basket."""
 
 from collections.abc import Collection
-from itertools import compress, zip_longest
+from itertools import chain, compress, zip_longest
 
 from chalklearn._core.alerts import warn
 from chalklearn._table_files._header import unique_names
@@ -11,16 +11,17 @@ _FLAGS = [  # present, and absent
     *[("true", "false"), ("1", "0"), ("1.0", "0.0"), ("yes", "no"), ("y", "n"), ("t", "f")],
     *[("x", "-"), ("wahr", "falsch"), ("vrai", "faux"), ("verdadero", "falso")],
 ]
+_FLAG_WORDS = frozenset(chain(*_FLAGS))
 _JUDGED_ROWS = 1000
 
 
 def one_hot_baskets(
-    names: list[str] | None, rows: list[list[str]], missing: Collection[str]
+    names: list[str] | None, rows: list[list[str]], missing: Collection[str], may_have_header: bool
 ) -> list[list[str]] | None:
     """Return None unless most columns are flags. Without `names`, the first row may have them."""
     if not rows or len(rows[0]) < 2 or any(any(row[len(rows[0]) :]) for row in rows):
         return None
-    if names is None and not _are_flags(rows[0], missing):
+    if names is None and may_have_header and not are_flags(rows[0], missing):
         names, rows = rows[0], rows[1:]
     has_counts = names is not None and not any(map(is_number, names)) and _is_mostly_zeros(rows)
     width = len(names or rows[0])
@@ -39,7 +40,15 @@ def one_hot_baskets(
     return [list(compress(names, row)) for row in zip(*present, strict=True)]
 
 
-def _are_flags(cells: list[str], missing: Collection[str]) -> bool:
+def is_mostly_flags(rows: list[list[str]]) -> bool:
+    """Return whether these look like a one-hot table, whatever stands above or under it."""
+    judged = [[cell.lower() for cell in row if cell] for row in rows[:_JUDGED_ROWS]]
+    flags = [[cell for cell in row if cell in _FLAG_WORDS] for row in judged]
+    has_repeats = any(len(set(row)) < len(row) for row in flags)
+    return has_repeats and 2 * sum(map(len, flags)) > sum(map(len, judged))
+
+
+def are_flags(cells: list[str], missing: Collection[str]) -> bool:
     """A basket names no item twice, so these are not one."""
     return len(set(cells)) < len(cells) and _marks(set(cells), missing, False) is not None
 

@@ -19,7 +19,7 @@ from chalklearn._table_files._header import find_column
 from chalklearn._table_files._labels import label_key
 from chalklearn._table_files._options import CATEGORY, DATE, NUMBER, TEXT, Conventions, Expected
 from chalklearn._table_files._typing import Typist
-from chalklearn._tasks.tables import READER, Reading, unused_name
+from chalklearn._tasks.tables import READER, Reading, refuse_infinities, unused_name
 from chalklearn.crf import CRF
 from chalklearn.hmm import CategoricalHMM, GaussianHMM
 from chalklearn.preprocessing import TextVectorizer
@@ -117,6 +117,7 @@ class Inputs:
 
     def of(self, cells: Cells) -> Any:
         frame = self.typist.frame(cells.select(dict.fromkeys(self.sources.values())))
+        refuse_infinities(frame)
         columns = {name: frame[source] for name, source in self.sources.items()}
         X = pd.DataFrame(columns | {name: self._known(name, columns[name]) for name in self.labels})
         return X if self.has_names else X.to_numpy()

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from chalklearn._core.columns import Column, with_text_as_dates
@@ -101,11 +102,22 @@ def load_table(
     frame = typist.frame(cells.select(name for name in grid.names if name not in drop))
     for name in frame.select_dtypes("timedelta"):
         frame[name] = frame[name].dt.total_seconds()
+    refuse_infinities(frame)
     y = None if target is None else frame.pop(target)
     if frame.columns.empty:
         raise ValueError("There is no column left to learn from. Check --drop and --sep.")
     kinds = {name: declared.get(name) or _kind_of(frame[name]) for name in frame}
     return Table(cells, frame, kinds, y, typist)
+
+
+def refuse_infinities(frame: pd.DataFrame) -> None:
+    """A file that types its own numbers may hold some."""
+    for name, column in frame.select_dtypes("floating").items():
+        if len(found := column[np.isinf(column.to_numpy())]):
+            raise ValueError(
+                f"Line {found.index[0]}, column {name!r}: '{found.iloc[0]}' is not a finite "
+                "number. Correct it, or pass it to --missing."
+            )
 
 
 def _kind_of(column: pd.Series) -> str:
