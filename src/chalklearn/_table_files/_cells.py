@@ -112,7 +112,8 @@ class Cells:
         return [j for j, column in enumerate(self.table.columns) if column.null_count < len(column)]
 
     def with_nulls_for(self, words: Collection[str]) -> "Cells":
-        columns = [nulled(x, is_among(x, words)) for x in self.table.columns]
+        gaps = pa.array(list(words), pa.string())
+        columns = [nulled(x, pc.is_in(x, gaps)) for x in self.table.columns]
         return Cells(pa.Table.from_arrays(columns, self.table.column_names), self.lines)
 
     def as_records(self) -> list[Record]:

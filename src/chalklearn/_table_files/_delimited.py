@@ -97,7 +97,7 @@ class DelimitedText:
         if (following := next(self._blocks, None)) is None:
             return {}
         self._blocks = chain([following], self._blocks)
-        if len(following) < min(BLOCK_CHARACTERS, _FEWEST_CONVERTED_ROWS * len(self.head[-1])):
+        if len(following) < min(self._text.block_size, _FEWEST_CONVERTED_ROWS * len(self.head[-1])):
             return {}
         rows = split_lines(self.head[len(self.head) // 2 :][-_JUDGED_ROWS:], sep)
         return clean_types([row for row in rows if len(row) == width], sep, expected.missing)
