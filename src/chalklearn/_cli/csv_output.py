@@ -58,7 +58,7 @@ def _inert(text: Column) -> Column:
         return text
     starts = pc.is_in(pc.utf8_slice_codeunits(text, 0, 1), pa.array(list(_FORMULA_STARTS)))
     is_formula = mask_of(starts) & (pc.binary_length(text).to_numpy() > 1)
-    is_formula[is_formula] = ~are_numbers(text.filter(is_formula))
+    is_formula[is_formula] = ~are_numbers(pc.filter(text, is_formula))
     if not is_formula.any():
         return text
     return pc.if_else(is_formula, pc.binary_join_element_wise("'", text, ""), text)

@@ -1,6 +1,7 @@
 """The commands that read a table."""
 
 import ast
+from contextlib import closing
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -110,7 +111,8 @@ def predict(
     from chalklearn._tasks.prediction import predictions
 
     check_destination(out, file, model)
-    write_csv(predictions(load(model), file, reading, proba), out)
+    with closing(predictions(load(model), file, reading, proba)) as tables:
+        write_csv(tables, out)
 
 
 @reads_a_table

@@ -26,7 +26,9 @@ def _has_codes(text: pa.StringArray) -> bool:
     offsets = offsets_of(text)
     lengths, firsts = np.diff(offsets), data.take(offsets[:-1] - offsets[0], mode="clip")
     is_suspect = ((firsts == _ZERO) & (lengths > 2)) | (lengths > _MOST_DIGITS)
-    return bool(is_suspect.any() and pc.any(pc.ascii_is_decimal(text.filter(is_suspect))).as_py())
+    return bool(
+        is_suspect.any() and pc.any(pc.ascii_is_decimal(pc.filter(text, is_suspect))).as_py()
+    )
 
 
 def may_have_lost_codes(block: pa.Buffer, sep: str, columns: list[Column]) -> bool:

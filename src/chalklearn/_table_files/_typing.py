@@ -149,7 +149,7 @@ class Typist:
         is_filled = mask_of(column.text.is_valid())
         is_stray = is_filled & np.isnan(readings.values(choice))
         row, kind = int(is_stray.argmax()), column.kind
-        if matches(column.text.filter(is_stray), _WITH_CONTROL).all():
+        if matches(column.text.filter(pa.array(is_stray)), _WITH_CONTROL).all():
             # That is damage and not a word: it has no second reading, and no option could name it.
             column.warnings["control"] = (
                 f"{column.place(row)} holds a control character, and counts as missing."

@@ -1,7 +1,7 @@
 """Applying a saved model to a file, some rows at a time."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -27,7 +27,9 @@ from chalklearn.preprocessing import TextVectorizer
 CHUNK_CELLS = 200_000
 
 
-def predictions(model: Any, source: str, reading: Reading, proba: bool) -> Iterator[pa.Table]:
+def predictions(
+    model: Any, source: str, reading: Reading, proba: bool
+) -> Generator[pa.Table, None, None]:
     """Yield the file's rows as they were written, with the model's answers after them."""
     _check_abilities(model, proba)
     with open_inputs(model, source, reading) as inputs:
