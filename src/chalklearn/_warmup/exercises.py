@@ -161,6 +161,9 @@ def svm() -> None:
 
     _use(SVC(probability=True), SVC(kernel="linear"), SVC(kernel="poly"))
     _use(SVC(kernel="linear"), n_columns=1)  # whose transpose has another layout
+    # Labels that are noise may give only flat sigmoids, which need no kernel.
+    X = next(_tables(dense_only=True))
+    SVC(probability=True, random_state=0).fit(X, (X[:, 0] > 0.5).astype(int))
 
 
 @_exercise("ensemble")
