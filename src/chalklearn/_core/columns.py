@@ -116,7 +116,7 @@ def _common_content(values: Any) -> str:
     return "mixed"
 
 
-def as_numbers(column: Column) -> Vector:
+def as_numbers(column: Column, *, allow_infinity: bool = False) -> Vector:
     """Return float64, with NaN where a value is missing. Times are in seconds, dates from 1970."""
     values = column.values
     if column.kind == DATE:
@@ -124,7 +124,7 @@ def as_numbers(column: Column) -> Vector:
     if not (isinstance(values, np.ndarray) and values.dtype.kind in "biuf"):
         values = _parsed_numbers(column)
     numbers: Vector = values.astype(np.float64, copy=False)
-    if np.isinf(numbers).any():
+    if not allow_infinity and np.isinf(numbers).any():
         raise ValueError(f"Column {column.name!r} contains infinity. Replace it, or mark it NaN.")
     return numbers
 

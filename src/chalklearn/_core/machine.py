@@ -70,3 +70,15 @@ def not_above(values: Vector, start: int, limit: Real) -> Any:
 def lowest_bit(bits: int) -> Any:
     """Return the position of the lowest bit that is set in an int64, or 64 if none is."""
     return np.int64(next((j for j in range(64) if int(bits) >> j & 1), 64))
+
+
+@intrinsic(emit.add_four)
+def add_four(x: Vector, start: int, a: float, b: float, c: float, d: float) -> None:
+    """Add (a, b, c, d) to the four float64 from x[start] on, as one vector."""
+    x[int(start) : int(start) + 4] += a, b, c, d
+
+
+@intrinsic(emit.count_smaller)
+def count_smaller(keys: Indices, n: int, start: int, counts: Indices) -> None:
+    """For the 16 positions from `start` on, count how many of the first n int32 are smaller."""
+    counts[start : start + 16] = (keys[:n, None] < keys[start : start + 16]).sum(axis=0)

@@ -12,6 +12,8 @@ POSITIVE = Interval(Real, 0, None, closed="neither")
 NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
 BELOW_ONE = Interval(Real, 0, 1, closed="left")
 UP_TO_ONE = Interval(Real, 0, 1, closed="both")
+SHARE = Interval(Real, 0, 1, closed="right")
+BETWEEN_ZERO_AND_ONE = Interval(Real, 0, 1, closed="neither")
 N_JOBS = [None, COUNT, Interval(Integral, None, -1, closed="right")]
 
 

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple, TypeVar
 Result = TypeVar("Result")
 Method = TypeVar("Method", bound=Callable[..., Any])
 
-_CHANGING = ("fit", "partial_fit", "prune", "sparsify", "densify", "set_")
+_CHANGING = ("fit", "partial_fit", "prune", "calibrate", "sparsify", "densify", "set_")
 _NOT_READING = ("_", *_CHANGING, "get_params", "get_metadata_routing")
 
 

@@ -1,5 +1,33 @@
-"""Boosting: a weighted vote of weak classifiers."""
+"""Ensembles: forests, gradient boosting and AdaBoost."""
 
 from chalklearn.ensemble._adaboost import AdaBoostClassifier
+from chalklearn.ensemble._adaboost_r2 import AdaBoostRegressor
+from chalklearn.ensemble._forest_estimators import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from chalklearn.ensemble._gradient_boosting_estimators import (
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+)
+from chalklearn.ensemble._histogram_estimators import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+)
+from chalklearn.ensemble._isolation_forest import IsolationForest
 
-__all__ = ["AdaBoostClassifier"]
+__all__ = [
+    "AdaBoostClassifier",
+    "AdaBoostRegressor",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
+    "GradientBoostingClassifier",
+    "GradientBoostingRegressor",
+    "HistGradientBoostingClassifier",
+    "HistGradientBoostingRegressor",
+    "IsolationForest",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+]

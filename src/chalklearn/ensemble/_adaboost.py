@@ -2,40 +2,35 @@
 
 from collections import deque
 from collections.abc import Iterator
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
-from sklearn.utils import check_random_state, get_tags
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from chalklearn._core import parameters as allowed
 from chalklearn._core.alerts import warn
 from chalklearn._core.checks import (
-    check_numbers,
-    check_weights,
-    flatten_column,
     record_columns,
-    refuse_no_weight,
 )
 from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import keep_parameters
-from chalklearn._core.sklearn_private import HasMethods
-from chalklearn._core.snapshots import SnapshotMixin, on_snapshot
 from chalklearn._core.sparse_checks import refuse_damaged
-from chalklearn._core.types import Array, Matrix, Seed, Table, Vector
+from chalklearn._core.types import Array, Matrix, Seed, Table
 from chalklearn._numerics.scores import log_probabilities, probabilities
+from chalklearn.ensemble._adaboost_base import CONSTRAINTS, AdaBoost
 from chalklearn.ensemble._learners import predictions, weak_learner
 from chalklearn.ensemble._samme import Boosted, boost
+from chalklearn.ensemble._targets import read_vector, weights_or_ones
 from chalklearn.tree import DecisionTreeClassifier
-from chalklearn.tree._support.ensembles import sorted_labels, target_array
+from chalklearn.tree._support.ensembles import sorted_labels
 
 _OVERCONFIDENT_MARGIN = 20  # log-odds
 
 
-class AdaBoostClassifier(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+class AdaBoostClassifier(ClassifierMixin, AdaBoost):  # type: ignore[misc]
     """AdaBoost, in its form for many classes (SAMME), over any classifier that takes weights.
 
     X is passed to the weak learner unchanged, so it may be anything that the learner accepts.
@@ -85,12 +80,7 @@ class AdaBoostClassifier(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin, Bas
     Li Hang. *Statistical Learning Methods*, algorithm 8.1.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "estimator": [HasMethods(["fit", "predict"]), None],
-        "n_estimators": [allowed.COUNT],
-        "learning_rate": [allowed.POSITIVE],
-        "random_state": ["random_state"],
-    }
+    _parameter_constraints = CONSTRAINTS
     _is_overconfident = False
 
     def __init__(
@@ -103,24 +93,6 @@ class AdaBoostClassifier(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin, Bas
     ) -> None:
         keep_parameters(self, locals())
 
-    def __sklearn_tags__(self) -> Any:
-        tags, inputs = super().__sklearn_tags__(), get_tags(self._learner()).input_tags
-        for name in "sparse", "allow_nan", "positive_only", "pairwise":
-            setattr(tags.input_tags, name, getattr(inputs, name))
-        return tags
-
-    def __len__(self) -> int:
-        return len(self.estimators_)
-
-    def __bool__(self) -> bool:
-        return True
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.estimators_[index]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.estimators_)
-
     def fit(self, X: Table, y: Table, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the learners, starting from `sample_weight` or from equal weights."""
         with fitting(self) as attempt:
@@ -129,13 +101,12 @@ class AdaBoostClassifier(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin, Bas
             if not has_fit_parameter(self.estimator_, "sample_weight"):
                 raise ValueError(f"{self.estimator_} cannot be boosted: it takes no sample_weight.")
             refuse_damaged(X)
-            refuse_damaged(y, "y")
-            y = flatten_column(target_array(y))
-            if y.ndim != 1:
-                raise ValueError(f"y should be a 1d array, and has shape {y.shape}.")
-            positions, self.classes_ = sorted_labels(y)
+            positions, self.classes_ = sorted_labels(y := read_vector(y))
             self.n_classes_ = len(self.classes_)
-            weights, rng = _weights(sample_weight, len(y)), check_random_state(self.random_state)
+            weights, rng = (
+                weights_or_ones(sample_weight, len(y)),
+                check_random_state(self.random_state),
+            )
             learn = weak_learner(self.estimator_, X, y, self.classes_, weights, rng)
             rounds, rate = self.n_estimators, self.learning_rate
             self._store_result(boost(learn, positions, weights, self.n_classes_, rounds, rate))
@@ -183,13 +154,6 @@ class AdaBoostClassifier(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin, Bas
         stages = self.staged_predict(X)
         return (accuracy_score(y, labels, sample_weight=sample_weight) for labels in stages)
 
-    @property
-    @on_snapshot
-    def feature_importances_(self) -> Vector:
-        check_is_fitted(self, "estimators_")
-        each = [learner.feature_importances_ for learner in self.estimators_]
-        return np.asarray(np.average(each, axis=0, weights=self._alphas()))
-
     def _learner(self) -> Any:
         return DecisionTreeClassifier(max_depth=1) if self.estimator is None else self.estimator
 
@@ -209,9 +173,7 @@ class AdaBoostClassifier(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin, Bas
                 "The first learner makes no mistake on the training rows, so boosting stops with "
                 "it alone. If it overfits, use a weaker estimator, such as a shallower tree."
             )
-        unused = 0, self.n_estimators - len(alphas)
-        self.estimator_weights_ = np.pad(alphas, unused)
-        self.estimator_errors_ = np.pad(errors, unused, constant_values=1)
+        self._store_votes(alphas, errors)
 
     def _warn_if_overconfident(self) -> None:
         if self._is_overconfident:
@@ -220,11 +182,6 @@ class AdaBoostClassifier(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin, Bas
                 "are overconfident on new rows. Use shallower trees or fewer rounds, or wrap it in "
                 "CalibratedClassifierCV. Its predicted classes are not affected."
             )
-
-    def _alphas(self) -> Vector:
-        n_learners = len(self.estimators_)
-        alphas = self.estimator_weights_[:n_learners]
-        return check_numbers(alphas, (n_learners,), np.float64, "estimator_weights_")
 
     def _staged_votes(self, X: Table) -> Iterator[Matrix]:
         """Yield V[i, k] = Σ_m α_m [G_m(x_i) = k] after each round, in one array that is updated."""
@@ -244,12 +201,6 @@ class AdaBoostClassifier(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin, Bas
 
     def _winners(self, votes: Matrix) -> Array:
         return np.asarray(np.take(self.classes_, votes.argmax(axis=1)))
-
-
-def _weights(sample_weight: ArrayLike | None, n_rows: int) -> Vector:
-    weights = check_weights(sample_weight, n_rows, "sample_weight")
-    refuse_no_weight(weights)
-    return np.ones(n_rows) if weights is None else weights
 
 
 def _decision_scores(votes: Matrix) -> Array:

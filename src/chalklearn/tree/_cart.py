@@ -29,12 +29,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, clone
 from sklearn.utils import Bunch, check_random_state
+from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core.kernel import kernel
+from chalklearn._core.snapshots import on_snapshot
 from chalklearn._core.types import Array, Indices, Table, Vector
 from chalklearn.tree._base import BaseTree, HeldOut
+from chalklearn.tree._fitted.model import by_output
 from chalklearn.tree._fitted.tree import Tree
 from chalklearn.tree._impurity import ABSOLUTE_ERROR
+from chalklearn.tree._packed.conversion import packed
+from chalklearn.tree._packed.shapley import expected_values, shapley_values
+from chalklearn.tree._packed.trees import PackedTrees
 from chalklearn.tree._pruning import prune_cost_complexity, weakest_links
 from chalklearn.tree._rounding_error import without_rounding_error
 from chalklearn.tree._splitters.categories import find_subset, write_subset_codes
@@ -139,7 +145,7 @@ class BaseCart(MultiOutputMixin, BaseTree):  # type: ignore[misc]
 
     def _learn(self, problem: Problem, held_out: HeldOut | None) -> Tree:
         """Generate the tree, and prune it. The grower calls `grow_cart` until the tree is done."""
-        self.max_features_ = _feature_count(self.max_features, self.n_features_in_)
+        self.max_features_ = feature_count(self.max_features, self.n_features_in_)
         settings = self._settings(problem.weights)
         seed = check_random_state(self.random_state).randint(2**31 - 1) if settings.is_seeded else 0
         directions = 0 if self.monotonic_cst is None else self._directions(problem)
@@ -153,6 +159,27 @@ class BaseCart(MultiOutputMixin, BaseTree):  # type: ignore[misc]
         """Return `ccp_alphas`, at each of which a node is cut, and the `impurities` that result."""
         links = weakest_links(clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight).tree_)
         return Bunch(ccp_alphas=links.alphas, impurities=links.impurities)
+
+    def shap_values(self, X: Table) -> Any:
+        """Return each column's exact Shapley value in each row's prediction.
+
+        The shape is (n_samples, n_features), with a last axis for the classes' probabilities or for
+        several outputs. Several outputs of classes give a list. A row's values add up to its
+        prediction minus `expected_value_`.
+        """
+        X, tree = self._encoded(X), self._packed()
+        return by_output(self, shapley_values(tree, X, tree.values.shape[1], None))
+
+    @property
+    @on_snapshot
+    def expected_value_(self) -> Any:
+        """The mean prediction over the training rows, which `shap_values` are measured from."""
+        check_is_fitted(self, "tree_")
+        tree = self._packed()
+        return by_output(self, expected_values(tree, tree.values.shape[1]))
+
+    def _packed(self) -> PackedTrees:
+        return packed(self.tree_, self._schema.n_categories(self.n_features_in_))
 
     def _without_rounding_error(self, problem: Problem) -> Problem:
         return without_rounding_error(problem, CART)
@@ -192,7 +219,7 @@ def _row_count(amount: float, n_rows: int) -> int:
     return as_limit(int(amount) if isinstance(amount, Integral) else math.ceil(amount * n_rows))
 
 
-def _feature_count(choice: Any, n_features: int) -> int:
+def feature_count(choice: Any, n_features: int) -> int:
     if choice is None or isinstance(choice, Integral):
         return as_limit(int(choice or n_features))
     if isinstance(choice, str):

@@ -24,8 +24,7 @@ from chalklearn.tree._splitters.problem import Problem
 _MIN_COST = 1e-290
 _FROM_TWO = Interval(Integral, 2, None, closed="left")
 _SHARE = Interval(RealNotInt, 0, 1, closed="right")
-_CONSTRAINTS = CONSTRAINTS | {
-    "splitter": [StrOptions({"best", "random"})],
+SIZE_CONSTRAINTS = CONSTRAINTS | {  # which the ensembles share
     "min_samples_split": [_FROM_TWO, _SHARE],
     "min_samples_leaf": [allowed.COUNT, Interval(RealNotInt, 0, 1, closed="neither")],
     "min_weight_fraction_leaf": [Interval(Real, 0, 0.5, closed="both")],
@@ -34,28 +33,33 @@ _CONSTRAINTS = CONSTRAINTS | {
     "max_leaf_nodes": [_FROM_TWO, None],
     "min_impurity_decrease": [allowed.NOT_NEGATIVE],
     "ccp_alpha": [allowed.NOT_NEGATIVE],
+}
+_CONSTRAINTS = SIZE_CONSTRAINTS | {
+    "splitter": [StrOptions({"best", "random"})],
     "monotonic_cst": ["array-like", None],
 }
-_PARAMETERS = f"""\
-splitter : "best" or "random", default="best"
-        Whether each column offers its best test, or one that is drawn at random.
-    max_depth : int or None, default=None
-        The most tests on a path.
-    min_samples_split, min_samples_leaf : int or float, default=2 and 1
+SIZE_PARAMETERS = """\
+min_samples_split, min_samples_leaf : int or float, default=2 and 1
         The fewest rows that a node needs to be split, and that a leaf may have. A float is a share.
     min_weight_fraction_leaf : float, default=0
         The least share of the weight that a leaf may have.
-    max_features : int, float, "sqrt", "log2" or None, default=None
-        How many columns each node draws, from those that vary in it. None takes all.
-    random_state : int, RandomState or None, default=None
-        The seed of those draws and of the random splitter. With either, it also breaks ties between
-        columns. Otherwise a tie goes to the column that gained most at the root, or to the first.
     max_leaf_nodes : int or None, default=None
         Split the leaf with the most gain first, until there are this many.
     min_impurity_decrease : float, default=0
         The least fall in impurity, times the node's share of the weight, that justifies a split.
     ccp_alpha : float, default=0
-        The penalty for each leaf in cost-complexity pruning.
+        The penalty for each leaf in cost-complexity pruning."""
+_PARAMETERS = f"""\
+splitter : "best" or "random", default="best"
+        Whether each column offers its best test, or one that is drawn at random.
+    max_depth : int or None, default=None
+        The most tests on a path.
+    {SIZE_PARAMETERS}
+    max_features : int, float, "sqrt", "log2" or None, default=None
+        How many columns each node draws, from those that vary in it. None takes all.
+    random_state : int, RandomState or None, default=None
+        The seed of those draws and of the random splitter. With either, it also breaks ties between
+        columns. Otherwise a tie goes to the column that gained most at the root, or to the first.
     monotonic_cst : array of 1, 0 and -1, or None, default=None
         Whether the prediction must rise with each column, is free, or must fall.
     {CATEGORICAL_FEATURES}"""
@@ -80,6 +84,8 @@ class DecisionTreeClassifier(TreeClassifier, BaseCart):
     {attributes}
     max_features_ : int
         How many columns each node draws.
+    expected_value_ : float or array
+        The mean prediction over the training rows, which `shap_values` are measured from.
 
     Examples
     --------
@@ -145,6 +151,8 @@ class DecisionTreeRegressor(RegressorMixin, BaseCart):  # type: ignore[misc]
     {attributes}
     max_features_ : int
         How many columns each node draws.
+    expected_value_ : float or array
+        The mean prediction over the training rows, which `shap_values` are measured from.
 
     Examples
     --------

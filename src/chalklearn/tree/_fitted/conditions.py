@@ -82,6 +82,9 @@ class Wording:
             raise ValueError(f"feature_names needs {model.n_features_in_} names, one a column.")
         self.categories, self.kinds = model.categories_, capabilities_of(model).column_kinds(model)
         self.number, self.above = number, above
+        for j in model._schema.encodings:  # noqa: SLF001
+            self.names[j] = f"encoded({self.names[j]})"
+            del self.categories[j]
 
     def __call__(self, condition: Condition, brackets: str = "{}") -> str:
         """Return the condition in words. If it has an "or", `brackets` go around it."""

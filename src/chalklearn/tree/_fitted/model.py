@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core.snapshots import SnapshotMixin
@@ -15,11 +15,32 @@ from chalklearn.tree._fitted.schema import Schema, encode
 from chalklearn.tree._fitted.tree import Tree
 
 
-class TreeModel(SnapshotMixin, BaseEstimator):  # type: ignore[misc]
-    """An estimator whose fit leaves one tree, and the schema by which it reads a table."""
+class TableModel(SnapshotMixin, BaseEstimator):  # type: ignore[misc]
+    """An estimator whose fit leaves the schema by which trees read a table."""
+
+    _schema: Schema
+
+    @property
+    def categories_(self) -> dict[int, list[Any]]:
+        check_is_fitted(self, "_schema")
+        return {j: list(values) for j, values in self._schema.categories.items()}
+
+    @property
+    def is_categorical_(self) -> Array | None:
+        check_is_fitted(self, "_schema")
+        mask = np.isin(np.arange(self.n_features_in_), list(self._schema.categories))
+        return mask if mask.any() else None
+
+    def _encoded(self, X: Table) -> Checked:
+        if not hasattr(self, "_schema"):
+            check_is_fitted(self, "_schema")
+        return encode(self, X, self._schema)
+
+
+class TreeModel(TableModel):
+    """An estimator whose fit leaves one tree."""
 
     tree_: Tree
-    _schema: Schema
 
     def apply(self, X: Table, check_input: bool = True) -> Indices:
         """Return the number of each row's leaf."""
@@ -51,18 +72,15 @@ class TreeModel(SnapshotMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "tree_")
         return self.tree_.compute_feature_importances()
 
-    @property
-    def categories_(self) -> dict[int, list[Any]]:
-        check_is_fitted(self, "tree_")
-        return {j: list(values) for j, values in self._schema.categories.items()}
 
-    @property
-    def is_categorical_(self) -> Array | None:
-        check_is_fitted(self, "tree_")
-        mask = np.isin(np.arange(self.n_features_in_), list(self._schema.categories))
-        return mask if mask.any() else None
+def by_output(model: Any, values: Array) -> Any:
+    """Give an array whose last axis runs over a node's values the shape of the model's answers.
 
-    def _encoded(self, X: Table) -> Checked:
-        if not hasattr(self, "tree_"):
-            check_is_fitted(self, "tree_")
-        return encode(self, X, self._schema)
+    One number loses that axis. Several outputs of classes become a list, with an array for each.
+    """
+    if not is_classifier(model):
+        return values[..., 0][()] if values.shape[-1] == 1 else values
+    if model.n_outputs_ == 1:
+        return values
+    blocks = np.split(values, model.n_outputs_, axis=-1)
+    return [block[..., :n] for block, n in zip(blocks, model.n_classes_, strict=True)]

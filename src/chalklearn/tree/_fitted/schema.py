@@ -1,6 +1,7 @@
 """From a user's table to the floats that a tree reads: numbers, codes of categories, and NaN."""
 
 import re
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,14 +19,21 @@ _FEW_CATEGORIES = 50
 
 
 class Schema(NamedTuple):
-    """How the training table was read. A column in neither field holds plain numbers."""
+    """How the training table was read. A column in no field holds plain numbers.
+
+    An ensemble may read a column's categories as numbers, and not as codes. `encodings` then lists
+    the number of each category, and lastly that of any unseen one.
+    """
 
     categories: dict[int, list[Any]]
     dates: list[int]  # which are read as seconds
+    encodings: Mapping[int, list[float]] = {}
 
     def n_categories(self, n_features: int) -> Indices:
+        """Return how many codes each column has: 0 if it is read as numbers."""
         counts = np.zeros(n_features, np.int64)
-        counts[list(self.categories)] = [len(values) for values in self.categories.values()]
+        for j in self.categories.keys() - self.encodings.keys():
+            counts[j] = len(self.categories[j])
         return counts
 
 
@@ -48,7 +56,7 @@ def learn_schema(estimator: Any, X: Table, categorical_features: Any) -> tuple[C
                 _check_for_stray_text(column.name, schema.categories[j])
             cells[j] = _as_floats(codes)
         else:
-            cells[j] = raw.as_numbers(column)
+            cells[j] = _as_numbers(estimator, column)
             if column.kind == raw.DATE:
                 schema.dates.append(j)
     n_categories = {j: len(values) for j, values in schema.categories.items()}
@@ -81,9 +89,14 @@ def encode(estimator: Any, X: Table, schema: Schema) -> Checked:
     with checking_coverage(estimator, cells.shape[1]) as check:
         for j, column in enumerate(columns):
             if j in schema.categories:
-                cells[j] = _as_floats(check.category_codes(j, column, schema.categories[j]))
+                codes = check.category_codes(j, column, schema.categories[j])
+                cells[j] = _as_floats(codes)
+                if j in schema.encodings:
+                    numbers = np.take(schema.encodings[j], codes)
+                    cells[j] = np.where(pd.isna(column.values), np.nan, numbers)
             else:
-                cells[j] = raw.as_seconds(column) if j in schema.dates else raw.as_numbers(column)
+                is_date = j in schema.dates
+                cells[j] = raw.as_seconds(column) if is_date else _as_numbers(estimator, column)
                 check.add_missing(j, np.count_nonzero(np.isnan(cells[j])))
     return cells.T
 
@@ -110,8 +123,17 @@ def _numbers(estimator: Any, X: Table, *, reset: bool) -> tuple[Checked, dict[in
         X = np.require(X, requirements=["C", "A"])
     if np.isfinite(X.data if sparse.issparse(X) else X).all():
         return X, {}
-    check_finite_table(X, allow_nan=True)
+    if not _takes_infinity(estimator):
+        check_finite_table(X, allow_nan=True)
     return X, _count_missing(X)
+
+
+def _as_numbers(estimator: Any, column: raw.Column) -> Array:
+    return raw.as_numbers(column, allow_infinity=_takes_infinity(estimator))
+
+
+def _takes_infinity(estimator: Any) -> bool:
+    return bool(getattr(estimator, "_takes_infinity", False))
 
 
 def _count_missing(X: Checked) -> dict[int, int]:

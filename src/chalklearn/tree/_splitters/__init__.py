@@ -8,6 +8,7 @@
 | `examining` | what a node predicts, and which features vary in it |
 | `search` | a node's samples D, and the rules that every split of them must obey |
 | `thresholds`, `categories` | the exact splitters, which find one feature's best split |
+| `squared_error` | the quickest search for a threshold, which the forests share |
 | `random_splits` | the random splitter, and the draw of `max_features` |
 | `frontier` | the growing tree, and the queue that takes the place of recursion |
 | `partition` | dividing a node's samples among its children |

@@ -20,6 +20,7 @@ from chalklearn.tree._heap import ITEM
 from chalklearn.tree._impurity import ABSOLUTE_ERROR
 from chalklearn.tree._splitters.frontier import PROGRESS, STATE, GrowingTree
 from chalklearn.tree._splitters.problem import NO_LIMIT, Problem, Settings
+from chalklearn.tree._splitters.sorting import entries_with_weight
 from chalklearn.tree._splitters.workspace import (
     FEATURE,
     Workspace,
@@ -98,12 +99,15 @@ class Grower:
     def _subtrees(self) -> list[Structure]:
         """Return the top of the tree, and then the subtrees in the order of their deferral."""
         problem, entries = self._problem, self._problem.table.entries
-        if not (problem.is_reused or self._algorithm.shares_missing):
+        rows = np.flatnonzero(problem.weights > 0)
+        if len(rows) < len(problem.weights):
+            entries = entries_with_weight(entries, problem.weights)
+        elif not (problem.is_reused or self._algorithm.shares_missing):
             problem.table.entries = np.empty(0, np.int64)  # so that they are freed on return
         elif self._settings.max_depth > 1:
             entries = entries.copy()
         weights = problem.weights.copy() if self._algorithm.is_multiway else None
-        roots, subtrees = [_Root(np.arange(len(problem.weights)), weights, entries)], []
+        roots, subtrees = [_Root(rows, weights, entries)], []
         try:
             while roots:
                 grown = parallel_map(self._subtree, roots, None)

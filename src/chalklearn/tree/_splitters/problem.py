@@ -12,6 +12,7 @@ class Problem(NamedTuple):
     """Checked training data, in which every row has a positive weight.
 
     A tree takes over `table.entries` and reorders them in place, unless the problem `is_reused`.
+    A reused problem may give rows no weight, and the tree is then grown without them.
     """
 
     X: Checked

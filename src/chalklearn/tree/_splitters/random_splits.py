@@ -16,7 +16,7 @@ from chalklearn.tree._splitters.thresholds import count_not_above, scan_cuts, su
 
 
 @kernel
-def _uniform(seed: Indices) -> float:
+def uniform(seed: Indices) -> float:
     """Return the next number in [0, 1) of a linear congruential generator."""
     seed[0] = seed[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return float(seed[0] >> np.uint64(11)) / 2.0**53
@@ -25,7 +25,7 @@ def _uniform(seed: Indices) -> float:
 @kernel(inline=True)
 def is_drawn(seed: Indices, n_wanted: int, n_remaining: int) -> bool:
     """Return whether to take the next item, so that every set of `n_wanted` is equally likely."""
-    return n_wanted >= n_remaining or _uniform(seed) * n_remaining < n_wanted
+    return n_wanted >= n_remaining or uniform(seed) * n_remaining < n_wanted
 
 
 @kernel(inline=True)
@@ -36,12 +36,12 @@ def _draw_threshold(D: Samples, split: Record, X: FeatureMatrix, seed: Indices) 
     if len(known):
         lowest = min(lowest, value_at(X, row_of(known[0]), split.feature))
         highest = max(highest, value_at(X, row_of(known[len(known) - 1]), split.feature))
-    share = _uniform(seed)
+    share = uniform(seed)
     threshold = (1 - share) * lowest + share * highest
     split.threshold = threshold if lowest < threshold < highest else lowest
     split.test, split.missing_branch = THRESHOLD, MISSING
     if split.first_missing < split.stop:
-        split.missing_branch = int(lowest == highest or _uniform(seed) < 0.5)
+        split.missing_branch = int(lowest == highest or uniform(seed) < 0.5)
     assign(D.sums, LEFT, UNKNOWN if split.missing_branch == 0 else EMPTY)
     if split.n_zeros and split.threshold >= 0:
         sum_zeros(D, split)
@@ -61,6 +61,6 @@ def draw_split(
         return
     groups = groups[: group_by_category(D, split, groups)]
     for v in range(len(groups)):
-        push(heap, v, _uniform(seed), v)
-    rank = int(_uniform(seed) * (len(groups) - 1))
+        push(heap, v, uniform(seed), v)
+    rank = int(uniform(seed) * (len(groups) - 1))
     try_in_order(D, split, groups, heap, rank, rank)

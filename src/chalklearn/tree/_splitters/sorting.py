@@ -132,6 +132,21 @@ def _count(is_counted: Array, starts: Indices) -> Indices:
     return np.asarray(before[1:] - before[:-1])
 
 
+def entries_with_weight(entries: Indices, weights: Vector) -> Indices:
+    """Return a copy of the entries of the rows that have weight."""
+    kept = np.empty(len(entries), np.int64)
+    return kept[: _keep(entries, weights > 0, kept)]
+
+
+@kernel
+def _keep(entries: Indices, is_kept: Array, kept: Indices) -> int:
+    n_kept = 0
+    for p in range(len(entries)):
+        kept[np.uint64(n_kept)] = entries[p]
+        n_kept += is_kept[row_of(entries[p])]
+    return n_kept
+
+
 @kernel(inline=True)
 def row_of(entry: int) -> int:
     return entry & 0xFFFFFFFF

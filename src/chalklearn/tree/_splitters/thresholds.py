@@ -16,9 +16,10 @@ from chalklearn._core.machine import atomic_read
 from chalklearn._core.types import Indices
 from chalklearn.tree._fitted.matrix import FeatureMatrix, value_at
 from chalklearn.tree._fitted.nodes import MISSING, THRESHOLD, Record
-from chalklearn.tree._impurity import ABSOLUTE_ERROR, COUNT, cost
+from chalklearn.tree._impurity import ABSOLUTE_ERROR, COUNT, SQUARED_ERROR, WEIGHT, cost
 from chalklearn.tree._splitters.search import ROUNDING, Samples, accept, is_large_enough
 from chalklearn.tree._splitters.sorting import end_of_run, rank_of, row_of
+from chalklearn.tree._splitters.squared_error import Rules, best_cut
 from chalklearn.tree._splitters.statistics import add_rows, assign, combine
 from chalklearn.tree._splitters.subsets import EMPTY, LEFT, SAVED, TOTAL, UNKNOWN, WHOLE, ZEROS
 
@@ -38,10 +39,41 @@ def find_threshold(D: Samples, split: Record, X: FeatureMatrix) -> None:
             if zeros_go_left:
                 combine(D.sums, LEFT, LEFT, 1.0, ZEROS)
                 start, stop = stop, split.first_missing
-            cut = scan_cuts(D, split, start, stop)
+            if _is_one_mean(D, D.criterion.n_regression_outputs, split):
+                cut = _scan_one_mean(D, D.criterion.n_regression_outputs, split, start, stop)
+            else:
+                cut = scan_cuts(D, split, start, stop)
             if cut >= 0:
                 split.missing_branch = 1 - missing_go_left if places_missing else MISSING
                 _set_midpoint(split, X, D.entries, cut, zeros_go_left)
+
+
+@kernel(inline=True)
+def _is_one_mean(D: Samples, n_outputs: int | None, split: Record) -> bool:
+    """Return whether `best_cut` applies: to free squared error, in sums that are safe to square."""
+    if n_outputs is None:
+        return False
+    sizes = D.cost, D.sums[WHOLE, WEIGHT]
+    is_moderate = min(sizes) > 1e-100 and max(sizes) < 1e100
+    return (
+        D.criterion.code == SQUARED_ERROR and n_outputs == 1 and is_moderate and not split.direction
+    )
+
+
+@kernel(inline=True)
+def _scan_one_mean(D: Samples, n_outputs: int | None, split: Record, start: int, stop: int) -> int:
+    """Do as `scan_cuts` does, but more quickly. LEFT's Σ w y² is not kept up."""
+    if n_outputs is None:
+        return -1
+    left, whole, terms = D.sums[LEFT], D.sums[WHOLE], D.terms
+    rules = Rules(split.min_rows, split.min_weight - ROUNDING * whole[WEIGHT], ROUNDING * D.cost)
+    cut, gain, left_weight = best_cut(
+        D.entries[start:stop], terms.weights, terms.first[0], left, whole, rules, split.gain
+    )
+    if cut < 0:
+        return -1
+    split.is_found, split.gain, split.left_weight = True, gain, left_weight
+    return start + cut
 
 
 @kernel(inline=True)
@@ -123,9 +155,13 @@ def _set_midpoint(
         above = value_at(X, row_of(entries[cut]), split.feature)
     if split.n_zeros and below < 0 < above:
         below, above = (0.0, above) if zeros_go_left else (below, 0.0)
+    split.test, split.threshold, split.above = THRESHOLD, midpoint(below, above), above
+
+
+@kernel(exact=True, inline=True)
+def midpoint(below: float, above: float) -> float:
     middle = below / 2 + above / 2  # between neighbouring floats, this may round up to `above`
-    split.threshold = middle if below <= middle < above or above == np.inf else below
-    split.test, split.above = THRESHOLD, above
+    return middle if below <= middle < above or above == np.inf else below
 
 
 @kernel

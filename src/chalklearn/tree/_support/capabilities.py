@@ -7,13 +7,13 @@ from chalklearn._core.columns import CATEGORY, DATE, NUMBER
 from chalklearn.tree._base import BaseTree
 
 
-def _column_kinds(model: Any) -> list[str]:
-    (categories, dates), width = model._schema, model.n_features_in_
+def column_kinds(model: Any) -> list[str]:
+    (categories, dates, _), width = model._schema, model.n_features_in_
     return [CATEGORY if j in categories else DATE if j in dates else NUMBER for j in range(width)]
 
 
 BY_CLASS = {
     BaseTree: Capabilities(
-        column_kinds=_column_kinds, has_nodes=True, explanation_uses="all targets"
+        column_kinds=column_kinds, has_nodes=True, explanation_uses="all targets"
     )
 }

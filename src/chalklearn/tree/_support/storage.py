@@ -29,6 +29,18 @@ def _build_tree(nodes: Any, children: Any, codes: Any, values: Any, *rest: Any) 
     return Tree(Structure(records, children, codes, values), *rest)
 
 
+def _split_schema(schema: Any) -> Any:
+    """A column that is read as numbers is stored as a pair: its categories, and those numbers."""
+    pairs = {j: (schema.categories[j], numbers) for j, numbers in schema.encodings.items()}
+    return schema.categories | pairs, schema.dates
+
+
+def _build_schema(stored: Any, dates: Any) -> Schema:
+    encodings = {j: x[1] for j, x in stored.items() if isinstance(x, tuple)}
+    return Schema({j: x[0] if j in encodings else x for j, x in stored.items()}, dates, encodings)
+
+
+SCHEMA = {"schema": Part(Schema, "categories dates", _split_schema, _build_schema)}
 _TREE = Part(
     Tree,
     "nodes children codes values n_features n_classes shares_missing",
@@ -37,7 +49,7 @@ _TREE = Part(
 )
 _SHARED = State(
     "tree_ n_outputs_ _schema",
-    parts={"schema": Part(Schema, "categories dates"), "tree": _TREE},
+    parts=SCHEMA | {"tree": _TREE},
     checks={"tree_": lambda model: isinstance(model.tree_, Tree)},
 )
 _CLASSIFIER = _SHARED.plus("classes_ n_classes_ _factors")

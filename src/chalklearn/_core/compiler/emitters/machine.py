@@ -7,10 +7,11 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from chalklearn._core.compiler.emitters import INT32, Code, emitter
+from chalklearn._core.compiler.emitters import INDEX, INT32, Code, emitter
 from chalklearn._core.compiler.toolchain import IS_X86
 
 _FLUSH_TO_ZERO = 0x8040  # the FTZ and DAZ bits of x86's control register, MXCSR
+_KEYS = types.int32[::1]
 
 
 def _mxcsr(code: Code, instruction: str, value: Any) -> Any:
@@ -74,3 +75,31 @@ def not_above(code: Code, values: Any, start: Any, limit: Any) -> Any:
 @emitter(lambda bits: types.int64(types.int64))
 def lowest_bit(code: Code, bits: Any) -> Any:
     return code.builder.cttz(bits, cgutils.false_bit)
+
+
+def _add_four_signature(x: Any, *_: Any) -> Any:
+    is_flat = x.ndim == 1 and x.layout == "C" and x.dtype == types.float64
+    return types.void(x, types.intp, *[types.float64] * 4) if is_flat else None
+
+
+@emitter(_add_four_signature)
+def add_four(code: Code, x: Any, start: Any, *terms: Any) -> None:
+    builder, vector = code.builder, ir.VectorType(ir.DoubleType(), 4)(None)
+    if code.context.enable_boundscheck:
+        cgutils.do_boundscheck(code.context, builder, builder.add(start, INDEX(3)), x.nitems)
+    for lane, term in enumerate(terms):
+        vector = builder.insert_element(vector, term, INT32(lane))
+    address = code.address(x, start, vector.type)
+    builder.store(builder.fadd(builder.load(address, align=8), vector), address, align=8)
+
+
+@emitter(lambda keys, n, start, counts: types.void(_KEYS, types.intp, types.intp, _KEYS))
+def count_smaller(code: Code, keys: Any, n: Any, start: Any, counts: Any) -> None:
+    builder, kind = code.builder, ir.VectorType(INT32, 16)
+    own = builder.load(code.address(keys, start, kind), align=4)
+    total = cgutils.alloca_once_value(builder, kind(None))
+    with cgutils.for_range(builder, n) as other:
+        key = code.broadcast(builder.load(builder.gep(keys.data, [other.index])), kind.count)
+        is_smaller = builder.zext(builder.icmp_signed("<", key, own), kind)
+        builder.store(builder.add(builder.load(total), is_smaller), total)
+    builder.store(builder.load(total), code.address(counts, start, kind), align=4)

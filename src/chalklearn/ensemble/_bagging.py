@@ -1,0 +1,80 @@
+"""Bagging (Breiman 1996): the mean of many trees, each grown on its own sample of the rows.
+
+1. For b = 1, ..., B:
+   a. Draw a bootstrap sample: N rows, with replacement.
+   b. Grow a tree T_b on it. In a random forest, each node tries only m features, drawn at random.
+2. Predict f(x) = Σ_b T_b(x) / B.
+
+A tree's sample lacks about 1 / e of the rows. The mean over the trees whose samples lack a row is
+that row's out-of-bag prediction, which is a held-out one at no further cost.
+"""
+
+import threading
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from chalklearn._core.progress import Progress
+from chalklearn._core.threads import parallel_map
+from chalklearn._core.types import Checked, Indices, Matrix, Vector
+from chalklearn.tree._support.ensembles import PackedTrees, add_leaf_values
+
+_of_thread = threading.local()
+
+
+class Bootstrap(NamedTuple):
+    """How to draw a tree's rows. A row's chance is in proportion to its weight."""
+
+    n_rows: int
+    n_drawn: int | None  # None takes every row once, and with its weight
+    weights: Vector | None
+
+    def rows(self, seed: int) -> Indices:
+        if self.n_drawn is None:
+            return np.arange(self.n_rows)
+        if not hasattr(_of_thread, "rng"):  # seeding a generator is far quicker than making one
+            _of_thread.rng = np.random.RandomState(0)
+        (rng := _of_thread.rng).seed(seed)
+        if self.weights is None:
+            return np.asarray(rng.randint(0, self.n_rows, self.n_drawn))
+        return np.asarray(
+            rng.choice(self.n_rows, self.n_drawn, p=self.weights / self.weights.sum())
+        )
+
+    def row_weights(self, seed: int) -> Vector:
+        if self.n_drawn is None and self.weights is not None:
+            return self.weights
+        return np.bincount(self.rows(seed), minlength=self.n_rows).astype(np.float64)
+
+
+def bag(
+    grow_tree: Callable[[Vector, int], PackedTrees],
+    bootstrap: Bootstrap,
+    seeds: Indices,
+    n_jobs: int | None,
+    report: Progress,
+) -> list[PackedTrees]:
+    """Step 1. Each tree has its own seed, so the threads do not change the forest."""
+
+    def one_tree(seed: int) -> PackedTrees:
+        weights = bootstrap.row_weights(seed)  # Step 1a. A row that is drawn twice has weight 2.
+        tree = grow_tree(weights, seed)  # Step 1b.
+        report.advance(leaves=(len(tree.tests) + 1) // 2)
+        return tree
+
+    return parallel_map(one_tree, seeds.tolist(), n_jobs)
+
+
+def out_of_bag_means(
+    trees: PackedTrees, X: Checked, bootstrap: Bootstrap, seeds: Indices, n_jobs: int | None
+) -> Matrix:
+    """Return each row's mean over the trees that did not see it, or NaN if they all did."""
+    sums, n_trees = np.zeros((X.shape[0], trees.values.shape[1])), np.zeros((X.shape[0], 1))
+    for b, seed in enumerate(seeds.tolist()):
+        rows = np.flatnonzero(bootstrap.row_weights(seed) == 0)
+        if len(rows):
+            add_leaf_values(trees, X[rows], 1.0, own := sums[rows], n_jobs, slice(b, b + 1))
+            sums[rows] = own
+            n_trees[rows] += 1
+    return np.asarray(sums / np.where(n_trees, n_trees, np.nan))

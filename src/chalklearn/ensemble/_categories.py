@@ -1,0 +1,105 @@
+"""Columns with many categories, which the trees read as numbers.
+
+A tree that may choose among the subsets of many categories finds one that fits its rows by chance.
+So each category c of such a column is replaced by its mean target, shrunk towards the overall mean:
+
+    e_c = ȳ + (ȳ_c - ȳ) W_c / (W_c + m),
+
+where W_c is the category's weight. m is the variance of y within categories over the variance of
+the categories' true means, which is the empirical Bayes choice (Micci-Barreca 2001).
+
+A training row gets the e_c of the rows outside its own fold, so it never sees its own target. A
+column that says nothing about y then looks to the trees like the noise that it is.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from chalklearn._core.types import Indices, Matrix, Vector
+
+N_FOLDS = 10
+_FEW_CATEGORIES, _ROWS_IN_A_CATEGORY = 32, 100
+
+
+class Encoding(NamedTuple):
+    """Each has a number for every category, and a last one for an unseen category."""
+
+    for_new_rows: Vector
+    by_fold: Matrix
+
+    def of_training_rows(self, codes: Vector, first_row: int = 0) -> Vector:
+        is_missing, folds = np.isnan(codes), folds_of(first_row, len(codes))
+        return np.where(is_missing, np.nan, self.by_fold[folds, np.nan_to_num(codes).astype(int)])
+
+
+def are_many(n_categories: Indices, n_rows: int, most: int) -> Indices:
+    """Return the columns that have more than `most` categories, or too few rows for each."""
+    is_thin = (n_categories > _FEW_CATEGORIES) & (n_rows < _ROWS_IN_A_CATEGORY * n_categories)
+    return np.flatnonzero(is_thin | (n_categories > most))
+
+
+def folds_of(first_row: int, n_rows: int) -> Indices:
+    """Hash each row's number, so that the folds follow no order or period that the rows have."""
+    x = np.arange(first_row + 1, first_row + n_rows + 1, dtype=np.uint64)
+    for _ in range(2):
+        x *= np.uint64(0x9E3779B97F4A7C15)
+        x ^= x >> np.uint64(32)
+    return (x % np.uint64(N_FOLDS)).astype(np.int64)
+
+
+def target_encoding(
+    codes: Vector, n_categories: int, y: Vector, n_classes: int, w: Vector
+) -> Encoding:
+    """Return e_c - ȳ, in standard deviations of y. `n_classes` is 1 if y holds numbers.
+
+    With more than two classes, a category's number is the position of the class whose share it
+    raises most, plus that rise.
+    """
+    kept = np.flatnonzero((w > 0) & ~np.isnan(codes))
+    folds, c, y, w = folds_of(0, len(codes))[kept], codes[kept].astype(int), y[kept], w[kept]
+    if not len(kept):
+        return Encoding(np.zeros(n_categories + 1), np.zeros((N_FOLDS, n_categories + 1)))
+    w = w / w.max()
+    if n_classes <= 2:
+        y = y - np.average(y, weights=w)
+        effects = _effects(c, n_categories, y / (abs(y).max() or 1), w, folds)
+    else:
+        effects, classes = np.zeros((2, N_FOLDS + 1, n_categories + 1))
+        for k in range(n_classes):
+            rises = _effects(c, n_categories, (y == k).astype(float), w, folds)
+            classes, effects = np.where(rises > effects, k, classes), np.maximum(rises, effects)
+        effects += classes
+    return Encoding(effects[-1], effects[:-1])
+
+
+def _effects(c: Indices, n_categories: int, y: Vector, w: Vector, folds: Indices) -> Matrix:
+    """Return e_c - ȳ without each fold, and then with all the rows."""
+    shape, cells = (N_FOLDS + 1, n_categories + 1), folds * (n_categories + 1) + c
+    y = y - np.average(y, weights=w)
+    W, S = (np.bincount(cells, x, shape[0] * shape[1]).reshape(shape) for x in (w, w * y))
+    W, S = W.sum(axis=0) - W, S.sum(axis=0) - S
+    m = _shrinkage(W[-1], S[-1], float((w * y * y).sum()), len(y))
+    return np.asarray(np.divide(S, W + m, out=np.zeros(shape), where=W > 0))
+
+
+def _shrinkage(W: Vector, S: Vector, total: float, n_rows: int) -> float:
+    """Estimate m by the analysis of variance, from each category's W and S = Σ w (y - ȳ)."""
+    W, S = W[W > 0], S[W > 0]
+    between, n_groups = float((S * S / W).sum()), len(W)
+    if n_groups in (1, n_rows):
+        return np.inf
+    within = max(total - between, 0) / (n_rows - n_groups)
+    of_means = (between - (n_groups - 1) * within) / (W.sum() - (W * W).sum() / W.sum())
+    return within / of_means if of_means > 0 else np.inf
+
+
+def frequency_encoding(codes: Vector, n_categories: int, w: Vector) -> Vector:
+    """Return each category's place in order of weight, for a model that has no target.
+
+    Those of a single row share the last place with an unseen category.
+    """
+    c, w = codes[~np.isnan(codes)].astype(int), w[~np.isnan(codes)]
+    totals = np.bincount(c, w, n_categories + 1)
+    places = np.argsort(np.argsort(-totals, kind="stable")).astype(float)
+    return np.minimum(places, np.count_nonzero(totals > 1))

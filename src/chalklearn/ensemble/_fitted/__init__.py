@@ -1,0 +1,1 @@
+"""What a fitted ensemble of trees can do, however its trees were grown."""

@@ -1,0 +1,130 @@
+"""Histograms: for each bin of each column, the sums G = Σ g and H = Σ h and the count of its rows.
+
+g and h are first scaled and rounded to whole numbers, whose absolute values sum to at most 2**52.
+Every sum of them is then exact in float64, in any order. So a histogram does not depend on threads
+or partitions, and one child's is exactly its parent's minus its sibling's.
+"""
+
+import math
+
+import numpy as np
+
+from chalklearn._core.kernel import kernel
+from chalklearn._core.machine import add_four, prefetch
+from chalklearn._core.types import Indices, Matrix, Vector
+from chalklearn._core.views import flat
+from chalklearn.ensemble._histogram_trees.binning import Binned, first_stored_from
+from chalklearn.ensemble._losses import refuse_divergence
+
+G, H, COUNT, WIDTH = 0, 1, 2, 4  # a bin is one vector of four float64, whose last is unused
+_AHEAD, _TILE_ROWS = 16, 2**14
+_ROWS_IN_A_LINE = 12  # a node with over 1 / 12 of the rows uses each column's cache lines well
+_CACHED_CELLS = 2**18
+
+
+@kernel
+def magnitudes(g: Vector, h: Vector) -> tuple[float, float]:
+    """Return Σ |g| and Σ h."""
+    sum_g = sum_h = 0.0
+    for i in range(len(g)):
+        sum_g, sum_h = sum_g + abs(g[i]), sum_h + h[i]
+    return sum_g, sum_h
+
+
+def scale_for(magnitude: float) -> float:
+    """Return the power of two that brings a sum of absolute values to just under 2**52."""
+    refuse_divergence(magnitude)
+    return math.ldexp(1, min(52 - math.frexp(magnitude)[1], 1000))
+
+
+@kernel(exact=True)
+def gather_terms(
+    g: Vector, h: Vector, scales: Vector, rows: Indices, terms: Matrix, sums: Vector
+) -> None:
+    """Write the rows' rounded g and h to `terms`, and their totals to `sums`."""
+    g_scale, h_scale, sum_g, sum_h = scales[G], scales[H], 0.0, 0.0
+    for i in range(len(rows)):
+        g_i, h_i = np.rint(g[rows[i]] * g_scale), np.rint(h[rows[i]] * h_scale)
+        terms[i, G], terms[i, H], sum_g, sum_h = g_i, h_i, sum_g + g_i, sum_h + h_i
+    sums[G], sums[H], sums[COUNT] = sum_g, sum_h, len(rows)
+
+
+@kernel
+def add_rows(
+    X: Binned, rows: Indices, terms: Matrix, first: int, stop: int, histogram: Matrix
+) -> None:
+    """Add the rows' terms to the bins of the columns from `first` to `stop` - 1."""
+    if len(rows) == 0:
+        return
+    if len(X.row_starts):
+        _add_sparse_rows(X, rows, terms, first, stop, histogram)
+        return
+    span = np.int64(rows[len(rows) - 1]) - np.int64(rows[0])
+    if len(rows) * _ROWS_IN_A_LINE < span and X.by_row.size > _CACHED_CELLS:
+        _add_by_row(X, rows, terms, first, stop, flat(histogram))
+        return
+    for top in range(0, len(rows), _TILE_ROWS):
+        _add_by_column(X, rows[top : top + _TILE_ROWS], flat(terms[top:]), first, stop, histogram)
+
+
+@kernel(inline=True)
+def _add_by_row(
+    X: Binned, rows: Indices, terms: Matrix, first: int, stop: int, histogram: Vector
+) -> None:
+    starts, d = X.starts[first:stop], X.by_row.shape[1]
+    for i in range(len(rows)):
+        later = np.int64(rows[min(i + _AHEAD, len(rows) - 1)]) * d
+        prefetch(flat(X.by_row), later + first)
+        prefetch(flat(X.by_row), later + stop - 1)
+        g, h, bins = terms[i, G], terms[i, H], flat(X.by_row)[np.int64(rows[i]) * d + first :]
+        for j in range(len(starts)):
+            add_four(histogram, WIDTH * (starts[j] + bins[j]), g, h, 1.0, 0.0)
+
+
+@kernel(inline=True)
+def _add_by_column(
+    X: Binned, rows: Indices, terms: Vector, first: int, stop: int, histogram: Matrix
+) -> None:
+    """Take a few columns at a time, whose bins stay in the fastest cache."""
+    j = first
+    while j < stop:
+        a, A = X.by_column[j], flat(histogram[X.starts[j] :])
+        if j + 3 > stop:
+            for i in range(len(rows)):
+                add_four(A, WIDTH * np.int64(a[rows[i]]), terms[2 * i], terms[2 * i + 1], 1.0, 0.0)
+            j += 1
+            continue
+        b, B = X.by_column[j + 1], flat(histogram[X.starts[j + 1] :])
+        c, C = X.by_column[j + 2], flat(histogram[X.starts[j + 2] :])
+        for i in range(len(rows)):
+            row, g, h = rows[i], terms[2 * i], terms[2 * i + 1]
+            in_a, in_b, in_c = np.int64(a[row]), np.int64(b[row]), np.int64(c[row])
+            add_four(A, WIDTH * in_a, g, h, 1.0, 0.0)
+            add_four(B, WIDTH * in_b, g, h, 1.0, 0.0)
+            add_four(C, WIDTH * in_c, g, h, 1.0, 0.0)
+        j += 3
+
+
+@kernel(inline=True)
+def _add_sparse_rows(
+    X: Binned, rows: Indices, terms: Matrix, first: int, stop: int, histogram: Matrix
+) -> None:
+    for i in range(len(rows)):
+        row = np.int64(rows[i])
+        for p in range(first_stored_from(X, row, X.starts[first]), X.row_starts[row + 1]):
+            if X.stored_bins[p] >= X.starts[stop]:
+                break
+            position = WIDTH * np.int64(X.stored_bins[p])
+            add_four(flat(histogram), position, terms[i, G], terms[i, H], 1.0, 0.0)
+
+
+@kernel
+def add_zeros(
+    X: Binned, sums: tuple[float, float, float], first: int, stop: int, histogram: Matrix
+) -> None:
+    """If X is sparse, put whatever part of the `sums` a column lacks into its bin for zero."""
+    for j in range(first, stop if len(X.row_starts) else first):
+        g, h, n = sums
+        for b in range(X.starts[j], X.starts[j + 1]):
+            g, h, n = g - histogram[b, G], h - histogram[b, H], n - histogram[b, COUNT]
+        add_four(flat(histogram), WIDTH * np.int64(X.zero_bins[j]), g, h, n, 0.0)

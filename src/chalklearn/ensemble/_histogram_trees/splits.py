@@ -1,0 +1,144 @@
+"""The best split of a node, from its histogram.
+
+To second order, giving the value c to rows whose derivatives sum to G and H changes the penalised
+loss by G c + (H + λ) c² / 2. That is least at the Newton step
+
+    c = -G / (H + λ),
+
+where it is -score / 2, with score = -G c = G² / (H + λ). So a split is judged by
+
+    gain = score(left) + score(right) - score(node).
+
+Under a monotonic constraint, c is clipped to the node's bounds before the score is taken.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from chalklearn._core.kernel import kernel
+from chalklearn._core.types import Array, Indices, Matrix
+from chalklearn._numerics.vectors import copy
+from chalklearn.ensemble._histogram_trees.histograms import COUNT, G, H
+from chalklearn.tree._support.ensembles import Record, pop, push
+
+MAX_BINS = 256
+_MIN_CATEGORY_ROWS = _CATEGORY_SMOOTHING = 10
+
+SPLIT = np.dtype(
+    [
+        ("score", "f8"),  # of its two sides together
+        ("feature", "i8"),  # -1 if there is no split
+        ("last_left", "i8"),  # the last bin of numbers that goes left
+        *[(name, "f8") for name in ("G", "H", "count")],  # of the left side
+    ]
+)
+
+
+class Rules(NamedTuple):
+    """What a split must obey. The last three are in the units of the rounded h."""
+
+    min_rows: int
+    min_H: float
+    l2: float  # λ
+    unit_H: float  # which stands for h = 1, as in one row of squared error
+
+
+@kernel(exact=True, inline=True)
+def newton_step(G: float, H: float, l2: float, node: Record) -> float:
+    """c = -G / (H + λ), within the node's bounds"""
+    return float(min(max(-G / max(H + l2, 1.0), node.lower), node.upper))
+
+
+@kernel(exact=True)
+def _best_cut(
+    bins: Matrix, first: int, n_cuts: int, step: int, node: Record, direction: int, rules: Rules,
+    split: Record,
+) -> int:  # fmt: skip
+    """Move the bins first, first + step, ... to one side, and try a cut after each.
+
+    Return the bin after which the best cut comes, or -1 if none beats the split. Record that side's
+    sums. Its value times `direction` may not exceed the other side's.
+    """
+    best, G_L, H_L, n_L, G_all, H_all, l2 = -1, 0.0, 0.0, 0.0, node.G, node.H, rules.l2
+    # Without bounds, most cuts can be ruled out with no division.
+    screen = 1 - 1e-12 if node.lower == -np.inf and node.upper == np.inf else 0.0
+    to_beat, most_rows = screen * split.score, node.count - rules.min_rows
+    for cut in range(n_cuts):
+        b = np.uint64(first + step * cut)
+        G_L, H_L, n_L = G_L + bins[b, G], H_L + bins[b, H], n_L + bins[b, COUNT]
+        G_R, left, right = G_all - G_L, H_L + l2, H_all + l2 - H_L
+        if G_L * G_L * right + G_R * G_R * left <= to_beat * left * right:
+            continue
+        if not rules.min_rows <= n_L <= most_rows or min(H_L, H_all - H_L) < rules.min_H:
+            continue
+        c_L, c_R = newton_step(G_L, H_L, l2, node), newton_step(G_R, H_all - H_L, l2, node)
+        score = _sum_of_products(-G_L, c_L, -G_R, c_R)
+        if score > split.score and (c_R - c_L) * direction >= 0:
+            best, to_beat = first + step * cut, screen * score
+            split.score, split.G, split.H, split.count = score, G_L, H_L, n_L
+    return best
+
+
+@kernel(exact=True, inline=True)
+def _sum_of_products(a: float, b: float, c: float, d: float) -> float:
+    """a b + c d, rounded alike in either order, so that a split ties with its mirror image"""
+    return max(a * b, c * d) + min(a * b, c * d)
+
+
+@kernel(inline=True)
+def try_thresholds(
+    bins: Matrix, node: Record, direction: int, rules: Rules, split: Record, goes_right: Indices
+) -> bool:
+    """Try each cut with the missing values on the right, and then with them on the left."""
+    missing = len(bins) - 1
+    last_left, is_missing_right = (
+        _best_cut(bins, 0, missing, 1, node, direction, rules, split),
+        True,
+    )
+    if bins[missing, COUNT]:
+        first_right = _best_cut(bins, missing - 1, missing - 1, -1, node, -direction, rules, split)
+        if first_right >= 0:
+            last_left, is_missing_right = first_right - 1, False
+            split.G, split.H = node.G - split.G, node.H - split.H
+            split.count = node.count - split.count
+    if last_left < 0:
+        return False
+    for b in range(missing):
+        goes_right[b] = b > last_left
+    split.last_left, goes_right[missing] = last_left, is_missing_right
+    return True
+
+
+@kernel
+def try_subsets(
+    bins: Matrix, node: Record, rules: Rules, split: Record, goes_right: Indices,
+    ordered: Matrix, heap: Array,
+) -> bool:  # fmt: skip
+    """Order the categories by their Newton steps, and cut that order (Fisher 1958).
+
+    The steps of rare categories are mostly noise. So all steps are shrunk, and the rarest
+    categories stay on the right, while up to half of the others go left, from either end.
+    """
+    n = 0
+    for b in range(len(bins)):
+        if bins[b, H] * node.count >= _MIN_CATEGORY_ROWS * node.H * (1 - 1e-12):
+            push(heap, n, bins[b, G] / (bins[b, H] + _CATEGORY_SMOOTHING * rules.unit_H), b)
+            n += 1
+    for place in range(n):
+        b = pop(heap, n - place)
+        copy(bins[b], ordered[place])
+        ordered[place, COUNT + 1] = b
+    if n < 2:
+        return False
+    start, stop = 0, _best_cut(ordered, 0, (n + 1) // 2, 1, node, 0, rules, split) + 1
+    first = _best_cut(ordered, n - 1, (n - 1) // 2, -1, node, 0, rules, split)
+    if first >= 0:
+        start, stop = first, n
+    if start == stop:
+        return False
+    for b in range(len(bins)):
+        goes_right[b] = True
+    for place in range(start, stop):
+        goes_right[int(ordered[place, COUNT + 1])] = False
+    return True

@@ -1,0 +1,220 @@
+"""One feature's split of a node: the best threshold, or a random one.
+
+x holds the node's stored cells of the feature, and x[p] belongs to sample places[p]. The samples
+that have no cell are zero. Categories are first put in an order, and are then cut like numbers.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from chalklearn._core.kernel import kernel
+from chalklearn._core.types import Array, Indices, Matrix, Vector
+from chalklearn._numerics.vectors import copy, fill
+from chalklearn.ensemble._random_trees.classes import best_class_cut
+from chalklearn.ensemble._random_trees.samples import Samples, add_to_left
+from chalklearn.ensemble._random_trees.sorting import Sorter, sort_ranks
+from chalklearn.tree._support.ensembles import (
+    COUNT,
+    FIRST_BLOCK,
+    IS_SUBSET,
+    MISSING_RIGHT,
+    SAW_MISSING,
+    SQUARED_ERROR,
+    WEIGHT,
+    Record,
+    Rules,
+    best_cut,
+    pop,
+    push,
+    rank_of,
+    row_of,
+    uniform,
+)
+
+ZERO, NO_SAMPLE = -1, -2
+
+SPLIT = np.dtype(
+    [
+        ("cost", "f8"),  # of the node
+        ("gain", "f8"),  # of its best split so far, or the gain to beat if there is none
+        ("threshold", "f8"),  # in the units of the cells, or else the first bit of a subset
+        ("feature", "i4"),  # -1 if there is none
+        ("flags", "i4"),
+        ("below", "i4"),  # the samples on either side of a cut of ranks, or ZERO or NO_SAMPLE
+        ("above", "i4"),
+        ("start", "i4"),  # where the node's rows begin
+        ("depth", "i4"),
+    ],
+    align=True,
+)
+
+
+@kernel(inline=True)
+def extremes(x: Array, has_zeros: bool, missing: Any) -> tuple[Any, Any, int]:
+    """Return the lowest and the highest cell that is not missing, and how many are missing."""
+    zero = type(missing)(0)
+    lowest = highest = zero
+    if not has_zeros:
+        lowest, highest = missing, x[0]
+    for p in range(len(x)):
+        lowest, highest = x[p] if x[p] < lowest else lowest, x[p] if x[p] > highest else highest
+    if highest != missing:
+        return lowest, highest, 0
+    highest, n_missing = zero if has_zeros else lowest, 0
+    for p in range(len(x)):
+        known = x[p] if x[p] != missing else highest
+        highest, n_missing = max(highest, known), n_missing + (x[p] == missing)
+    return lowest, highest, n_missing
+
+
+@kernel(inline=True)
+def _try_cuts(D: Samples, entries: Indices, rules: Rules, split: Record) -> int:
+    """Return the best cut that beats the split, or -1. Record its gain, and its heavier side."""
+    if D.criterion == SQUARED_ERROR:
+        cut, gain, W_L = best_cut(entries, D.w, D.terms, D.left, D.sums, rules, split.gain)
+    else:
+        cut, gain, W_L = best_class_cut(D, entries, split.cost, rules, split.gain)
+    if cut >= 0:
+        is_right_heavier = D.sums[WEIGHT] - W_L >= W_L * (1 - 1e-10)
+        split.gain, split.flags = gain, MISSING_RIGHT if is_right_heavier else 0
+    return cut
+
+
+@kernel(inline=True)
+def _clear_left(D: Samples) -> None:
+    if D.criterion == SQUARED_ERROR:  # quicker than a loop
+        D.left[COUNT] = D.left[WEIGHT] = D.left[FIRST_BLOCK] = 0.0
+    else:
+        fill(D.left, 0.0)
+
+
+@kernel(inline=True)
+def try_every_threshold(
+    D: Samples, x: Indices, places: Indices, ends: tuple[int, int, int], rules: Rules,
+    split: Record, sorter: Sorter,
+) -> bool:  # fmt: skip
+    """Sort the ranks, and try each cut with the missing values on the right and then on the left.
+
+    `ends` holds the lowest rank, the rank of the last cell in order, and the number missing.
+    """
+    lowest, last, n_missing = ends
+    entries = sorter.entries[sort_ranks(x, places, lowest, last - lowest, sorter), : len(x)]
+    n_known, has_zeros, is_found = len(x) - n_missing, len(x) < D.sums[COUNT], False
+    n_negative = 0 if has_zeros else n_known
+    while n_negative < n_known and rank_of(entries[n_negative]) + lowest < 0:
+        n_negative += 1
+    for missing_go_left in range(1 + (n_missing > 0)):
+        for zeros_go_left in range(1 + has_zeros):
+            start, stop = (n_negative, n_known) if zeros_go_left else (0, n_negative)
+            if zeros_go_left:
+                copy(D.sums, D.left)
+                add_to_left(D, entries[start : n_known if missing_go_left else len(x)], -1.0)
+            else:
+                _clear_left(D)
+                if missing_go_left:
+                    add_to_left(D, entries[n_known:], 1.0)
+            cut = _try_cuts(D, entries[start:stop], rules, split)
+            if cut < 0:
+                continue
+            cut, is_found = start + cut, True
+            if n_missing:
+                split.flags = SAW_MISSING | (0 if missing_go_left else MISSING_RIGHT)
+            split.threshold, split.below = (0.0, ZERO) if zeros_go_left else (-np.inf, NO_SAMPLE)
+            if cut > start:
+                split.threshold = rank_of(entries[cut - 1]) + lowest
+                split.below = row_of(entries[cut - 1])
+            split.above = ZERO if has_zeros and not zeros_go_left else NO_SAMPLE
+            if cut < stop:
+                split.above = row_of(entries[cut])
+    return is_found
+
+
+@kernel(inline=True)
+def try_random_threshold(
+    D: Samples, x: Vector, places: Indices, ends: tuple[float, float, int], rules: Rules,
+    split: Record, seed: Indices,
+) -> bool:  # fmt: skip
+    """Try a threshold that is uniform between the `ends`, with the missing on a random side."""
+    lowest, highest, n_missing = ends
+    threshold = _between(lowest, highest, uniform(seed))
+    missing_go_left = n_missing > 0 and lowest < highest and uniform(seed) < 0.5
+    left_again = np.inf if missing_go_left else np.nan  # the one larger value that goes left
+    if D.criterion == SQUARED_ERROR and len(x) == D.sums[COUNT]:
+        n, W_L, S_L = 0, 0.0, 0.0
+        for i in range(len(x)):
+            is_left, w, wy = (x[i] <= threshold) | (x[i] == left_again), D.w[i], D.terms[i]
+            n, W_L, S_L = n + is_left, W_L + (w if is_left else 0.0), S_L + (wy if is_left else 0.0)
+        D.left[COUNT], D.left[WEIGHT], D.left[FIRST_BLOCK] = n, W_L, S_L
+    else:
+        _sum_left(D, x, places, threshold, left_again)
+    if _try_cuts(D, places[:0], rules, split) < 0:  # with no entries, there is the one cut
+        return False
+    if n_missing:
+        split.flags = SAW_MISSING | (0 if missing_go_left else MISSING_RIGHT)
+    split.threshold = threshold if lowest < highest else np.inf
+    return True
+
+
+@kernel(exact=True, inline=True)
+def _between(lowest: float, highest: float, share: float) -> float:
+    x = (1 - share) * lowest + share * highest
+    return x if lowest < x < highest else lowest
+
+
+@kernel
+def _sum_left(D: Samples, x: Vector, places: Indices, threshold: float, left_again: float) -> None:
+    """If there are zeros and they go left, take the cells that go right from the sums of D."""
+    by_difference, n, W = len(x) < D.sums[COUNT] and threshold >= 0, 0, 0.0
+    fill(D.left, 0.0)
+    for p in range(len(x)):
+        is_counted, i = ((x[p] <= threshold) | (x[p] == left_again)) != by_difference, places[p]
+        D.left[FIRST_BLOCK + D.labels[i]] += is_counted * D.terms[i]
+        n, W = n + is_counted, W + is_counted * D.w[i]
+    D.left[COUNT], D.left[WEIGHT] = n, W
+    for k in range(len(D.left) if by_difference else 0):
+        D.left[k] = D.sums[k] - D.left[k]
+
+
+@kernel
+def order_categories(
+    D: Samples, x: Array, is_random: bool, seed: Indices, groups: Matrix, heap: Array
+) -> None:
+    """Replace each code in x by its category's place in an order, counted from 1.
+
+    The order is by the mean of y, where the best cut is the best of all subsets (Fisher 1958).
+    With more than two classes it is by the share of one class, which is drawn by its frequency.
+    Afterwards groups[code, 0] is the place, or 0 if D lacks the category. The last code is missing.
+    """
+    label, last = D.labels[int(uniform(seed) * len(x))], len(groups) - 1
+    for code in range(len(groups)):
+        groups[code, 0] = groups[code, 1] = 0.0
+    for i in range(len(x)):
+        code = int(min(x[i], last))
+        groups[code, 0] += D.w[i]
+        groups[code, 1] += D.terms[i] * (D.labels[i] == label)
+    n_groups = 0
+    for code in range(len(groups)):
+        if groups[code, 0] > 0:
+            key = uniform(seed) if is_random else groups[code, 1] / groups[code, 0]
+            push(heap, n_groups, key, code)
+            n_groups += 1
+    for place in range(n_groups):
+        groups[pop(heap, n_groups - place), 0] = place + 1
+    for i in range(len(x)):
+        x[i] = groups[int(min(x[i], last)), 0]
+
+
+@kernel
+def write_subset(split: Record, groups: Matrix, subsets: Indices, first_byte: int) -> None:
+    """Turn a cut of ordered categories into bits. Those that D lacks follow the missing values."""
+    last = len(groups) - 1
+    if groups[last, 0]:
+        split.flags = SAW_MISSING | (MISSING_RIGHT if groups[last, 0] > split.threshold else 0)
+    for byte in range((last + 7) // 8):
+        subsets[first_byte + byte] = 0
+    for code in range(last):
+        place = groups[code, 0]
+        if place > split.threshold or (place == 0 and split.flags & MISSING_RIGHT):
+            subsets[first_byte + code // 8] |= 1 << code % 8
+    split.flags, split.threshold = split.flags | IS_SUBSET, 8 * first_byte

@@ -1,0 +1,9 @@
+"""Many binary trees in one set of arrays, which is how an ensemble keeps them.
+
+| Module | Job |
+|---|---|
+| `trees` | the arrays, joining and checking them, and importances |
+| `conversion` | to and from a single `Tree` |
+| `prediction` | each row's leaves, and the sum of their values |
+| `shapley` | each feature's contribution to that sum |
+"""

@@ -1,0 +1,143 @@
+"""The arrays of packed trees. A node takes 37 bytes and its values, and prediction reads 16."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from chalklearn._core.kernel import kernel
+from chalklearn._core.types import Array, Indices, Matrix, Vector
+
+TEST = np.dtype([("threshold", "f8"), ("feature", "u4"), ("left", "u4")], align=True)
+"""A row goes to the node `left` if x[feature] <= threshold, and otherwise to `left + 1`.
+
+A leaf is its own left child, and has an infinite threshold. So a row that reaches it stays there.
+"""
+
+MISSING_RIGHT, SAW_MISSING, IS_SUBSET = 1, 2, 4
+"""The flags of a test. In a test of categories, `threshold` is the position of its first bit."""
+
+_MAX_NODES = 2**32 - 1
+
+
+class PackedTrees(NamedTuple):
+    """Each tree is a range of the nodes, in which every child comes after its parent."""
+
+    roots: Indices  # [tree], followed by the number of nodes
+    tests: Array
+    flags: Indices
+    values: Matrix  # [node, output]
+    weights: Vector  # of the training rows that reach the node
+    impurities: Vector
+    n_rows: Indices
+    subsets: Indices  # bytes, with a bit for each category of each test: 1 if it goes right
+
+    @property
+    def n_trees(self) -> int:
+        return len(self.roots) - 1
+
+    @property
+    def is_leaf(self) -> Array:
+        return np.asarray(self.tests["left"] == np.arange(len(self.tests), dtype=np.uint32))
+
+    def first(self, n_nodes: int, n_bytes: int) -> "PackedTrees":
+        """Return a copy of the one tree that has been grown at the start of these arrays."""
+        arrays = [array[:n_nodes].copy() for array in self[1:-1]]
+        return PackedTrees._make([np.array([0, n_nodes]), *arrays, self.subsets[:n_bytes].copy()])
+
+    def tree(self, m: int) -> "PackedTrees":
+        """Return tree m alone. It shares all but its tests with these trees."""
+        start, stop = self.roots[m : m + 2].tolist()
+        tests, *arrays = (array[start:stop] for array in self[1:-1])
+        tests = tests.copy()
+        tests["left"] -= start
+        return PackedTrees._make([np.array([0, stop - start]), tests, *arrays, self.subsets])
+
+
+_TYPES: list[Any] = [np.int64, TEST, np.uint8, float, float, float, np.uint32, np.uint8]
+
+
+def empty_trees(n_trees: int, n_nodes: int, width: int, n_bytes: int) -> PackedTrees:
+    """Return arrays to fill in. Pages of memory that are never written to cost nothing."""
+    if n_nodes > _MAX_NODES:
+        raise ValueError(f"The trees need {n_nodes:,} nodes, and the limit is 2**32 - 1.")
+    shapes = n_trees + 1, n_nodes, n_nodes, (n_nodes, width), n_nodes, n_nodes, n_nodes, n_bytes
+    return PackedTrees._make(map(np.empty, shapes, _TYPES))
+
+
+def joined(parts: list[PackedTrees]) -> PackedTrees:
+    """Return the trees of all the parts. The list is emptied, so that none is in memory twice."""
+    sizes = np.array([(x.n_trees, len(x.tests), len(x.subsets)) for x in parts])
+    (n_trees, n_nodes, n_bytes), width = sizes.sum(axis=0).tolist(), parts[0].values.shape[1]
+    whole = empty_trees(n_trees, n_nodes, width, n_bytes)
+    whole.roots[-1] = n_nodes
+    for m, t, byte in (sizes.cumsum(axis=0) - sizes)[::-1].tolist():
+        part = parts.pop()
+        whole.roots[m : m + part.n_trees] = part.roots[:-1] + t
+        _copy_tests(part.tests, part.flags, t, 8 * byte, whole.tests[t:])
+        for array, source in zip(whole[2:-1], part[2:-1], strict=True):
+            array[t : t + len(source)] = source
+        whole.subsets[byte : byte + len(part.subsets)] = part.subsets
+    return whole
+
+
+@kernel
+def _copy_tests(tests: Array, flags: Indices, first_node: int, first_bit: int, out: Array) -> None:
+    for t in range(len(tests)):
+        out[t].feature, out[t].left = tests[t].feature, tests[t].left + first_node
+        out[t].threshold = tests[t].threshold + (first_bit if flags[t] & IS_SUBSET else 0)
+
+
+def depths_of(trees: PackedTrees) -> Indices:
+    """Return how many tests lie above each node."""
+    _count_depths(trees.tests, depths := np.zeros(len(trees.tests), np.int32))
+    return depths
+
+
+@kernel
+def _count_depths(tests: Array, depths: Indices) -> None:
+    for t in range(len(tests)):
+        left = np.int64(tests[t].left)
+        if left != t:
+            depths[left] = depths[left + 1] = depths[t] + 1
+
+
+def impurity_falls(tree: PackedTrees, n_features: int) -> Vector:
+    """Return the fall in weighted impurity over each feature's tests, for a unit of weight."""
+    costs, is_test = tree.weights * tree.impurities, ~tree.is_leaf
+    tests = tree.tests[is_test]
+    gains = np.maximum(costs[is_test] - costs[tests["left"]] - costs[tests["left"] + 1], 0)
+    return np.asarray(np.bincount(tests["feature"], gains, n_features) / tree.weights[0])
+
+
+def checked(trees: PackedTrees) -> PackedTrees:
+    """Return arrays from outside as kernels need them, if they form trees."""
+    trees = PackedTrees._make(
+        np.require(x, kind, ["C", "A", "W"]).view(kind)
+        for x, kind in zip(trees, _TYPES, strict=True)
+    )
+    roots, n_nodes = trees.roots, len(trees.tests)
+    if not (
+        [array.ndim for array in trees] == [1, 1, 1, 2, 1, 1, 1, 1]
+        and all(len(array) == n_nodes for array in trees[1:-1])
+        and len(roots) > 1
+        and (roots[0], roots[-1]) == (0, n_nodes)
+        and (np.diff(roots) > 0).all()
+        and all(_is_tree(trees.tree(m)) for m in range(trees.n_trees))
+    ):
+        raise ValueError("These arrays do not form trees. Fit the model again.")
+    return trees
+
+
+def _is_tree(tree: PackedTrees) -> bool:
+    is_leaf, tests = tree.is_leaf, tree.tests
+    left, first_bits = tests["left"][~is_leaf], tests["threshold"][tree.flags & IS_SUBSET > 0]
+    return bool(
+        np.array_equal(np.sort(left), np.arange(1, len(tests), 2))
+        and len(tests) % 2 == 1
+        and (left > np.flatnonzero(~is_leaf)).all()
+        and (tests["threshold"][is_leaf] == np.inf).all()
+        and not tree.flags[is_leaf].any()
+        and ((first_bits >= 0) & (first_bits < 8 * len(tree.subsets))).all()
+        and np.isfinite(tree.values).all()
+        and (tree.weights > 0).all()
+    )
