@@ -39,6 +39,11 @@ def check_table(
     return _canonical(X, lazily)
 
 
+def is_ready(estimator: Any, X: Table) -> bool:
+    """Return whether X is a few finite rows that a fitted estimator can take as they are."""
+    return _is_small_and_canonical(X) and _takes_plain_columns(estimator, X, reset=False)
+
+
 def check_table_and_target(
     estimator: Any, X: Table, y: Any, *, reset: bool, dtype: Any = FLOATS, lazily: bool = False
 ) -> tuple[Checked, Array]:

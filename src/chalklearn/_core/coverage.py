@@ -130,6 +130,11 @@ class CoveragePool:
 _pool: ContextVar[CoveragePool | None] = ContextVar("coverage_pool", default=None)
 
 
+def is_pooling() -> bool:
+    """Return whether a pool is counting rows, so that even complete ones must be checked."""
+    return _pool.get() is not None
+
+
 @contextmanager
 def checking_coverage(estimator: Any, n_rows: int) -> Iterator[CoverageCheck]:
     """Yield the check of one call's rows, and then report it, unless a pool is collecting."""

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import train_test_split
 
+from chalklearn._core.kernel import kernel
 from chalklearn._core.parameters import Default
 from chalklearn._core.types import Array, Matrix, Vector
 from chalklearn.ensemble._losses import Binomial, Loss, SquaredError
@@ -42,10 +43,19 @@ def has_stalled(scores: list[float], patience: int, tol: float) -> bool:
     return len(scores) > patience and not max(scores[-patience:]) > scores[-patience - 1] + tol
 
 
-def mean_of(losses: Vector, w: Vector) -> float:
-    """Return the weighted mean. A row of no weight counts for nothing, even if it overflowed."""
-    total = float(np.einsum("i,i", losses, w))
-    return (total if np.isfinite(total) else float((losses * w)[w > 0].sum())) / float(w.sum())
+@kernel
+def weighted_sums(losses: Vector, w: Vector) -> tuple[float, float]:
+    """Return Σ w L and Σ w. A row of no weight counts for nothing, even if its loss overflowed."""
+    total = W = 0.0
+    for i in range(len(w)):
+        term = w[i] * losses[i]
+        total, W = total + (term if w[i] else 0.0), W + w[i]
+    return total, W
+
+
+def _mean_of(losses: Vector, w: Vector) -> float:
+    total, W = weighted_sums(losses, w)
+    return total / W
 
 
 class LossCurves:
@@ -71,26 +81,26 @@ class LossCurves:
         )
         loss.adapt(y, f, w)
         self._before = self._losses()
-        self._tol = tolerance(model.tol, mean_of(self._before, w))
+        self._tol = tolerance(model.tol, _mean_of(self._before, w))
         self._held_out = np.full(min(model.n_iter_no_change or 0, model.n_estimators + 1), np.inf)
 
     def add_round(self, drawn: Vector) -> bool:
         """Return whether the held-out loss is no better than that of any of the last few rounds."""
         losses, left_out = self._losses(), self._w - drawn
-        self.in_bag.append(mean_of(losses, drawn))
+        self.in_bag.append(_mean_of(losses, drawn))
         now = before = 0.0
         if left_out.any():
-            now = mean_of(losses, left_out)
+            now = _mean_of(losses, left_out)
             before = (
                 self.out_of_bag[-1]
                 if any(self.out_of_bag[-1:])
-                else mean_of(self._before, left_out)
+                else _mean_of(self._before, left_out)
             )
         self.out_of_bag.append(now)
         self.falls.append(before - now)
         if not len(self._held_out):
             return False
-        held_out = mean_of(losses, self._w_held_out)
+        held_out = _mean_of(losses, self._w_held_out)
         has_fallen = held_out + self._tol < self._held_out.max()
         self._held_out[len(self.in_bag) % len(self._held_out)] = held_out
         return not has_fallen

@@ -20,9 +20,9 @@ from chalklearn._core.fitting import Attempt, fitting
 from chalklearn._core.progress import progress
 from chalklearn._core.sklearn_private import Interval, RealNotInt, StrOptions, take_rows
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Table, Vector
-from chalklearn.ensemble._early_stopping import has_stalled, hold_out, mean_of, tolerance
+from chalklearn.ensemble._early_stopping import has_stalled, hold_out, tolerance
 from chalklearn.ensemble._fitted.boosted import Boosted
-from chalklearn.ensemble._histogram_boosting import Plan, boost
+from chalklearn.ensemble._histogram_boosting import Plan, boost, negated_means, total_losses
 from chalklearn.ensemble._histogram_trees.binning import binned
 from chalklearn.ensemble._histogram_trees.constraints import Constraints, read_constraints
 from chalklearn.ensemble._histogram_trees.edges import MAX_SAMPLE, Bins, choose_bins
@@ -242,8 +242,7 @@ class HistogramBoosting(Boosted):
         self._warn_if_unsplit(targets.y[is_trained], n_rows, self.min_samples_leaf)
 
     def _scores_by_loss(self, targets: Targets, f: Matrix, trees: list[PackedTrees]) -> list[float]:
-        losses = self._loss().of_each(targets.y, f)
-        return [-mean_of(losses, w) for w in targets[1:] if w.any()]
+        return negated_means(total_losses(self._loss(), targets.y, f, *targets[1:]))
 
     def _scores_by_scorer(
         self, given: list[Table], n_rows: int, targets: Targets, f: Matrix

@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chalklearn._core.kernel import kernel
-from chalklearn._core.memory import row_blocks
+from chalklearn.ensemble._early_stopping import weighted_sums
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Array, Indices, Matrix, Vector
 from chalklearn.ensemble._histogram_trees.constraints import monotonic_values
@@ -26,7 +26,7 @@ from chalklearn.ensemble._histogram_trees.growing import HistogramGrower
 from chalklearn.ensemble._losses import Loss, Quantile
 from chalklearn.tree._support.ensembles import PackedTrees
 
-_BLOCK_SCORES = 2**16
+_BLOCK_SCORES = 2**15
 
 
 class Plan(NamedTuple):
@@ -81,7 +81,27 @@ def write_derivatives(loss: Loss, y: Vector, w: Vector, f: Matrix, g: Matrix, h:
         for k in range(len(f)):
             _multiply_by_weights(w[rows], g[k, rows], h[k, rows])
 
-    parallel_map(write, row_blocks(len(y), 0, max(_BLOCK_SCORES // len(f), 2**12)), None)
+    parallel_map(write, _blocks(f), None)
+
+
+def total_losses(loss: Loss, y: Vector, f: Matrix, w: Vector, w_held_out: Vector) -> Vector:
+    """Return Σ w L and Σ w, for the training weights and then for the held-out ones."""
+
+    def add(rows: slice) -> tuple[float, ...]:
+        losses = loss.of_each(y[rows], f[:, rows])
+        return *weighted_sums(losses, w[rows]), *weighted_sums(losses, w_held_out[rows])
+
+    return np.asarray(np.sum(parallel_map(add, _blocks(f), None), axis=0))
+
+
+def negated_means(totals: Vector) -> list[float]:
+    """Turn `total_losses` into scores, where higher is better."""
+    return [-total / W for total, W in totals.reshape(2, 2).tolist() if W]
+
+
+def _blocks(f: Matrix) -> list[slice]:
+    size = max(_BLOCK_SCORES // len(f), 2**12)
+    return [slice(start, start + size) for start in range(0, f.shape[1], size)]
 
 
 @kernel

@@ -18,6 +18,8 @@ from chalklearn.ensemble._losses import Binomial, Loss, Multinomial, weighted_qu
 from chalklearn.ensemble._targets import numbers, read_vector, same_classes, weights_or_ones
 from chalklearn.tree._support.ensembles import add_leaf_values, sorted_labels
 
+_TO_LOG_ODDS = {"logit": np.array([[-1.0, 1.0]]), "half logit": np.array([[-2.0, 2.0]])}
+
 
 class Boosted(SupervisedEnsemble):
     """A subclass reads the targets, and names the loss."""
@@ -161,7 +163,7 @@ class BoostedClassifier(ClassifierMixin, Boosted):  # type: ignore[misc]
         return probabilities(f) if self._link == "softmax" else expit(self._log_odds(f))
 
     def _log_odds(self, f: Matrix) -> Matrix:
-        return np.asarray(f * ((-1.0, 1.0) if self._link == "logit" else (-2.0, 2.0)))
+        return np.asarray(f * _TO_LOG_ODDS[self._link])
 
     def _learn_targets(self, y: Array, is_warm: bool) -> Vector:
         positions, classes = sorted_labels(y)

@@ -18,7 +18,7 @@ from chalklearn.ensemble._losses import refuse_divergence
 
 G, H, COUNT, WIDTH = 0, 1, 2, 4  # a bin is one vector of four float64, whose last is unused
 _AHEAD, _TILE_ROWS = 16, 2**14
-_ROWS_IN_A_LINE = 12  # a node with over 1 / 12 of the rows uses each column's cache lines well
+_ROWS_IN_A_LINE = 32  # a node with over 1 / 32 of the rows uses each column's cache lines well
 _CACHED_CELLS = 2**18
 
 
@@ -37,15 +37,15 @@ def scale_for(magnitude: float) -> float:
     return math.ldexp(1, min(52 - math.frexp(magnitude)[1], 1000))
 
 
-@kernel(exact=True)
+@kernel
 def gather_terms(
     g: Vector, h: Vector, scales: Vector, rows: Indices, terms: Matrix, sums: Vector
 ) -> None:
     """Write the rows' rounded g and h to `terms`, and their totals to `sums`."""
-    g_scale, h_scale, sum_g, sum_h = scales[G], scales[H], 0.0, 0.0
+    pairs, g_scale, h_scale, sum_g, sum_h = flat(terms), scales[G], scales[H], 0.0, 0.0
     for i in range(len(rows)):
         g_i, h_i = np.rint(g[rows[i]] * g_scale), np.rint(h[rows[i]] * h_scale)
-        terms[i, G], terms[i, H], sum_g, sum_h = g_i, h_i, sum_g + g_i, sum_h + h_i
+        pairs[2 * i], pairs[2 * i + 1], sum_g, sum_h = g_i, h_i, sum_g + g_i, sum_h + h_i
     sums[G], sums[H], sums[COUNT] = sum_g, sum_h, len(rows)
 
 
@@ -61,7 +61,7 @@ def add_rows(
         return
     span = np.int64(rows[len(rows) - 1]) - np.int64(rows[0])
     if len(rows) * _ROWS_IN_A_LINE < span and X.by_row.size > _CACHED_CELLS:
-        _add_by_row(X, rows, terms, first, stop, flat(histogram))
+        _add_by_row(X, rows, flat(terms), first, stop, flat(histogram))
         return
     for top in range(0, len(rows), _TILE_ROWS):
         _add_by_column(X, rows[top : top + _TILE_ROWS], flat(terms[top:]), first, stop, histogram)
@@ -69,40 +69,56 @@ def add_rows(
 
 @kernel(inline=True)
 def _add_by_row(
-    X: Binned, rows: Indices, terms: Matrix, first: int, stop: int, histogram: Vector
+    X: Binned, rows: Indices, terms: Vector, first: int, stop: int, histogram: Vector
 ) -> None:
-    starts, d = X.starts[first:stop], X.by_row.shape[1]
+    starts, cells, d = X.starts[first:stop], flat(X.by_row)[first:], X.by_row.shape[1]
     for i in range(len(rows)):
-        later = np.int64(rows[min(i + _AHEAD, len(rows) - 1)]) * d
-        prefetch(flat(X.by_row), later + first)
-        prefetch(flat(X.by_row), later + stop - 1)
-        g, h, bins = terms[i, G], terms[i, H], flat(X.by_row)[np.int64(rows[i]) * d + first :]
+        later = np.int64(rows[np.uint64(min(i + _AHEAD, len(rows) - 1))]) * d
+        prefetch(cells, later)
+        prefetch(cells, later + len(starts) - 1)
+        g, h, row_start = terms[2 * i], terms[2 * i + 1], np.int64(rows[i]) * d
         for j in range(len(starts)):
-            add_four(histogram, WIDTH * (starts[j] + bins[j]), g, h, 1.0, 0.0)
+            position = starts[j] + cells[np.uint64(row_start + j)]
+            add_four(histogram, WIDTH * position, g, h, 1.0, 0.0)
 
 
 @kernel(inline=True)
 def _add_by_column(
     X: Binned, rows: Indices, terms: Vector, first: int, stop: int, histogram: Matrix
 ) -> None:
-    """Take a few columns at a time, whose bins stay in the fastest cache."""
-    j = first
+    """Take three columns at a time, whose bins stay in the fastest cache, or two near the end."""
+    j, is_run = first, np.int64(rows[len(rows) - 1]) - np.int64(rows[0]) == len(rows) - 1
     while j < stop:
-        a, A = X.by_column[j], flat(histogram[X.starts[j] :])
-        if j + 3 > stop:
-            for i in range(len(rows)):
-                add_four(A, WIDTH * np.int64(a[rows[i]]), terms[2 * i], terms[2 * i + 1], 1.0, 0.0)
-            j += 1
-            continue
-        b, B = X.by_column[j + 1], flat(histogram[X.starts[j + 1] :])
-        c, C = X.by_column[j + 2], flat(histogram[X.starts[j + 2] :])
-        for i in range(len(rows)):
-            row, g, h = rows[i], terms[2 * i], terms[2 * i + 1]
-            in_a, in_b, in_c = np.int64(a[row]), np.int64(b[row]), np.int64(c[row])
-            add_four(A, WIDTH * in_a, g, h, 1.0, 0.0)
+        n_columns = 2 if stop - j == 4 else min(stop - j, 3)
+        # The compiler makes a loop of its own for each of these, without the tests inside.
+        if n_columns == 3 and is_run:
+            _add_columns(X, rows, True, terms, j, 3, histogram)
+        elif n_columns == 3:
+            _add_columns(X, rows, False, terms, j, 3, histogram)
+        elif is_run:
+            _add_columns(X, rows, True, terms, j, n_columns, histogram)
+        else:
+            _add_columns(X, rows, False, terms, j, n_columns, histogram)
+        j += n_columns
+
+
+@kernel(inline=True)
+def _add_columns(
+    X: Binned, rows: Indices, is_run: bool, terms: Vector, j: int, n_columns: int, histogram: Matrix
+) -> None:
+    """If the rows are a run of consecutive ones, as at the root, their list need not be read."""
+    middle, last, top = j + n_columns // 2, j + n_columns - 1, np.int64(rows[0])
+    a, A = X.by_column[j], flat(histogram[X.starts[j] :])
+    b, B = X.by_column[middle], flat(histogram[X.starts[middle] :])
+    c, C = X.by_column[last], flat(histogram[X.starts[last] :])
+    for i in range(len(rows)):
+        row, g, h = np.uint64(top + i if is_run else np.int64(rows[i])), terms[2 * i], terms[2 * i + 1]
+        in_a, in_b, in_c = np.int64(a[row]), np.int64(b[row]), np.int64(c[row])
+        add_four(A, WIDTH * in_a, g, h, 1.0, 0.0)
+        if n_columns > 1:
             add_four(B, WIDTH * in_b, g, h, 1.0, 0.0)
+        if n_columns > 2:
             add_four(C, WIDTH * in_c, g, h, 1.0, 0.0)
-        j += 3
 
 
 @kernel(inline=True)

@@ -25,6 +25,7 @@ from chalklearn.tree._support.ensembles import (
     ITEM,
     NO_LIMIT,
     ROUNDING,
+    SAW_MISSING,
     WEIGHT,
     FeatureMatrix,
     PackedTrees,
@@ -226,9 +227,14 @@ def _partition(
     )
     for i in range(len(rows) if columns.is_sparse else 0):
         is_right[i] = split.threshold < 0
-    for p in range(n_cells):
-        cell = np.nan if x[p] == missing else float(x[p])
-        is_right[places[p]] = goes_right(split, split.flags, subsets, cell)
+    if columns.is_sparse or split.flags & (IS_SUBSET | SAW_MISSING):
+        for p in range(n_cells):
+            cell = np.nan if x[p] == missing else float(x[p])
+            is_right[places[p]] = goes_right(split, split.flags, subsets, cell)
+    else:  # the same, in vectors
+        threshold = split.threshold
+        for i in range(n_cells):
+            is_right[i] = x[i] > threshold
     n_right: Any = 0
     for i in range(len(rows)):
         # Writing to both places is quicker than a jump that is mispredicted half the time.

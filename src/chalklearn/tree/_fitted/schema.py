@@ -10,8 +10,8 @@ from scipy import sparse
 
 from chalklearn._core import columns as raw
 from chalklearn._core.alerts import warn
-from chalklearn._core.checks import FLOATS, check_finite_table, check_table
-from chalklearn._core.coverage import checking_coverage, record_coverage
+from chalklearn._core.checks import FLOATS, check_finite_table, check_table, is_ready
+from chalklearn._core.coverage import checking_coverage, is_pooling, record_coverage
 from chalklearn._core.types import Array, Checked, Indices, Table
 
 _NUMBER = re.compile(r"\s*[-+]?\d*\.?\d+\s*$")
@@ -78,6 +78,8 @@ def _chosen(choice: Any, columns: list[raw.Column]) -> Array:
 
 def encode(estimator: Any, X: Table, schema: Schema) -> Checked:
     """Return X as the estimator's training table was read. An unseen category is missing."""
+    if not schema.categories and is_ready(estimator, X) and not is_pooling():
+        return X
     if _is_numeric(X) and not schema.categories:
         X, n_missing = _numbers(estimator, X, reset=False)
         with checking_coverage(estimator, X.shape[0]) as check:

@@ -5,5 +5,6 @@
 | `trees` | the arrays, joining and checking them, and importances |
 | `conversion` | to and from a single `Tree` |
 | `prediction` | each row's leaves, and the sum of their values |
+| `small_trees` | that sum for small trees, on vectors of rows |
 | `shapley` | each feature's contribution to that sum |
 """

@@ -18,22 +18,12 @@ from chalklearn._core.types import Array, Checked, Indices, Matrix, Vector
 from chalklearn._core.views import flat
 from chalklearn.tree._fitted.matrix import FeatureMatrix, as_feature_matrix, value_at
 from chalklearn.tree._fitted.nodes import Record
-from chalklearn.tree._packed.trees import IS_SUBSET, MISSING_RIGHT, PackedTrees
+from chalklearn.tree._packed.trees import PackedTrees, goes_right
+from chalklearn.tree._packed.small_trees import add_small_trees, suits_small_trees
 
 _BATCH, _LEVELS_AT_ONCE = 256, 4
 _MIN_BLOCK_DESCENTS, _MAX_BLOCK_DESCENTS = 2**14, 2**21  # 0.2 ms and 50 ms, or more
-_CACHED_BYTES, _SMALL_TREE = 2**17, 2**10
-
-
-@kernel(inline=True)
-def goes_right(test: Record, flags: int, subsets: Indices, x: float) -> Any:
-    """Return 1 if the value x takes the right branch of a test, and 0 if it takes the left."""
-    if x != x:
-        return np.int64(flags & MISSING_RIGHT)
-    if flags & IS_SUBSET:
-        bit = min(np.uint64(test.threshold + x), np.uint64(8 * len(subsets) - 1))
-        return np.int64(subsets[bit >> np.uint64(3)]) >> np.int64(bit & np.uint64(7)) & 1
-    return np.int64(x > test.threshold)
+_MIN_BYTES, _MAX_BYTES, _TREES_OF_ROWS = 2**19, 2**21, 10  # of a block of X
 
 
 def leaves_of(trees: PackedTrees, X: Checked, n_jobs: int | None) -> Indices:
@@ -61,10 +51,13 @@ def add_leaf_values(
     If a row has K times as many sums as a leaf has values, the chosen trees fill them in turn.
     """
     roots = trees.roots[chosen.start : chosen.stop and chosen.stop + 1]
+    are_small = isinstance(X, np.ndarray) and suits_small_trees(trees, roots, X.shape)
 
     def add(rows: slice, cells: FeatureMatrix) -> None:
+        if are_small:
+            return add_small_trees(trees, roots, cells.doubles, scale, sums[rows])
         arrays = roots, trees.tests, trees.flags, trees.subsets
-        _add_leaf_values(*arrays, cells, _buffers(), trees.values, scale, sums[rows])
+        return _add_leaf_values(*arrays, cells, _buffers(), trees.values, scale, sums[rows])
 
     in_blocks(add, X, _block_rows(trees, X, len(roots) - 1, n_jobs), n_jobs)
 
@@ -85,13 +78,13 @@ def in_blocks(
 
 
 def _block_rows(trees: PackedTrees, X: Checked, n_trees: int, n_jobs: int | None) -> int:
-    """A block's rows should stay in the cache, unless it is better to keep a large tree there."""
+    """A block's rows should stay in the cache, and be enough to pay for reading each tree."""
     least = _MIN_BLOCK_DESCENTS // n_trees + 1
     if X.shape[0] <= least:
         return least
     row_bytes = 12 * X.nnz // X.shape[0] + 8 if sparse.issparse(X) else 8 * X.shape[1]
-    n_nodes = len(trees.tests) // trees.n_trees
-    cached = _CACHED_BYTES * (1 if n_nodes < _SMALL_TREE else 16) // row_bytes
+    tree_bytes = trees.tests.nbytes // trees.n_trees
+    cached = min(max(_TREES_OF_ROWS * tree_bytes, _MIN_BYTES), _MAX_BYTES) // row_bytes
     share = -(-X.shape[0] // thread_count(n_jobs))
     return int(max(min(max(cached, _BATCH), share, _MAX_BLOCK_DESCENTS // n_trees), least))
 
@@ -105,11 +98,13 @@ def _find_leaves(
     roots: Indices, tests: Array, flags: Indices, subsets: Indices, X: FeatureMatrix,
     buffers: Indices, leaves: Indices,
 ) -> None:  # fmt: skip
-    n, found = len(leaves), buffers[0]
+    n, found, n_levels = len(leaves), buffers[0], _LEVELS_AT_ONCE
+    is_plain = _is_plain(subsets, X)
     for m in range(len(roots) - 1):
         for first in range(0, n, _BATCH):
             n_rows = min(_BATCH, n - first)
-            _descend(roots[m : m + 1], first, n_rows, tests, flags, subsets, X, False, buffers)
+            batch = roots[m : m + 1], first, n_rows
+            n_levels = _descend(batch, n_levels, tests, flags, subsets, X, is_plain, buffers)
             for i in range(n_rows):
                 leaves[first + i, m] = found[i]
 
@@ -121,13 +116,13 @@ def _add_leaf_values(
 ) -> None:  # fmt: skip
     """sums[i] += scale · values[leaf of row i], for each tree"""
     (n, n_sums), width, roots = sums.shape, values.shape[1], roots[: len(roots) - 1]
-    is_plain = len(subsets) == 0 and len(X.row_starts) == 0 and not _has_nan(X.doubles)
-    n_together = max(_BATCH // n, 1)
+    is_plain, n_together, n_levels = _is_plain(subsets, X), max(_BATCH // n, 1), _LEVELS_AT_ONCE
     for m in range(0, len(roots), n_together):
         together = roots[m : m + n_together]
         for first in range(0, n, _BATCH):
             n_rows = min(_BATCH, n - first)
-            _descend(together, first, n_rows, tests, flags, subsets, X, is_plain, buffers)
+            batch = together, first, n_rows
+            n_levels = _descend(batch, n_levels, tests, flags, subsets, X, is_plain, buffers)
             for tree in range(len(together)):
                 leaves = buffers[0, tree * n_rows : (tree + 1) * n_rows]
                 column = 0 if width == n_sums else (m + tree) * width % n_sums
@@ -148,32 +143,36 @@ def _add_values(values: Matrix, leaves: Indices, scale: float, sums: Vector, str
 
 
 @kernel
-def _has_nan(x: Vector) -> bool:
+def _is_plain(subsets: Indices, X: FeatureMatrix) -> bool:
+    """Return whether X is dense, and has neither categories nor missing values."""
     n_missing = 0
-    for i in range(len(x)):
-        n_missing += x[i] != x[i]
-    return n_missing > 0
+    for i in range(len(X.doubles)):
+        n_missing += X.doubles[i] != X.doubles[i]
+    return n_missing == len(subsets) == len(X.row_starts) == 0
 
 
 @kernel
 def _descend(
-    roots: Indices, first: int, n_rows: int, tests: Array, flags: Indices, subsets: Indices,
+    batch: tuple[Indices, int, int], n_levels: int, tests: Array, flags: Indices, subsets: Indices,
     X: FeatureMatrix, is_plain: bool, buffers: Indices,
-) -> None:  # fmt: skip
+) -> int:  # fmt: skip
     """Leave in buffers[0] the leaves of `n_rows` rows from `first` on, for one root after another.
 
-    X `is_plain` if it is dense and has neither categories nor missing values.
+    Dropping the rows that have arrived costs as much as two steps. So it waits for `n_levels`, by
+    when about half should have. Return a better estimate of that number for the next batch.
     """
+    roots, first, n_rows = batch
     leaves, nodes, rows, places = buffers[0], buffers[1], buffers[2], buffers[3]
     n_active, stride = len(roots) * n_rows, X.n_features if is_plain else 1
     for m in range(len(roots)):
         for i in range(n_rows):
             place = np.uint64(m * n_rows + i)
             nodes[place], rows[place], places[place] = roots[m], (first + i) * stride, place
+    estimate = 0
     while n_active:
-        for _ in range(_LEVELS_AT_ONCE):
+        for _ in range(n_levels // 2 if is_plain else n_levels):
             if is_plain:
-                _step_by_thresholds(tests, X.doubles, rows, nodes[:n_active])
+                _two_steps_by_thresholds(tests, X.doubles, rows, nodes[:n_active])
             else:
                 _step(tests, flags, subsets, X, rows, nodes[:n_active])
         n_before, n_active = n_active, 0
@@ -182,13 +181,18 @@ def _descend(
             leaves[place] = node
             nodes[kept], rows[kept], places[kept] = node, rows[i], place
             n_active += tests[node].left != node
+        if estimate == 0:
+            step = 2 if 2 * n_active > n_before else -2 if 8 * n_active < n_before else 0
+            estimate, n_levels = max(n_levels + step, _LEVELS_AT_ONCE), _LEVELS_AT_ONCE
+    return estimate
 
 
 @kernel(exact=True, inline=True)
-def _step_by_thresholds(tests: Array, cells: Vector, row_starts: Indices, nodes: Indices) -> None:
+def _two_steps_by_thresholds(tests: Array, cells: Vector, starts: Indices, nodes: Indices) -> None:
     for i in range(len(nodes)):
-        test = tests[nodes[i]]
-        nodes[i] = test.left + np.uint64(cells[row_starts[i] + test.feature] > test.threshold)
+        test, start = tests[nodes[i]], starts[i]
+        test = tests[test.left + np.uint64(cells[start + test.feature] > test.threshold)]
+        nodes[i] = test.left + np.uint64(cells[start + test.feature] > test.threshold)
 
 
 @kernel(exact=True, inline=True)

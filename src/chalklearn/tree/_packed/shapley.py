@@ -33,8 +33,8 @@ from chalklearn._core.types import Array, Checked, Indices, Matrix, Vector
 from chalklearn._core.views import flat
 from chalklearn._numerics.vectors import add_multiple, copy, fill
 from chalklearn.tree._fitted.matrix import FeatureMatrix, value_at
-from chalklearn.tree._packed.prediction import goes_right, in_blocks
-from chalklearn.tree._packed.trees import PackedTrees, depths_of
+from chalklearn.tree._packed.prediction import in_blocks
+from chalklearn.tree._packed.trees import PackedTrees, depths_of, goes_right
 
 _BLOCK_ROWS, _BLOCK_BYTES, _WORK_PER_CALL = 128, 2**25, 2**26
 

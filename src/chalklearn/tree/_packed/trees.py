@@ -6,6 +6,7 @@ import numpy as np
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Array, Indices, Matrix, Vector
+from chalklearn.tree._fitted.nodes import Record
 
 TEST = np.dtype([("threshold", "f8"), ("feature", "u4"), ("left", "u4")], align=True)
 """A row goes to the node `left` if x[feature] <= threshold, and otherwise to `left + 1`.
@@ -85,6 +86,17 @@ def _copy_tests(tests: Array, flags: Indices, first_node: int, first_bit: int, o
     for t in range(len(tests)):
         out[t].feature, out[t].left = tests[t].feature, tests[t].left + first_node
         out[t].threshold = tests[t].threshold + (first_bit if flags[t] & IS_SUBSET else 0)
+
+
+@kernel(inline=True)
+def goes_right(test: Record, flags: int, subsets: Indices, x: float) -> Any:
+    """Return 1 if the value x takes the right branch of a test, and 0 if it takes the left."""
+    if x != x:
+        return np.int64(flags & MISSING_RIGHT)
+    if flags & IS_SUBSET:
+        bit = min(np.uint64(test.threshold + x), np.uint64(8 * len(subsets) - 1))
+        return np.int64(subsets[bit >> np.uint64(3)]) >> np.int64(bit & np.uint64(7)) & 1
+    return np.int64(x > test.threshold)
 
 
 def depths_of(trees: PackedTrees) -> Indices:

@@ -39,7 +39,7 @@ from chalklearn.tree._impurity import (
     x_log_x,
 )
 from chalklearn.tree._packed.conversion import packed, packed_order, unpacked
-from chalklearn.tree._packed.prediction import add_leaf_values, goes_right, leaves_of
+from chalklearn.tree._packed.prediction import add_leaf_values, leaves_of
 from chalklearn.tree._packed.shapley import expected_values, shapley_values
 from chalklearn.tree._packed.trees import (
     IS_SUBSET,
@@ -49,6 +49,7 @@ from chalklearn.tree._packed.trees import (
     checked,
     depths_of,
     empty_trees,
+    goes_right,
     impurity_falls,
     joined,
 )
