@@ -12,6 +12,7 @@ A training row gets the e_c of the rows outside its own fold, so it never sees i
 column that says nothing about y then looks to the trees like the noise that it is.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,8 @@ import numpy as np
 from chalklearn._core.types import Indices, Matrix, Vector
 
 N_FOLDS = 10
-_FEW_CATEGORIES, _ROWS_IN_A_CATEGORY = 32, 100
+FEW_CATEGORIES = 32  # up to which a tree may choose freely among the subsets
+_STANDARD_ERRORS = 3
 
 
 class Encoding(NamedTuple):
@@ -31,12 +33,6 @@ class Encoding(NamedTuple):
     def of_training_rows(self, codes: Vector, first_row: int = 0) -> Vector:
         is_missing, folds = np.isnan(codes), folds_of(first_row, len(codes))
         return np.where(is_missing, np.nan, self.by_fold[folds, np.nan_to_num(codes).astype(int)])
-
-
-def are_many(n_categories: Indices, n_rows: int, most: int) -> Indices:
-    """Return the columns that have more than `most` categories, or too few rows for each."""
-    is_thin = (n_categories > _FEW_CATEGORIES) & (n_rows < _ROWS_IN_A_CATEGORY * n_categories)
-    return np.flatnonzero(is_thin | (n_categories > most))
 
 
 def folds_of(first_row: int, n_rows: int) -> Indices:
@@ -84,14 +80,19 @@ def _effects(c: Indices, n_categories: int, y: Vector, w: Vector, folds: Indices
 
 
 def _shrinkage(W: Vector, S: Vector, total: float, n_rows: int) -> float:
-    """Estimate m by the analysis of variance, from each category's W and S = Σ w (y - ȳ)."""
+    """Estimate m by the analysis of variance, from each category's W and S = Σ w (y - ȳ).
+
+    It is infinite, and the column becomes a constant, unless the means differ significantly.
+    """
     W, S = W[W > 0], S[W > 0]
     between, n_groups = float((S * S / W).sum()), len(W)
     if n_groups in (1, n_rows):
         return np.inf
     within = max(total - between, 0) / (n_rows - n_groups)
     of_means = (between - (n_groups - 1) * within) / (W.sum() - (W * W).sum() / W.sum())
-    return within / of_means if of_means > 0 else np.inf
+    error_of_ratio = math.sqrt(2 / (n_groups - 1) + 2 / (n_rows - n_groups))  # of F, about 1
+    is_significant = between / (n_groups - 1) > within * (1 + _STANDARD_ERRORS * error_of_ratio)
+    return within / of_means if is_significant and of_means > 0 else np.inf
 
 
 def frequency_encoding(codes: Vector, n_categories: int, w: Vector) -> Vector:

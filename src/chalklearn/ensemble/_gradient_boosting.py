@@ -27,6 +27,7 @@ from chalklearn._core.fitting import fitting
 from chalklearn._core.progress import progress
 from chalklearn._core.sklearn_private import StrOptions, take_rows
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Table, Vector
+from chalklearn.ensemble._categories import FEW_CATEGORIES
 from chalklearn.ensemble._early_stopping import LossCurves, hold_out
 from chalklearn.ensemble._fitted.boosted import Boosted
 from chalklearn.ensemble._fitted.members import Members, WithMembers
@@ -44,7 +45,6 @@ from chalklearn.tree._support.ensembles import (
     leaves_of,
 )
 
-_MOST_CATEGORIES = 255
 _OF_TREES = sorted(SIZE_CONSTRAINTS.keys() - {"random_state"})
 _MIN_CURVATURE = 1e-150
 CONSTRAINTS = SIZE_CONSTRAINTS | {
@@ -129,7 +129,7 @@ class GradientBoosting(WithMembers, Boosted):
             y = self._learn_targets(read_vector(y, X.shape[0]), is_warm)
             w, loss = weights_or_ones(sample_weight, len(y)), self._loss()
             self._check_link(loss, is_warm)
-            self._encode_many_categories(X, y, self._n_classes(), w, _MOST_CATEGORIES, is_warm)
+            self._encode_many_categories(X, y, self._n_classes(), w, FEW_CATEGORIES, is_warm)
             w_held_out = np.zeros(len(y))
             if self.n_iter_no_change is not None:
                 w_held_out = w * hold_out(

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from chalklearn._core.alerts import warn
 from chalklearn._core.snapshots import on_snapshot
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Seed, Table, Vector
-from chalklearn.ensemble._categories import are_many, target_encoding
+from chalklearn.ensemble._categories import target_encoding
 from chalklearn.tree._support.ensembles import (
     PackedTrees,
     TableModel,
@@ -138,10 +138,8 @@ class SupervisedEnsemble(TreeEnsemble):
     ) -> dict[int, Any]:
         """Replace such columns of X by numbers, in place, and return their encodings."""
         schema, found = self._schema, {}
-        many: Any = (
-            schema.encodings if is_warm else are_many(self._n_categories(), len(w), most).tolist()
-        )
-        for j in many:
+        many = np.flatnonzero(self._n_categories() > most).tolist()
+        for j in schema.encodings if is_warm else many:
             found[j] = target_encoding(X[:, j], len(schema.categories[j]), y, n_classes, w)
             X[:, j] = found[j].of_training_rows(X[:, j])
         if not is_warm:

@@ -4,7 +4,7 @@ A step has three phases. The rows are partitioned, a shard of them to each task.
 are added up and searched, a block of features to each task. Then one task chooses the next leaf.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -56,9 +56,15 @@ class Shards(NamedTuple):
     leaves: Indices  # [row]
 
 
-def rules_for(limits: Limits, l2: float, unit_h: float, scales: Vector) -> Rules:
-    unit, l2 = unit_h * float(scales[H]), min(l2 * float(scales[H]), 1e100)
-    return Rules(limits.min_rows, max(_MIN_H * unit, 1.0), l2, unit)
+def scales_and_rules(sums: Any, limits: Limits, l2: float, unit_h: float) -> tuple[Vector, Rules]:
+    """From a tree's `magnitudes`, return the factors on g and h, and the rules in those units."""
+    sum_g, sum_h, sum_g2 = map(float, sums)
+    g_scale, h_scale = scale_for(sum_g), scale_for(sum_h)
+    unit, l2 = unit_h * h_scale, min(l2 * h_scale, 1e100)
+    # It is rounded, since unlike the histograms this sum depends on its order.
+    dispersion = float(f"{min(sum_g2 * g_scale * g_scale / (sum_h * h_scale or 1), 1e100):.4g}")
+    rules = Rules(limits.min_rows, max(_MIN_H * unit, 1.0), l2, unit, dispersion)
+    return np.array([g_scale, h_scale]), rules
 
 
 class HistogramGrower:
@@ -99,8 +105,8 @@ class HistogramGrower:
 
     def grow(self, g: Vector, h: Vector, seed: int) -> tuple[PackedTrees, Indices]:
         """Return the tree, and the leaf of every row, in an array that the next tree will reuse."""
-        tree, scales = self._tree, np.array([scale_for(x) for x in magnitudes(g, h)])
-        rules = rules_for(tree.limits, self._l2, self._unit_h, scales)
+        tree = self._tree
+        scales, rules = scales_and_rules(magnitudes(g, h), tree.limits, self._l2, self._unit_h)
         tree.seed[0], tree.progress["is_done"], is_new = seed, False, True
         while not tree.progress["is_done"][0]:
             data = self._X, g, h, scales, self._shards

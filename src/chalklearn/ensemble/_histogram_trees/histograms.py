@@ -23,12 +23,12 @@ _CACHED_CELLS = 2**18
 
 
 @kernel
-def magnitudes(g: Vector, h: Vector) -> tuple[float, float]:
-    """Return Σ |g| and Σ h."""
-    sum_g = sum_h = 0.0
+def magnitudes(g: Vector, h: Vector) -> tuple[float, float, float]:
+    """Return Σ |g|, Σ h and Σ g²."""
+    sum_g = sum_h = sum_g2 = 0.0
     for i in range(len(g)):
-        sum_g, sum_h = sum_g + abs(g[i]), sum_h + h[i]
-    return sum_g, sum_h
+        sum_g, sum_h, sum_g2 = sum_g + abs(g[i]), sum_h + h[i], sum_g2 + g[i] * g[i]
+    return sum_g, sum_h, sum_g2
 
 
 def scale_for(magnitude: float) -> float:

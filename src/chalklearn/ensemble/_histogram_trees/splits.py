@@ -19,6 +19,7 @@ import numpy as np
 from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Array, Indices, Matrix
 from chalklearn._numerics.vectors import copy
+from chalklearn.ensemble._categories import FEW_CATEGORIES
 from chalklearn.ensemble._histogram_trees.histograms import COUNT, G, H
 from chalklearn.tree._support.ensembles import Record, pop, push
 
@@ -36,12 +37,13 @@ SPLIT = np.dtype(
 
 
 class Rules(NamedTuple):
-    """What a split must obey. The last three are in the units of the rounded h."""
+    """What a split must obey. The last four are in the units of the rounded g and h."""
 
     min_rows: int
     min_H: float
     l2: float  # λ
     unit_H: float  # which stands for h = 1, as in one row of squared error
+    dispersion: float  # Σ g² / Σ h, which is the mean gain of one split of pure noise
 
 
 @kernel(exact=True, inline=True)
@@ -119,6 +121,9 @@ def try_subsets(
 
     The steps of rare categories are mostly noise. So all steps are shrunk, and the rarest
     categories stay on the right, while up to half of the others go left, from either end.
+
+    Among n categories, some subset gains nearly as much by chance as n - 1 separate splits would.
+    If a column has many, its score is lowered by that much.
     """
     n = 0
     for b in range(len(bins)):
@@ -131,10 +136,13 @@ def try_subsets(
         ordered[place, COUNT + 1] = b
     if n < 2:
         return False
+    to_beat, penalty = split.score, (n - 1) * rules.dispersion * (len(bins) - 1 > FEW_CATEGORIES)
+    split.score += penalty
     start, stop = 0, _best_cut(ordered, 0, (n + 1) // 2, 1, node, 0, rules, split) + 1
     first = _best_cut(ordered, n - 1, (n - 1) // 2, -1, node, 0, rules, split)
     if first >= 0:
         start, stop = first, n
+    split.score = max(split.score - penalty, to_beat) if start < stop else to_beat
     if start == stop:
         return False
     for b in range(len(bins)):

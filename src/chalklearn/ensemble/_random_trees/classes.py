@@ -46,10 +46,10 @@ def best_class_cut(
         A_L, A_R = A_L + _phi(is_gini, c_left[k]), A_R + _phi(is_gini, c[k] - c_left[k])
     (first, last), best, best_weight, cut = allowed_cuts(D.left, D.sums, rules), -1, 0.0, 0
     while True:
-        new_gain = cost - _cost(is_gini, A_L, W_L) - _cost(is_gini, A_R, W - W_L)
-        is_better = new_gain > gain + rules.tie
-        if is_better and first <= cut <= last and is_allowed(entries, cut, W_L, W, rules):
-            best, best_weight, gain = cut, W_L, min(new_gain, cost)
+        if first <= cut <= last and is_allowed(entries, cut, W_L, W, rules):
+            new_gain = cost - _cost(is_gini, A_L, W_L) - _cost(is_gini, A_R, W - W_L)
+            if new_gain > gain + rules.tie:
+                best, best_weight, gain = cut, W_L, min(new_gain, cost)
         if cut >= len(entries):
             break
         i = row_of(entries[cut])

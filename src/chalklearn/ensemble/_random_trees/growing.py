@@ -173,19 +173,22 @@ def _choose_split(
         features[drawn] = j
         x = buffers.x[: gather(columns, j, rows, buffers.place_of_row, buffers.x, buffers.places)]
         groups, missing = buffers.groups[: columns.n_categories[j] + 1], columns.missing[j]
+        penalty = 0.0
         if len(groups) > 1:
-            order_categories(D, x, sorter is None, seed, groups, buffers.heap)
+            penalty = split.cost * order_categories(D, x, sorter is None, seed, groups, buffers.heap)
             missing = type(missing)(len(groups) + 1)
         lowest, highest, n_missing = extremes(x, len(x) < len(rows), missing)
         if lowest == highest and n_missing % len(rows) == 0:
             continue
-        has_varied = True
+        has_varied, to_beat = True, split.gain
+        split.gain += penalty
         if sorter is None:
             ends = lowest, highest, n_missing
             is_better = try_random_threshold(D, x, buffers.places, ends, rules, split, seed)
         else:
             ends = np.int64(lowest), np.int64(missing if n_missing else highest), n_missing
             is_better = try_every_threshold(D, x, buffers.places, ends, rules, split, sorter)
+        split.gain = split.gain - penalty if is_better else to_beat
         if is_better:
             split.feature = j
             if len(groups) > 1:

@@ -11,6 +11,7 @@ import numpy as np
 from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Array, Indices, Matrix, Vector
 from chalklearn._numerics.vectors import copy, fill
+from chalklearn.ensemble._categories import FEW_CATEGORIES
 from chalklearn.ensemble._random_trees.classes import best_class_cut
 from chalklearn.ensemble._random_trees.samples import Samples, add_to_left
 from chalklearn.ensemble._random_trees.sorting import Sorter, sort_ranks
@@ -33,6 +34,7 @@ from chalklearn.tree._support.ensembles import (
 )
 
 ZERO, NO_SAMPLE = -1, -2
+_HANDFUL = 8  # among more categories, a random subset is rarely a useful one
 
 SPLIT = np.dtype(
     [
@@ -179,14 +181,19 @@ def _sum_left(D: Samples, x: Vector, places: Indices, threshold: float, left_aga
 @kernel
 def order_categories(
     D: Samples, x: Array, is_random: bool, seed: Indices, groups: Matrix, heap: Array
-) -> None:
+) -> float:
     """Replace each code in x by its category's place in an order, counted from 1.
 
     The order is by the mean of y, where the best cut is the best of all subsets (Fisher 1958).
     With more than two classes it is by the share of one class, which is drawn by its frequency.
     Afterwards groups[code, 0] is the place, or 0 if D lacks the category. The last code is missing.
+    For a random split the order is random too, if the column has only a handful of categories.
+
+    Each category in an order by y lets a split gain about 1 / len(x) of the cost by chance. For a
+    column with many, return that share, which the split must make up. Otherwise return 0.
     """
     label, last = D.labels[int(uniform(seed) * len(x))], len(groups) - 1
+    are_few = last <= (_HANDFUL if is_random else FEW_CATEGORIES)
     for code in range(len(groups)):
         groups[code, 0] = groups[code, 1] = 0.0
     for i in range(len(x)):
@@ -196,13 +203,14 @@ def order_categories(
     n_groups = 0
     for code in range(len(groups)):
         if groups[code, 0] > 0:
-            key = uniform(seed) if is_random else groups[code, 1] / groups[code, 0]
+            key = uniform(seed) if is_random and are_few else groups[code, 1] / groups[code, 0]
             push(heap, n_groups, key, code)
             n_groups += 1
     for place in range(n_groups):
         groups[pop(heap, n_groups - place), 0] = place + 1
     for i in range(len(x)):
         x[i] = groups[int(min(x[i], last)), 0]
+    return 0.0 if are_few else max(n_groups - 2, 0) / len(x)
 
 
 @kernel
