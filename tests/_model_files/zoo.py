@@ -82,6 +82,8 @@ def _classifier(model, method="predict_proba"):
 
 
 _MLP = {"hidden_layer_sizes": (3,), "max_iter": 3, "random_state": 0}
+_FEW_TREES = {"n_estimators": 2, "random_state": 0}
+_FEW_ROUNDS = {"max_iter": 2, "min_samples_leaf": 3, "random_state": 0}
 _ALL = [
     _classifier(neural_network.MLPClassifier(**_MLP)),
     _regressor(neural_network.MLPRegressor(solver="sgd", **_MLP)),
@@ -112,6 +114,16 @@ _ALL = [
     Exhibit(tree.DecisionTreeClassifier(max_depth=3, class_weight={0: 2}), (FRAME, CLASSES)),
     Exhibit(tree.DecisionTreeRegressor(max_depth=3), (FRAME, NUMBERS), "predict"),
     Exhibit(ensemble.AdaBoostClassifier(n_estimators=2, random_state=0), (FRAME, WORDS)),
+    Exhibit(ensemble.AdaBoostRegressor(**_FEW_TREES), (FRAME, NUMBERS), "predict"),
+    Exhibit(ensemble.RandomForestClassifier(oob_score=True, **_FEW_TREES), (FRAME, WORDS)),
+    Exhibit(ensemble.RandomForestRegressor(**_FEW_TREES), (FRAME, NUMBERS), "predict"),
+    Exhibit(ensemble.ExtraTreesClassifier(**_FEW_TREES), (FRAME, CLASSES)),
+    Exhibit(ensemble.ExtraTreesRegressor(**_FEW_TREES), (FRAME, X), "predict"),
+    Exhibit(ensemble.IsolationForest(**_FEW_TREES), (FRAME,), "score_samples"),
+    Exhibit(ensemble.GradientBoostingClassifier(subsample=0.8, **_FEW_TREES), (FRAME, WORDS)),
+    Exhibit(ensemble.GradientBoostingRegressor(**_FEW_TREES), (FRAME, NUMBERS), "predict"),
+    Exhibit(ensemble.HistGradientBoostingClassifier(**_FEW_ROUNDS), (FRAME, WORDS)),
+    Exhibit(ensemble.HistGradientBoostingRegressor(**_FEW_ROUNDS), (FRAME, NUMBERS), "predict"),
     _classifier(svm.SVC(probability=True, random_state=0), "decision_function"),
     Exhibit(mixture.GaussianMixture(2, random_state=0), (X,)),
     Exhibit(mixture.BernoulliMixture(2, random_state=0), (X,)),

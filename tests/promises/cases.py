@@ -8,8 +8,8 @@ from scipy import sparse
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils import get_tags
 
+from chalklearn import ensemble
 from chalklearn.crf import CRF
-from chalklearn.ensemble import AdaBoostClassifier
 from chalklearn.hmm import CategoricalHMM, GaussianHMM
 from chalklearn.linear_model import (
     LinearRegression,
@@ -126,6 +126,12 @@ def _tree(name, estimator, method="predict_proba", **details):
     return _on_raw_tables(name, estimator, method, valid=["sparse NaN", "text"], **details)
 
 
+def _ensemble(estimator, method=None, valid=(), **details):
+    name, estimator = type(estimator).__name__, estimator.set_params(random_state=0)
+    method = method or ("predict_proba" if is_classifier(estimator) else "predict")
+    return _on_raw_tables(name, estimator, method, ["sparse NaN", "text", *valid], **details)
+
+
 def _mixture(name, estimator, **failures):
     reason = "it takes whatever has predict_proba for a classifier"
     failures |= {f"check_estimator_sparse_{kind}": reason for kind in ("array", "matrix")}
@@ -145,6 +151,7 @@ _STEPS_DIFFER = dict.fromkeys(
     [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")],
     "one long step is not several short ones, in another order",
 )
+_DRAWS_DIFFER = dict.fromkeys(_STEPS_DIFFER, "repeated rows are drawn differently")
 _ONE_PASS = {"max_iter": 1}
 _NO_ITERATIONS = {"check_non_transformer_estimators_n_iter": "its y leaves no row to label"}
 
@@ -278,8 +285,38 @@ CASES = [
     _tree("DecisionTreeRegressor", DecisionTreeRegressor(max_depth=6), "predict"),
     _tree(
         "AdaBoostClassifier",
-        AdaBoostClassifier(n_estimators=6),
+        ensemble.AdaBoostClassifier(n_estimators=6),
         endless={"n_estimators": 10**9, "learning_rate": 1e-9},
+    ),
+    _ensemble(
+        ensemble.AdaBoostRegressor(n_estimators=6, loss="exponential"),
+        expected_failures=_DRAWS_DIFFER,
+        endless={"n_estimators": 10**7, "learning_rate": 1e-9},
+    ),
+    _ensemble(
+        ensemble.RandomForestClassifier(6),
+        expected_failures=_DRAWS_DIFFER,
+        endless={"n_estimators": 10**6},
+    ),
+    _ensemble(ensemble.RandomForestRegressor(6), expected_failures=_DRAWS_DIFFER),
+    _ensemble(ensemble.ExtraTreesClassifier(6)),
+    _ensemble(ensemble.ExtraTreesRegressor(6)),
+    _ensemble(
+        ensemble.IsolationForest(n_estimators=6),
+        "score_samples",
+        expected_failures=_DRAWS_DIFFER,
+        endless={"n_estimators": 10**6},
+    ),
+    _ensemble(ensemble.GradientBoostingClassifier(n_estimators=6), endless={"n_estimators": 10**9}),
+    _ensemble(ensemble.GradientBoostingRegressor(n_estimators=6, learning_rate=0.4)),
+    _ensemble(
+        ensemble.HistGradientBoostingClassifier(max_iter=6, min_samples_leaf=1),
+        valid=["infinity"],
+        endless={"max_iter": 10**9},
+    ),
+    _ensemble(
+        ensemble.HistGradientBoostingRegressor(max_iter=6, min_samples_leaf=1, learning_rate=0.4),
+        valid=["infinity"],
     ),
     _in_float64(
         "SVC",

@@ -10,8 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
 
-from chalklearn import load, save
-from chalklearn.ensemble import AdaBoostClassifier
+from chalklearn import ensemble, load, save
 from chalklearn.linear_model import LogisticRegression
 from chalklearn.naive_bayes import CategoricalNB, MixedNB
 from chalklearn.pipeline import make_pipeline
@@ -25,7 +24,11 @@ from chalklearn.tree import (
 
 MODELS = [
     *(ID3Classifier(), C45Classifier(), DecisionTreeClassifier(), DecisionTreeRegressor()),
-    *(MixedNB(), CategoricalNB(), AdaBoostClassifier(n_estimators=3)),
+    *(MixedNB(), CategoricalNB(), ensemble.AdaBoostClassifier(n_estimators=3)),
+    ensemble.RandomForestClassifier(3, random_state=0),
+    ensemble.ExtraTreesRegressor(3, random_state=0),
+    ensemble.GradientBoostingRegressor(n_estimators=3),
+    ensemble.HistGradientBoostingClassifier(max_iter=3, min_samples_leaf=2),
     make_pipeline(TableEncoder(), LogisticRegression()),
 ]
 RNG = np.random.default_rng(0)

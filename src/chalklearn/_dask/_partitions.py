@@ -98,7 +98,11 @@ class Partitions:
 
     def merged(self, function: Callable[..., Any], *shared: Any) -> Any:
         """Return the statistics of all the parts, or None if all are empty."""
-        return _merged_in_a_tree(self.map(function, *shared).parts).compute()
+        return self.map(function, *shared).total()
+
+    def total(self) -> Any:
+        """Return the merged parts, which must be statistics."""
+        return _merged_in_a_tree(self.parts).compute()
 
     def computed(self) -> list[Any]:
         return list(dask.compute(*self.parts))

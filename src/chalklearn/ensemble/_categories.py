@@ -30,14 +30,14 @@ class Encoding(NamedTuple):
     for_new_rows: Vector
     by_fold: Matrix
 
-    def of_training_rows(self, codes: Vector, first_row: int = 0) -> Vector:
-        is_missing, folds = np.isnan(codes), folds_of(first_row, len(codes))
+    def of_training_rows(self, codes: Vector, rows: Indices) -> Vector:
+        is_missing, folds = np.isnan(codes), folds_of(rows)
         return np.where(is_missing, np.nan, self.by_fold[folds, np.nan_to_num(codes).astype(int)])
 
 
-def folds_of(first_row: int, n_rows: int) -> Indices:
+def folds_of(rows: Indices) -> Indices:
     """Hash each row's number, so that the folds follow no order or period that the rows have."""
-    x = np.arange(first_row + 1, first_row + n_rows + 1, dtype=np.uint64)
+    x = (rows + 1).astype(np.uint64)
     for _ in range(2):
         x *= np.uint64(0x9E3779B97F4A7C15)
         x ^= x >> np.uint64(32)
@@ -45,15 +45,15 @@ def folds_of(first_row: int, n_rows: int) -> Indices:
 
 
 def target_encoding(
-    codes: Vector, n_categories: int, y: Vector, n_classes: int, w: Vector
+    codes: Vector, n_categories: int, y: Vector, n_classes: int, w: Vector, rows: Indices
 ) -> Encoding:
-    """Return e_c - ȳ, in standard deviations of y. `n_classes` is 1 if y holds numbers.
+    """Return e_c - ȳ over the largest |y - ȳ|. `rows` are the rows' numbers, which set their folds.
 
-    With more than two classes, a category's number is the position of the class whose share it
-    raises most, plus that rise.
+    `n_classes` is 1 if y holds numbers. With more than two classes, a category's number is the
+    position of the class whose share it raises most, plus that rise.
     """
     kept = np.flatnonzero((w > 0) & ~np.isnan(codes))
-    folds, c, y, w = folds_of(0, len(codes))[kept], codes[kept].astype(int), y[kept], w[kept]
+    folds, c, y, w = folds_of(rows[kept]), codes[kept].astype(int), y[kept], w[kept]
     if not len(kept):
         return Encoding(np.zeros(n_categories + 1), np.zeros((N_FOLDS, n_categories + 1)))
     w = w / w.max()

@@ -28,7 +28,7 @@ _TOL, _EPSILON = Default(1e-4), np.finfo(np.float64).eps
 _SECTIONS = {
     "parameters": f"""\
 learning_rate : float, default=0.1
-        The factor ν on each tree. A smaller one needs more rounds, and often predicts better.
+        The factor on each tree. A smaller one needs more rounds, and often predicts better.
     n_estimators : int, default=100
         The most rounds.
     subsample : float, default=1

@@ -274,7 +274,7 @@ class HistogramBoosting(Boosted):
                 vars(model)["_trees"] = trees[0]
             of_any_rows = (
                 copy.copy(model)._scores if trees else lambda X: self._first_scores(X, len(X))
-            )  # noqa: SLF001
+            )
             vars(model)["_scores"] = lambda X: (
                 f.T[known[id(X)]] if id(X) in known else of_any_rows(X)
             )

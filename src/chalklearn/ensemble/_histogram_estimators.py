@@ -19,7 +19,7 @@ _TOL = Default(1e-7)
 _SECTIONS = {
     "parameters": """\
 learning_rate : float, default=0.1
-        The factor ν on each tree. A smaller one needs more rounds, and often predicts better.
+        The factor on each tree. A smaller one needs more rounds, and often predicts better.
     max_iter : int, default=100
         The most rounds.
     max_leaf_nodes, max_depth : int or None, default=31 and None

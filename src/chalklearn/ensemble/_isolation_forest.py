@@ -254,6 +254,9 @@ class IsolationForest(OutlierMixin, Bagged):  # type: ignore[misc]
         w = np.ones(len(scores)) if repeats is None else repeats
         return weighted_quantile(scores[w > 0], w[w > 0], float(self.contamination), True)
 
+    def _unit_of_scores(self) -> str:
+        return "path length"
+
     def _member(self) -> Any:
         return as_member(clone(self.estimator_), self, np.ones(1, np.int64))
 

@@ -9,6 +9,7 @@ from chalklearn.plot._curves import local_fits, loss_curve, ridge_trace
 from chalklearn.plot._grids import correlation_map, rbm_filters
 from chalklearn.plot._planes import decision_regions
 from chalklearn.plot._rules import rules
+from chalklearn.plot._shapley import shap_summary, shap_waterfall
 from chalklearn.plot._trellis import trellis
 from chalklearn.semi_supervised._support.plots import propagated_labels
 from chalklearn.tree._support.plots import tree
@@ -22,6 +23,8 @@ __all__ = [
     "rbm_filters",
     "ridge_trace",
     "rules",
+    "shap_summary",
+    "shap_waterfall",
     "tree",
     "trellis",
 ]

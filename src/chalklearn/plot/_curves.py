@@ -28,7 +28,8 @@ def loss_curve(model: Any, *, ax: Axes | None = None) -> Axes:
     if "training" not in curves:
         raise ValueError(
             f"This {type(model).__name__} keeps no loss curve. Networks trained by 'adam' or "
-            "'sgd', logistic regression, CRFs, mixtures and HMMs do."
+            "'sgd', logistic regression, CRFs, mixtures, HMMs and gradient boosting do. "
+            "Histogram boosting needs early_stopping=True."
         )
     ax = axes_for(ax)
     for name, curve in curves.items():  # a validation curve may have begun in a later fit

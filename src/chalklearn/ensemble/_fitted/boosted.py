@@ -18,6 +18,13 @@ from chalklearn.ensemble._losses import Binomial, Loss, Multinomial, weighted_qu
 from chalklearn.ensemble._targets import numbers, read_vector, same_classes, weights_or_ones
 from chalklearn.tree._support.ensembles import add_leaf_values, sorted_labels
 
+_UNITS = {
+    "identity": "prediction",
+    "log": "log of the prediction",
+    "logit": "log-odds",
+    "half logit": "half log-odds",
+    "softmax": "score",
+}
 _TO_LOG_ODDS = {"logit": np.array([[-1.0, 1.0]]), "half logit": np.array([[-2.0, 2.0]])}
 
 
@@ -29,6 +36,9 @@ class Boosted(SupervisedEnsemble):
 
     def _baseline(self) -> Vector:
         return self._constant
+
+    def _unit_of_scores(self) -> str:
+        return _UNITS[self._link]
 
     def _first_scores(self, X: Table, n_rows: int) -> Matrix:
         scores = np.empty((n_rows, len(self._constant)))

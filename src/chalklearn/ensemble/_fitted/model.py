@@ -134,14 +134,21 @@ class SupervisedEnsemble(TreeEnsemble):
         return total / (total.sum() or 1)
 
     def _encode_many_categories(
-        self, X: Checked, y: Vector, n_classes: int, w: Vector, most: int, is_warm: bool
+        self,
+        X: Checked,
+        y: Vector,
+        n_classes: int,
+        w: Vector,
+        most: int,
+        is_warm: bool,
+        rows: Indices | None = None,
     ) -> dict[int, Any]:
         """Replace such columns of X by numbers, in place, and return their encodings."""
-        schema, found = self._schema, {}
+        schema, found, rows = self._schema, {}, np.arange(len(y)) if rows is None else rows
         many = np.flatnonzero(self._n_categories() > most).tolist()
         for j in schema.encodings if is_warm else many:
-            found[j] = target_encoding(X[:, j], len(schema.categories[j]), y, n_classes, w)
-            X[:, j] = found[j].of_training_rows(X[:, j])
+            found[j] = target_encoding(X[:, j], len(schema.categories[j]), y, n_classes, w, rows)
+            X[:, j] = found[j].of_training_rows(X[:, j], rows)
         if not is_warm:
             self._schema = schema._replace(
                 encodings={j: x.for_new_rows.tolist() for j, x in found.items()}

@@ -130,11 +130,15 @@ def _cut(values: Vector, weights: Vector, is_weighted: bool, max_bins: int, edge
     n_edges = _quantiles(values, weights, np.inf, _ROUNDING * is_weighted, max_bins, edges)
     if 2 * (n_edges + 1) > max_bins:
         return n_edges
-    return _quantiles(values, weights, _weight_of_a_bin(weights, max_bins), _ROUNDING, max_bins, edges)
+    return _quantiles(
+        values, weights, _weight_of_a_bin(weights, max_bins), _ROUNDING, max_bins, edges
+    )
 
 
 @kernel(exact=True)
-def _quantiles(values: Vector, weights: Vector, cap: float, error: float, n_bins: int, edges: Vector) -> int:
+def _quantiles(
+    values: Vector, weights: Vector, cap: float, error: float, n_bins: int, edges: Vector
+) -> int:
     """Write the distinct quantiles k / n_bins. One that falls between two values is halfway.
 
     The weights' sums may have this relative error. With none, these are NumPy's percentiles by the

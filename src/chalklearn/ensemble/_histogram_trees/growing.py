@@ -27,7 +27,6 @@ from chalklearn.ensemble._histogram_trees.frontier import (
     start_tree,
 )
 from chalklearn.ensemble._histogram_trees.histograms import (
-    H,
     add_rows,
     add_zeros,
     gather_terms,

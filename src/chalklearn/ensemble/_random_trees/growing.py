@@ -175,7 +175,9 @@ def _choose_split(
         groups, missing = buffers.groups[: columns.n_categories[j] + 1], columns.missing[j]
         penalty = 0.0
         if len(groups) > 1:
-            penalty = split.cost * order_categories(D, x, sorter is None, seed, groups, buffers.heap)
+            penalty = split.cost * order_categories(
+                D, x, sorter is None, seed, groups, buffers.heap
+            )
             missing = type(missing)(len(groups) + 1)
         lowest, highest, n_missing = extremes(x, len(x) < len(rows), missing)
         if lowest == highest and n_missing % len(rows) == 0:

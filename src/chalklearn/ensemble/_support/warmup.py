@@ -1,10 +1,29 @@
 """Small fits that reach every kernel of this family, in every type."""
 
-from chalklearn._warmup.exercises import fit_and_use
-from chalklearn.ensemble import AdaBoostClassifier
+from chalklearn import ensemble
+from chalklearn._warmup.exercises import fit_and_use, labels, tables
 
-NEEDS = ("tree",)  # it may boost any of the trees
+NEEDS = ("tree",)  # AdaBoost may boost any of the trees, and exact boosting grows CART
 
 
-def ensemble() -> None:
-    fit_and_use(AdaBoostClassifier(n_estimators=2))
+def adaboost() -> None:
+    fit_and_use(ensemble.AdaBoostClassifier(n_estimators=2))
+
+
+def random_forest() -> None:
+    fit_and_use(ensemble.RandomForestClassifier(2))
+
+
+def extra_trees() -> None:
+    fit_and_use(ensemble.ExtraTreesRegressor(2), ensemble.IsolationForest(n_estimators=2))
+
+
+def exact_boosting() -> None:
+    X, model = next(tables()), ensemble.GradientBoostingClassifier(n_estimators=3, subsample=0.9)
+    for n_classes in 2, 3:
+        model.fit(X, labels(X, n_classes)).predict(X)
+    model.shap_values(X)
+
+
+def histogram_boosting() -> None:
+    fit_and_use(ensemble.HistGradientBoostingClassifier(max_iter=2, early_stopping=True))

@@ -6,7 +6,6 @@ batch is many rows in one tree, or if there are few rows, those rows in many tre
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -17,9 +16,8 @@ from chalklearn._core.threads import parallel_map, thread_count
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Vector
 from chalklearn._core.views import flat
 from chalklearn.tree._fitted.matrix import FeatureMatrix, as_feature_matrix, value_at
-from chalklearn.tree._fitted.nodes import Record
-from chalklearn.tree._packed.trees import PackedTrees, goes_right
 from chalklearn.tree._packed.small_trees import add_small_trees, suits_small_trees
+from chalklearn.tree._packed.trees import PackedTrees, goes_right
 
 _BATCH, _LEVELS_AT_ONCE = 256, 4
 _MIN_BLOCK_DESCENTS, _MAX_BLOCK_DESCENTS = 2**14, 2**21  # 0.2 ms and 50 ms, or more

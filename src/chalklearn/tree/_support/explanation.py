@@ -20,6 +20,7 @@ from chalklearn.tree._fitted.nodes import EACH_VALUE
 from chalklearn.tree._fitted.tree import Tree
 from chalklearn.tree._impurity import ENTROPY
 from chalklearn.tree._support.candidates import Candidate, candidates_at
+from chalklearn.tree._support.contributions import contributions_section
 
 _IMPURITIES = (  # by the criterion's code
     ("Gini", "1 - Σ p²"),
@@ -70,6 +71,8 @@ def _sections(model: Any, question: Question) -> Iterator[Section]:
     yield _path(model, question, row_as_vector(X), visits.indices)
     is_leaf = model.tree_.is_leaf[visits.indices]
     yield _leaves(model, question, visits.indices[is_leaf], visits.data[is_leaf], X)
+    if hasattr(model, "shap_values"):
+        yield contributions_section(model, question)
 
 
 def _path(model: Any, question: Question, x: Array, nodes: Array) -> Section:

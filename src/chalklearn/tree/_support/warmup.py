@@ -20,3 +20,8 @@ def classification() -> None:
 def regression() -> None:
     for settings in {}, {"splitter": "random"}, {"criterion": "absolute_error"}:
         fit_and_use(DecisionTreeRegressor().set_params(**settings))
+
+
+def shapley_values() -> None:
+    X = next(tables())
+    DecisionTreeRegressor().fit(X, labels(X)).shap_values(X)
