@@ -304,7 +304,6 @@ CASES = [
     _ensemble(
         ensemble.IsolationForest(n_estimators=6),
         "score_samples",
-        expected_failures=_DRAWS_DIFFER,
         endless={"n_estimators": 10**6},
     ),
     _ensemble(ensemble.GradientBoostingClassifier(n_estimators=6), endless={"n_estimators": 10**9}),

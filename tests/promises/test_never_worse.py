@@ -14,7 +14,7 @@ from scipy.stats import sem
 from sklearn.base import is_regressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge
-from sklearn.metrics import adjusted_rand_score, r2_score
+from sklearn.metrics import adjusted_rand_score, r2_score, roc_auc_score
 
 from chalklearn.linear_model import LinearRegression
 from tests.promises.test_protocol import PEERS, public_estimators
@@ -118,6 +118,13 @@ def as_neighbours(model, X, groups, _):
     return [np.mean(groups[found] == groups[N_TRAINING:, None])]
 
 
+def as_detector(model, X, *_):
+    """Judge by how well it tells held-out rows from rows that were moved off their group."""
+    moved = X[N_TRAINING:] + 2 * X.std(axis=0) * (np.arange(X.shape[1]) < 4)
+    scores = model.fit(X[:N_TRAINING]).score_samples(np.vstack([moved, X[N_TRAINING:]]))
+    return [roc_auc_score(np.repeat([0, 1], len(moved)), scores)]
+
+
 def as_clusters(model, X, groups, _):
     """Judge by the groups found, and by the order of size of any loss in log-likelihood."""
     model.fit(X[:N_TRAINING])
@@ -171,7 +178,14 @@ TRIALS = [
     *((name, as_features, {}) for name in ("StandardScaler", "FeatureUnion")),
     *map(mixture, ["full", "diag", "tied", "spherical"]),
     ("LogisticRegression", overlapping, {"C": np.inf}),
-    ("AdaBoostClassifier", supervised, {"n_estimators": 10}),
+    *(
+        (f"{family}{kind}", supervised, {"n_estimators": 10})
+        for family in ("AdaBoost", "RandomForest", "ExtraTrees", "GradientBoosting")
+        for kind in ("Classifier", "Regressor")
+    ),
+    ("HistGradientBoostingClassifier", supervised, {"max_iter": 10}),
+    ("HistGradientBoostingRegressor", supervised, {"max_iter": 10}),
+    ("IsolationForest", as_detector, {"n_estimators": 30}),
     ("MultinomialNB", on_counts, {}),
     ("CategoricalNB", on_codes, {"min_categories": 10}),
     ("SelfTrainingClassifier", few_labels, {}),

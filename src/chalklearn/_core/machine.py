@@ -10,7 +10,7 @@ import numpy as np
 
 from chalklearn._core.compiler.emitters import machine as emit
 from chalklearn._core.kernel import intrinsic
-from chalklearn._core.types import Array, Indices, Real, Vector
+from chalklearn._core.types import Array, Indices, Integer, Real, Vector
 
 
 @intrinsic(emit.flush_denormals)
@@ -73,7 +73,7 @@ def lowest_bit(bits: int) -> Any:
 
 
 @intrinsic(emit.add_four)
-def add_four(x: Vector, start: int, a: float, b: float, c: float, d: float) -> None:
+def add_four(x: Vector, start: Integer, a: float, b: float, c: float, d: float) -> None:
     """Add (a, b, c, d) to the four float64 from x[start] on, as one vector."""
     x[int(start) : int(start) + 4] += a, b, c, d
 

@@ -19,3 +19,5 @@ Table: TypeAlias = Any
 Checked: TypeAlias = Any
 """What `check_table` returns: a finite C-ordered array or canonical CSR matrix, of floats."""
 Seed: TypeAlias = int | np.random.RandomState | None
+Integer: TypeAlias = Any
+"""An integer of any width inside a kernel."""

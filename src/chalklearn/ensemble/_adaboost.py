@@ -23,7 +23,7 @@ from chalklearn._numerics.scores import log_probabilities, probabilities
 from chalklearn.ensemble._adaboost_base import CONSTRAINTS, AdaBoost
 from chalklearn.ensemble._learners import predictions, weak_learner
 from chalklearn.ensemble._samme import Boosted, boost
-from chalklearn.ensemble._targets import read_vector, weights_or_ones
+from chalklearn.ensemble._training.targets import read_vector, weights_or_ones
 from chalklearn.tree import DecisionTreeClassifier
 from chalklearn.tree._support.ensembles import sorted_labels
 
@@ -103,10 +103,8 @@ class AdaBoostClassifier(ClassifierMixin, AdaBoost):  # type: ignore[misc]
             refuse_damaged(X)
             positions, self.classes_ = sorted_labels(y := read_vector(y))
             self.n_classes_ = len(self.classes_)
-            weights, rng = (
-                weights_or_ones(sample_weight, len(y)),
-                check_random_state(self.random_state),
-            )
+            weights = weights_or_ones(sample_weight, len(y))
+            rng = check_random_state(self.random_state)
             learn = weak_learner(self.estimator_, X, y, self.classes_, weights, rng)
             rounds, rate = self.n_estimators, self.learning_rate
             self._store_result(boost(learn, positions, weights, self.n_classes_, rounds, rate))

@@ -30,7 +30,7 @@ from chalklearn._core.sparse_checks import refuse_damaged
 from chalklearn._core.types import Matrix, Seed, Table, Vector
 from chalklearn.ensemble._adaboost_base import CONSTRAINTS, AdaBoost
 from chalklearn.ensemble._learners import estimates, resampling_learner
-from chalklearn.ensemble._targets import numbers, read_vector, weights_or_ones
+from chalklearn.ensemble._training.targets import numbers, read_vector, weights_or_ones
 from chalklearn.tree import DecisionTreeRegressor
 
 _LOSSES: dict[str, Callable[[Vector], Vector]] = {
@@ -78,7 +78,7 @@ def weighted_medians(predictions: Matrix, votes: Vector) -> Vector:
 
 
 class AdaBoostRegressor(RegressorMixin, AdaBoost):  # type: ignore[misc]
-    """AdaBoost.R2: a weighted median of regressors, each fitted to the rows that the last found hard.
+    """AdaBoost.R2: a weighted median of regressors, each stressing earlier errors.
 
     X is passed to the weak learner unchanged, so it may be anything that the learner accepts.
 
@@ -140,14 +140,10 @@ class AdaBoostRegressor(RegressorMixin, AdaBoost):  # type: ignore[misc]
             attempt.start_afresh()
             refuse_damaged(X)
             y, self.estimator_ = numbers(read_vector(y)), self._learner()
-            weights, rng = (
-                weights_or_ones(sample_weight, len(y)),
-                check_random_state(self.random_state),
-            )
-            learn, loss = (
-                resampling_learner(self.estimator_, X, y, weights, rng),
-                _LOSSES[self.loss],
-            )
+            weights = weights_or_ones(sample_weight, len(y))
+            rng = check_random_state(self.random_state)
+            learn = resampling_learner(self.estimator_, X, y, weights, rng)
+            loss = _LOSSES[self.loss]
             self._store(list(boost(learn, y, weights, loss, self.n_estimators, self.learning_rate)))
             record_columns(self, X, reset=True)
         return self
@@ -180,8 +176,8 @@ class AdaBoostRegressor(RegressorMixin, AdaBoost):  # type: ignore[misc]
         self.stop_reason_ = "perfect" if loss == 0 else "useless" if loss >= 0.5 else "n_estimators"
         if loss >= 0.5 and len(rounds) == 1:
             warn(
-                "The first learner's mean loss is 1/2 or more, so boosting stops with it alone. Use "
-                "a stronger estimator, or loss='exponential'."
+                "The first learner's mean loss is 1/2 or more, so boosting stops with it alone. "
+                "Use a stronger estimator, or loss='exponential'."
             )
         kept = rounds if loss < 0.5 else rounds[:-1] or [(last, 1.0, loss)]
         self.estimators_, votes, losses = map(list, zip(*kept, strict=True))

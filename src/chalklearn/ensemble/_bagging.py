@@ -11,7 +11,7 @@ that row's out-of-bag prediction, which is a held-out one at no further cost.
 
 import threading
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,19 +33,30 @@ class Bootstrap(NamedTuple):
     def rows(self, seed: int) -> Indices:
         if self.n_drawn is None:
             return np.arange(self.n_rows)
-        if not hasattr(_of_thread, "rng"):  # seeding a generator is far quicker than making one
-            _of_thread.rng = np.random.RandomState(0)
-        (rng := _of_thread.rng).seed(seed)
         if self.weights is None:
-            return np.asarray(rng.randint(0, self.n_rows, self.n_drawn))
-        return np.asarray(
-            rng.choice(self.n_rows, self.n_drawn, p=self.weights / self.weights.sum())
-        )
+            return np.asarray(_seeded(seed).randint(0, self.n_rows, self.n_drawn))
+        return self._rows_at(_seeded(seed).random_sample(self.n_drawn))
 
     def row_weights(self, seed: int) -> Vector:
-        if self.n_drawn is None and self.weights is not None:
+        if self.weights is None:
+            rows = self.rows(seed)
+        elif self.n_drawn is None:
             return self.weights
-        return np.bincount(self.rows(seed), minlength=self.n_rows).astype(np.float64)
+        else:  # the same rows, in an order that is quicker to look up
+            rows = self._rows_at(np.sort(_seeded(seed).random_sample(self.n_drawn)))
+        return np.bincount(rows, minlength=self.n_rows).astype(np.float64)
+
+    def _rows_at(self, shares: Vector) -> Indices:
+        """Return the row at each of these shares of the cumulative weight."""
+        totals = np.cumsum(self.weights)  # type: ignore[arg-type]
+        return np.asarray((totals / totals[-1]).searchsorted(shares, "right"))
+
+
+def _seeded(seed: int) -> Any:
+    if not hasattr(_of_thread, "rng"):  # seeding a generator is far quicker than making one
+        _of_thread.rng = np.random.RandomState(0)
+    _of_thread.rng.seed(seed)
+    return _of_thread.rng
 
 
 def bag(
@@ -60,7 +71,7 @@ def bag(
     def one_tree(seed: int) -> PackedTrees:
         weights = bootstrap.row_weights(seed)  # Step 1a. A row that is drawn twice has weight 2.
         tree = grow_tree(weights, seed)  # Step 1b.
-        report.advance(leaves=(len(tree.tests) + 1) // 2)
+        report.advance(leaves=tree.n_leaves)
         return tree
 
     return parallel_map(one_tree, seeds.tolist(), n_jobs)

@@ -41,7 +41,7 @@ def folds_of(rows: Indices) -> Indices:
     for _ in range(2):
         x *= np.uint64(0x9E3779B97F4A7C15)
         x ^= x >> np.uint64(32)
-    return (x % np.uint64(N_FOLDS)).astype(np.int64)
+    return np.asarray(x % np.uint64(N_FOLDS), np.int64)
 
 
 def target_encoding(
@@ -103,4 +103,4 @@ def frequency_encoding(codes: Vector, n_categories: int, w: Vector) -> Vector:
     c, w = codes[~np.isnan(codes)].astype(int), w[~np.isnan(codes)]
     totals = np.bincount(c, w, n_categories + 1)
     places = np.argsort(np.argsort(-totals, kind="stable")).astype(float)
-    return np.minimum(places, np.count_nonzero(totals > 1))
+    return np.asarray(np.minimum(places, np.count_nonzero(totals > 1)))

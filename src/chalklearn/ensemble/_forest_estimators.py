@@ -8,7 +8,7 @@ from chalklearn._core.docstrings import with_sections
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.types import Seed
 from chalklearn.ensemble._fitted.model import ATTRIBUTES
-from chalklearn.ensemble._forest import ForestClassifier, ForestRegressor
+from chalklearn.ensemble._forest_targets import ForestClassifier, ForestRegressor
 from chalklearn.tree._support.ensembles import CATEGORICAL_FEATURES, SIZE_PARAMETERS
 
 _PARAMETERS = f"""\

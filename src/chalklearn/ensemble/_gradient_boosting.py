@@ -28,19 +28,17 @@ from chalklearn._core.progress import progress
 from chalklearn._core.sklearn_private import StrOptions, take_rows
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Table, Vector
 from chalklearn.ensemble._categories import FEW_CATEGORIES
-from chalklearn.ensemble._early_stopping import LossCurves, hold_out
 from chalklearn.ensemble._fitted.boosted import Boosted
 from chalklearn.ensemble._fitted.members import Members, WithMembers
 from chalklearn.ensemble._losses import Loss, Quantile, SquaredError, refuse_divergence
-from chalklearn.ensemble._targets import read_vector, weights_or_ones
+from chalklearn.ensemble._training.early_stopping import LossCurves, hold_out
+from chalklearn.ensemble._training.targets import Targets, read_vector, weights_or_ones
 from chalklearn.tree import DecisionTreeRegressor
 from chalklearn.tree._support.ensembles import (
     SIZE_CONSTRAINTS,
     CartGrower,
     PackedTrees,
     add_leaf_values,
-    as_member,
-    cart_rules,
     joined,
     leaves_of,
 )
@@ -116,37 +114,18 @@ class GradientBoosting(WithMembers, Boosted):
         `y`, `sample_weight` and `raw_predictions`.
         """
         with fitting(self) as attempt:
-            is_warm = bool(self.warm_start) and hasattr(self, "_members")
-            if not is_warm:
-                attempt.start_afresh("_members")
-                self._seed = _as_seed(self.random_state)
-            elif self.n_estimators < len(self):
-                raise ValueError(
-                    f"n_estimators={self.n_estimators} is fewer than the {len(self)} rounds that a "
-                    "warm start keeps. Raise it, or set warm_start=False."
-                )
+            is_warm = self._start(attempt)
             given, X = X, self._read_table(X, is_warm)
-            y = self._learn_targets(read_vector(y, X.shape[0]), is_warm)
-            w, loss = weights_or_ones(sample_weight, len(y)), self._loss()
-            self._check_link(loss, is_warm)
-            self._encode_many_categories(X, y, self._n_classes(), w, FEW_CATEGORIES, is_warm)
-            w_held_out = np.zeros(len(y))
-            if self.n_iter_no_change is not None:
-                w_held_out = w * hold_out(
-                    y, w, self.validation_fraction, is_classifier(self), self._seed
-                )
-            w, self._rate = w - w_held_out, float(self.learning_rate)
-            self._estimator = DecisionTreeRegressor(**{x: getattr(self, x) for x in _OF_TREES})
-            self.max_features_ = self._member().max_features_
+            targets = self._learn_rows(X, y, sample_weight, is_warm)
+            y, w, _ = targets
+            self._read_settings(is_warm)
             if not is_warm:
                 self._learn_first_scores(given, y, w, sample_weight is not None)  # Step 1.
             f = self._first_scores(given, len(y))
             if is_warm:
                 add_leaf_values(self._packed(), X, self._rate, f, None)
-            self._run_rounds(X, y, f.T.copy(), w, w_held_out, monitor)
-            self._warn_if_unsplit(
-                y[w > 0], np.count_nonzero(w), cart_rules(self._member(), w)[1].min_rows_leaf
-            )
+            self._run_rounds(X, targets, f.T.copy(), monitor)  # Step 2, by `boost`.
+            self._warn_if_unsplit(y[w > 0], int(np.count_nonzero(w)), self._min_rows_leaf(w))
         return self
 
     def apply(self, X: Table) -> Array:
@@ -163,22 +142,35 @@ class GradientBoosting(WithMembers, Boosted):
         check_is_fitted(self, "_members")
         return self._constant_model() if self._init is None else self._init
 
-    def _run_rounds(
-        self, X: Checked, y: Vector, f: Matrix, w: Vector, w_held_out: Vector, monitor: Any
-    ) -> None:
-        loss, trees = self._loss(), [self._packed()] if hasattr(self, "_members") else []
-        rounds = range(len(self) if trees else 0, self.n_estimators)
-        curves, cart = (
-            LossCurves(self, rounds.start, loss, y, f, w, w_held_out),
-            CartGrower(self._member(), X, y[None]),
-        )
-        draws, their_weights = tee(self._draw(m, w) for m in rounds)
-        with progress(self, len(rounds)) as report, np.errstate(over="ignore", invalid="ignore"):
-            for m, new_trees in zip(
-                rounds, boost(cart, X, y, f, loss, self._rate, draws), strict=True
-            ):
+    def _learn_rows(self, X: Checked, y: Table, sample_weight: Any, is_warm: bool) -> Targets:
+        """Read the targets, encode X's columns of many categories, and hold rows out if need be."""
+        y = self._learn_targets(read_vector(y, X.shape[0]), is_warm)
+        w, is_held_out = weights_or_ones(sample_weight, len(y)), np.zeros(len(y), bool)
+        self._check_link(self._loss(), is_warm)
+        self._encode_many_categories(X, y, self._n_classes(), w, FEW_CATEGORIES, is_warm)
+        if not is_warm:
+            self._seed = _as_seed(self.random_state)
+        if self.n_iter_no_change is not None:
+            is_held_out = hold_out(y, w, self.validation_fraction, is_classifier(self), self._seed)
+        return Targets(y, w * ~is_held_out, w * is_held_out)
+
+    def _read_settings(self, is_warm: bool) -> None:
+        member = DecisionTreeRegressor(**{x: getattr(self, x) for x in _OF_TREES})
+        if is_warm:
+            self._members = Members(*self._members.current(), self._kept_members(member))
+        self._estimator, self._rate = member, float(self.learning_rate)
+        self.max_features_ = self._member().max_features_
+
+    def _run_rounds(self, X: Checked, targets: Targets, f: Matrix, monitor: Any) -> None:
+        (y, w, _), trees = targets, [self._packed()] if hasattr(self, "_members") else []
+        loss, rounds = self._loss(), range(len(self) if trees else 0, self.n_estimators)
+        curves = LossCurves(self, rounds.start, loss, targets, f)
+        draws, the_same_draws = tee(self._draw(m, w) for m in rounds)
+        boosted = boost(CartGrower(self._member(), X, y[None]), X, y, f, loss, self._rate, draws)
+        with progress(self, len(rounds)) as report, np.errstate(all="ignore"):
+            for m, new_trees, (drawn, _) in zip(rounds, boosted, the_same_draws, strict=True):
                 trees += new_trees
-                is_done = curves.add_round(next(their_weights)[0])
+                is_done = curves.add_round(drawn)
                 report.advance(loss=curves.in_bag[-1])
                 if monitor:
                     trees = [self._store(trees, curves)]
@@ -194,23 +186,19 @@ class GradientBoosting(WithMembers, Boosted):
         seeds = self._seeds(np.arange(m * len(self._constant), (m + 1) * len(self._constant)))
         if self.subsample == 1:
             return w, seeds
-        rng, rows, drawn = (
-            np.random.default_rng([self._seed, m]),
-            np.flatnonzero(w > 0),
-            np.zeros(len(w)),
-        )
-        rows = rng.choice(
-            rows, max(int(self.subsample * len(rows)), 1), replace=False, shuffle=False
-        )
+        rng, rows = np.random.default_rng([self._seed, m]), np.flatnonzero(w > 0)
+        n_drawn, drawn = max(int(self.subsample * len(rows)), 1), np.zeros(len(w))
+        rows = rng.choice(rows, n_drawn, replace=False, shuffle=False)
         drawn[rows] = w[rows]
         return drawn, seeds
 
     def _seeds(self, positions: Indices) -> Indices:
-        return (self._seed * 2**20 + positions) % (2**31 - 1)
+        return np.asarray((self._seed * 2**20 + positions) % (2**31 - 1))
 
     def _store(self, parts: list[PackedTrees], curves: LossCurves) -> PackedTrees:
         trees = joined(parts)
-        self._members = Members(trees, self._seeds(np.arange(trees.n_trees)))
+        kept = self._kept_members(self._estimator)
+        self._members = Members(trees, self._seeds(np.arange(trees.n_trees)), kept)
         self.n_estimators_, self.train_score_ = len(self), np.array(curves.in_bag)
         if self.subsample < 1 or hasattr(self, "oob_scores_"):
             self.oob_scores_, self.oob_improvement_ = np.array([curves.out_of_bag, curves.falls])
@@ -247,8 +235,8 @@ class GradientBoosting(WithMembers, Boosted):
             raise AttributeError("Shapley values need init=None or 'zero', and not another model.")
         return self._constant
 
-    def _member(self) -> Any:
-        return as_member(clone(self._estimator), self, np.ones(1, np.int64))
+    def _unfitted_member(self) -> Any:
+        return self._estimator
 
     def _trees_in_a_round(self) -> int:
         return len(self._constant)

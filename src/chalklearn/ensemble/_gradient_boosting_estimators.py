@@ -8,7 +8,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.docstrings import with_sections
-from chalklearn._core.parameters import Default, keep_parameters
+from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import HasMethods, StrOptions
 from chalklearn._core.types import Array, Seed, Table, Vector
 from chalklearn.ensemble._fitted.boosted import BoostedClassifier, BoostedRegressor
@@ -22,9 +22,10 @@ from chalklearn.ensemble._losses import (
     Quantile,
     SquaredError,
 )
+from chalklearn.ensemble._training.early_stopping import EXACT_TOL
 from chalklearn.tree._support.ensembles import CATEGORICAL_FEATURES, SIZE_PARAMETERS
 
-_TOL, _EPSILON = Default(1e-4), np.finfo(np.float64).eps
+_EPSILON = np.finfo(np.float64).eps
 _SECTIONS = {
     "parameters": f"""\
 learning_rate : float, default=0.1
@@ -134,7 +135,7 @@ class GradientBoostingClassifier(BoostedClassifier, GradientBoosting):
         warm_start: bool = False,
         validation_fraction: float = 0.1,
         n_iter_no_change: int | None = None,
-        tol: float = _TOL,
+        tol: float = EXACT_TOL,
         ccp_alpha: float = 0.0,
         categorical_features: Any = None,
     ) -> None:
@@ -150,7 +151,7 @@ class GradientBoostingClassifier(BoostedClassifier, GradientBoosting):
             return super()._loss()
         if self.n_classes_ > 2:
             raise ValueError(
-                f"loss='exponential' needs two classes, and y has {self.n_classes_}. Use 'log_loss'."
+                f"loss='exponential' needs two classes, not {self.n_classes_}. Use 'log_loss'."
             )
         return Exponential()
 
@@ -223,7 +224,7 @@ class GradientBoostingRegressor(BoostedRegressor, GradientBoosting):
         warm_start: bool = False,
         validation_fraction: float = 0.1,
         n_iter_no_change: int | None = None,
-        tol: float = _TOL,
+        tol: float = EXACT_TOL,
         ccp_alpha: float = 0.0,
         categorical_features: Any = None,
     ) -> None:

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable, Iterator
 from functools import partial
 from numbers import Integral
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,9 +18,8 @@ from chalklearn._core import parameters as allowed
 from chalklearn._core.checks import refuse_no_weight
 from chalklearn._core.fitting import Attempt, fitting
 from chalklearn._core.progress import progress
-from chalklearn._core.sklearn_private import Interval, RealNotInt, StrOptions, take_rows
+from chalklearn._core.sklearn_private import Interval, RealNotInt, StrOptions, count_rows
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Table, Vector
-from chalklearn.ensemble._early_stopping import has_stalled, hold_out, tolerance
 from chalklearn.ensemble._fitted.boosted import Boosted
 from chalklearn.ensemble._histogram_boosting import Plan, boost, negated_means, total_losses
 from chalklearn.ensemble._histogram_trees.binning import binned
@@ -29,7 +28,14 @@ from chalklearn.ensemble._histogram_trees.edges import MAX_SAMPLE, Bins, choose_
 from chalklearn.ensemble._histogram_trees.frontier import Limits
 from chalklearn.ensemble._histogram_trees.growing import HistogramGrower
 from chalklearn.ensemble._losses import refuse_divergence
-from chalklearn.ensemble._targets import read_vector, weights_or_ones
+from chalklearn.ensemble._training.early_stopping import (
+    HISTOGRAM_TOL,
+    has_stalled,
+    hold_out,
+    tolerance,
+)
+from chalklearn.ensemble._training.scoring import ScoredRows, rows_to_score
+from chalklearn.ensemble._training.targets import Targets, read_vector, weights_or_ones
 from chalklearn.tree._support.ensembles import (
     SIZE_CONSTRAINTS,
     PackedTrees,
@@ -38,7 +44,7 @@ from chalklearn.tree._support.ensembles import (
     joined,
 )
 
-_MANY_ROWS = 10_000  # above which early stopping is the default, and a scorer sees a sample
+_MANY_ROWS = 10_000  # above which early stopping is the default
 CONSTRAINTS: dict[str, Any] = {
     "learning_rate": [allowed.POSITIVE],
     "max_iter": [allowed.COUNT],
@@ -65,14 +71,6 @@ Scores = Callable[[list[PackedTrees]], list[float]]
 """From the trees so far to the score on the training rows, and then on any held-out rows."""
 
 
-class Targets(NamedTuple):
-    """Numbers or the positions of classes. A row has weight for training or for validation."""
-
-    y: Vector
-    w: Vector
-    w_held_out: Vector
-
-
 class HistogramBoosting(Boosted):
     """A subclass reads the targets and names the loss."""
 
@@ -93,8 +91,8 @@ class HistogramBoosting(Boosted):
         if (X_val is None) != (y_val is None) or (X_val is None and sample_weight_val is not None):
             raise ValueError("Validation needs both X_val and y_val.")
         with fitting(self) as attempt:
-            is_warm, given = self._start(attempt), [X, X_val]
-            X = self._read_table(X, is_warm)
+            is_warm = self._start(attempt)
+            given, X = X, self._read_table(X, is_warm)
             targets = self._learn_rows(y, sample_weight, X.shape[0], is_warm, X_val is not None)
             y, w = targets.y, targets.w + targets.w_held_out
             self._encode_many_categories(X, y, self._n_classes(), w, self.max_bins, is_warm)
@@ -105,7 +103,8 @@ class HistogramBoosting(Boosted):
             f, plan = self._current_scores(X, is_warm).T.copy(), self._plan(targets, is_warm)
             grower = HistogramGrower(binned(X, bins), bins, *self._rules(targets))
             if self.do_early_stopping_ and self.scoring != "loss":
-                scores = self._scores_by_scorer(given, len(y), targets, f)
+                parts = rows_to_score(given, X_val, targets, self._as_given, self._seed)
+                scores = partial(self._scores_by_scorer, parts, f)
             else:
                 scores = partial(self._scores_by_loss, targets, f)
             self._run_rounds(boost(grower, targets.y, targets.w, f, plan), scores, targets, plan)
@@ -125,8 +124,8 @@ class HistogramBoosting(Boosted):
             return False
         if self.max_iter < self.n_iter_:
             raise ValueError(
-                f"max_iter={self.max_iter} is fewer than the {self.n_iter_} rounds that a warm start "
-                "keeps. Raise it, or set warm_start=False."
+                f"max_iter={self.max_iter} is fewer than the {self.n_iter_} rounds that a warm "
+                "start keeps. Raise it, or set warm_start=False."
             )
         return True
 
@@ -138,22 +137,16 @@ class HistogramBoosting(Boosted):
         w = weights_or_ones(sample_weight, n_rows) * self._class_factors(y, y)
         refuse_no_weight(w)
         self._check_link(self._loss(), is_warm)
-        is_auto = isinstance(self.early_stopping, str)
         if has_validation and not self.early_stopping:
             raise ValueError("X_val and y_val are for early stopping, and early_stopping is False.")
-        self.do_early_stopping_ = bool(
-            has_validation or (n_rows > _MANY_ROWS if is_auto else self.early_stopping)
-        )
+        is_wanted = n_rows > _MANY_ROWS if self.early_stopping == "auto" else self.early_stopping
+        self.do_early_stopping_, share = bool(is_wanted or has_validation), self.validation_fraction
         w_held_out = np.zeros(n_rows)
-        if self.do_early_stopping_ and not has_validation and self.validation_fraction is not None:
-            w_held_out = w * hold_out(
-                y, w, self.validation_fraction, is_classifier(self), self._seed
-            )
+        if self.do_early_stopping_ and not has_validation and share is not None:
+            w_held_out = w * hold_out(y, w, share, is_classifier(self), self._seed)
         w -= w_held_out
         if self.loss == "poisson" and not y[w > 0].any():
-            raise ValueError(
-                "loss='poisson' needs y to be positive in some row that is trained on."
-            )
+            raise ValueError("loss='poisson' needs y to be positive in some training row.")
         if not is_warm:
             self._constant = self._loss().best_constant(y, w)  # Step 1.
         return Targets(y, w, w_held_out)
@@ -164,10 +157,8 @@ class HistogramBoosting(Boosted):
         """Put the validation rows after the training rows."""
         X_val = self._encoded(X_val)
         y = self._read_targets(read_vector(y_val, X_val.shape[0]), "y_val")
-        w = weights_or_ones(sample_weight, len(y), "sample_weight_val") * self._class_factors(
-            targets.y, y
-        )
-        refuse_no_weight(w)
+        w = weights_or_ones(sample_weight, len(y), "sample_weight_val")
+        refuse_no_weight(w := w * self._class_factors(targets.y, y))
         if sparse.issparse(X) or sparse.issparse(X_val):
             X = sparse.vstack([sparse.csr_array(X), sparse.csr_array(X_val)], "csr")
         else:
@@ -194,12 +185,11 @@ class HistogramBoosting(Boosted):
         return Plan(self._loss(), rounds, *sizes, self._constraints().directions, bool(np.ptp(w)))
 
     def _rules(self, targets: Targets) -> tuple[Limits, Constraints, float, float]:
-        """Return a grower's settings. The last is a typical h, in the units of the weights and y."""
-        limits = Limits(
-            *map(as_limit, (self.max_leaf_nodes, self.max_depth, self.min_samples_leaf))
-        )
+        """Return a grower's settings. The last is a typical h, which depends on the units."""
+        sizes = self.max_leaf_nodes, self.max_depth, self.min_samples_leaf
         w = targets.w * targets.y if self.loss == "poisson" else targets.w
         unit_h = float(w.sum()) / np.count_nonzero(targets.w)
+        limits = Limits(*map(as_limit, sizes))
         return limits, self._constraints(), float(self.l2_regularization), float(unit_h)
 
     def _constraints(self) -> Constraints:
@@ -220,67 +210,41 @@ class HistogramBoosting(Boosted):
                 curve.append(score)
             return dict(zip(["training_score", "validation_score"], latest, strict=False))
 
-        watched = curves[int(targets.w_held_out.any())]
-        with (
-            progress(self, len(plan.rounds)) as report,
-            np.errstate(over="ignore", invalid="ignore"),
-        ):
+        watched, patience = curves[int(targets.w_held_out.any())], self.n_iter_no_change
+        with progress(self, len(plan.rounds)) as report, np.errstate(all="ignore"):
             if not watched:
                 record()
+            tol = tolerance(self.tol, HISTOGRAM_TOL, watched[0] if watched else 1)
             for new_trees in rounds:
                 trees += new_trees
-                report.advance(trees=len(new_trees), **record())
-                if self.do_early_stopping_ and has_stalled(
-                    watched, self.n_iter_no_change, tolerance(self.tol, watched[0])
-                ):
-                    report.say(f"The score has not risen in {self.n_iter_no_change} rounds.")
+                report.advance(leaves=sum(x.n_leaves for x in new_trees), **record())
+                if self.do_early_stopping_ and has_stalled(watched, patience, tol):
+                    report.say(f"The score has not risen in {patience} rounds.")
                     break
         self._trees = joined(trees)
         self.train_score_, self.validation_score_ = map(np.array, curves)
-        is_trained = targets.w > 0
         n_rows = int(self._trees.n_rows[0])
-        self._warn_if_unsplit(targets.y[is_trained], n_rows, self.min_samples_leaf)
+        self._warn_if_unsplit(targets.y[targets.w > 0], n_rows, self.min_samples_leaf)
 
     def _scores_by_loss(self, targets: Targets, f: Matrix, trees: list[PackedTrees]) -> list[float]:
         return negated_means(total_losses(self._loss(), targets.y, f, *targets[1:]))
 
     def _scores_by_scorer(
-        self, given: list[Table], n_rows: int, targets: Targets, f: Matrix
-    ) -> Scores:
-        """The scorer gets the user's own rows, and a copy of the model that knows their scores."""
-        scorer, rng, parts = (
-            check_scoring(self, self.scoring),
-            np.random.default_rng(self._seed),
-            [],
-        )
-        for weights in filter(np.any, targets[1:]):
-            rows = np.flatnonzero(weights)
-            if weights is targets.w and len(rows) > _MANY_ROWS:
-                rows = np.sort(rng.choice(rows, _MANY_ROWS, replace=False))
-            table, first = (given[0], 0) if rows[0] < n_rows else (given[1], n_rows)
-            table = table.tocsr() if sparse.issparse(table) else table
-            table = (
-                table if hasattr(table, "shape") or isinstance(table, list) else np.asarray(table)
-            )
-            options = {"sample_weight": weights[rows]} if np.ptp(weights[rows]) else {}
-            parts.append(
-                (rows, take_rows(table, rows - first), self._as_given(targets.y[rows]), options)
-            )
+        self, parts: list[ScoredRows], f: Matrix, trees: list[PackedTrees]
+    ) -> list[float]:
+        """The scorer gets a copy of the model so far, which knows the scores of these rows."""
+        model, known = copy.copy(self), {id(part.X): part.rows for part in parts}
+        if trees:
+            trees.append(joined(trees))
+            model.__dict__["_trees"] = trees[0]
 
-        def scores(trees: list[PackedTrees]) -> list[float]:
-            model, known = copy.copy(self), {id(X): rows for rows, X, *_ in parts}
-            if trees:
-                trees.append(joined(trees))
-                vars(model)["_trees"] = trees[0]
-            of_any_rows = (
-                copy.copy(model)._scores if trees else lambda X: self._first_scores(X, len(X))
-            )
-            vars(model)["_scores"] = lambda X: (
-                f.T[known[id(X)]] if id(X) in known else of_any_rows(X)
-            )
-            return [float(scorer(model, X, y, **options)) for _, X, y, options in parts]
+        def scores_of(X: Table) -> Matrix:
+            if id(X) in known:
+                return np.asarray(f.T[known[id(X)]])
+            return Boosted._scores(model, X) if trees else self._first_scores(X, count_rows(X))  # noqa: SLF001
 
-        return scores
+        model.__dict__["_scores"] = scores_of
+        return [part.score(check_scoring(self, self.scoring), model) for part in parts]
 
     def _packed(self) -> PackedTrees:
         return self._trees

@@ -20,10 +20,10 @@ import numpy as np
 from chalklearn._core.kernel import kernel
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Array, Indices, Matrix, Vector
-from chalklearn.ensemble._early_stopping import weighted_sums
 from chalklearn.ensemble._histogram_trees.constraints import monotonic_values
 from chalklearn.ensemble._histogram_trees.growing import HistogramGrower
 from chalklearn.ensemble._losses import Loss, Quantile
+from chalklearn.ensemble._training.early_stopping import weighted_sums
 from chalklearn.tree._support.ensembles import PackedTrees
 
 _BLOCK_SCORES = 2**15

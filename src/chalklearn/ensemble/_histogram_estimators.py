@@ -7,15 +7,15 @@ import numpy as np
 from chalklearn._core import parameters as allowed
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.labels import class_weights
-from chalklearn._core.parameters import Default, keep_parameters
+from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import StrOptions
 from chalklearn._core.types import Array, Seed, Vector
 from chalklearn.ensemble._fitted.boosted import BoostedClassifier, BoostedRegressor
 from chalklearn.ensemble._fitted.model import ATTRIBUTES
 from chalklearn.ensemble._histogram_base import CONSTRAINTS, HistogramBoosting
 from chalklearn.ensemble._losses import AbsoluteError, Gamma, Loss, Poisson, Quantile, SquaredError
+from chalklearn.ensemble._training.early_stopping import HISTOGRAM_TOL
 
-_TOL = Default(1e-7)
 _SECTIONS = {
     "parameters": """\
 learning_rate : float, default=0.1
@@ -135,7 +135,7 @@ class HistGradientBoostingClassifier(BoostedClassifier, HistogramBoosting):
         scoring: Any = "loss",
         validation_fraction: float | None = 0.1,
         n_iter_no_change: int = 10,
-        tol: float = _TOL,
+        tol: float = HISTOGRAM_TOL,
         verbose: int = 0,
         random_state: Seed = None,
         class_weight: Any = None,
@@ -210,7 +210,7 @@ class HistGradientBoostingRegressor(BoostedRegressor, HistogramBoosting):
         scoring: Any = "loss",
         validation_fraction: float | None = 0.1,
         n_iter_no_change: int = 10,
-        tol: float = _TOL,
+        tol: float = HISTOGRAM_TOL,
         verbose: int = 0,
         random_state: Seed = None,
         subsample: float = 1.0,

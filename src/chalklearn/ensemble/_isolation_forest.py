@@ -9,12 +9,13 @@
 """
 
 import math
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import OutlierMixin, clone
+from sklearn.base import OutlierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
@@ -26,12 +27,12 @@ from chalklearn._core.progress import progress
 from chalklearn._core.sklearn_private import Interval, RealNotInt, StrOptions
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Seed, Table, Vector
 from chalklearn.ensemble._categories import frequency_encoding
+from chalklearn.ensemble._fitted.bagged import SHARED_CONSTRAINTS, Bagged
 from chalklearn.ensemble._fitted.model import ATTRIBUTES
-from chalklearn.ensemble._forest import SHARED_CONSTRAINTS, Bagged
 from chalklearn.ensemble._losses import weighted_quantile
 from chalklearn.ensemble._random_trees.columns import value_columns
 from chalklearn.ensemble._random_trees.growing import RandomTreeGrower, Training
-from chalklearn.ensemble._targets import read_weights
+from chalklearn.ensemble._training.targets import read_weights
 from chalklearn.tree import DecisionTreeRegressor
 from chalklearn.tree._support.ensembles import (
     CATEGORICAL_FEATURES,
@@ -39,7 +40,6 @@ from chalklearn.tree._support.ensembles import (
     PackedTrees,
     Settings,
     as_feature_matrix,
-    as_member,
     depths_of,
     feature_count,
 )
@@ -65,7 +65,7 @@ def isolation_tree(sample: Checked, seed: int) -> PackedTrees:
 def mean_depth(n: Any) -> Array:
     """c(n), which is exactly 0 for one row and 1 for two"""
     estimate = 2 * (np.log(np.maximum(n - 1, 1)) + np.euler_gamma) - 2 * (n - 1) / n
-    return np.where(n > 2, estimate, n - 1)
+    return np.asarray(np.where(n > 2, estimate, n - 1))
 
 
 def anomaly_scores(path_lengths: Vector, psi: int) -> Vector:
@@ -156,9 +156,7 @@ class IsolationForest(OutlierMixin, Bagged):  # type: ignore[misc]
     def fit(self, X: Table, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Grow the trees. A weight counts as repeats of its row, and the least weight as one."""
         with fitting(self) as attempt:
-            is_warm = bool(self.warm_start) and hasattr(self, "_members")
-            if not is_warm:
-                attempt.start_afresh()
+            is_warm = self._start(attempt)
             X = self._read_table(X, is_warm)
             repeats = _repeats(read_weights(sample_weight, X.shape[0]))
             self._encode_categories(X, repeats, is_warm)
@@ -168,16 +166,11 @@ class IsolationForest(OutlierMixin, Bagged):  # type: ignore[misc]
                 raise ValueError(
                     f"max_features={n_features} is more than X's {X.shape[1]} columns."
                 )
-            self._draws = (
-                n_rows,
-                None if repeats is None else repeats.cumsum(),
-                n_features,
-                bool(self.bootstrap),
-            )
+            ends = None if repeats is None else repeats.cumsum()
+            self._draws = n_rows, ends, n_features, bool(self.bootstrap)
             limits = {"max_depth": _depth_limit(self.max_samples_), "max_features": 1}
-            self.estimator_ = DecisionTreeRegressor(splitter="random").set_params(**limits)
-            seeds = self._new_seeds(is_warm)
-            self._add_trees(self._grow(X, seeds), seeds, is_warm)
+            member = DecisionTreeRegressor(splitter="random").set_params(**limits)
+            self._add_trees(member, partial(self._grow, X), is_warm)
             self.offset_ = -0.5 if self.contamination == "auto" else self._quantile(X, repeats)
         return self
 
@@ -211,11 +204,11 @@ class IsolationForest(OutlierMixin, Bagged):  # type: ignore[misc]
                 sample = X[rows] if len(features) == X.shape[1] else X[rows][:, features]
                 trees.append(tree := isolation_tree(sample, seed))
                 tree.tests["feature"] = features[tree.tests["feature"]]
-                report.advance(leaves=(len(tree.tests) + 1) // 2)
+                report.advance(leaves=tree.n_leaves)
         return trees
 
     def _draw(self, seed: int) -> tuple[Indices, Indices]:
-        """Return a tree's rows and columns. Rows are drawn as if each stood once for each repeat."""
+        """Return a tree's rows and columns. A row can be drawn once for each of its repeats."""
         rng, (n_rows, ends, n_features, replaces) = np.random.default_rng(seed), self._draws
         drawn, d = rng.choice(n_rows, self.max_samples_, replace=replaces), self.n_features_in_
         features = (
@@ -232,8 +225,8 @@ class IsolationForest(OutlierMixin, Bagged):  # type: ignore[misc]
             )
         if is_warm and min(size, n_rows) != self.max_samples_:
             raise ValueError(
-                f"A warm start needs each tree to draw {self.max_samples_} rows, as the earlier ones "
-                "did, or their path lengths cannot be compared. Set warm_start=False."
+                f"A warm start needs each tree to draw {self.max_samples_} rows, as the earlier "
+                "ones did, or their path lengths cannot be compared. Set warm_start=False."
             )
         return min(size, n_rows)
 
@@ -256,9 +249,6 @@ class IsolationForest(OutlierMixin, Bagged):  # type: ignore[misc]
 
     def _unit_of_scores(self) -> str:
         return "path length"
-
-    def _member(self) -> Any:
-        return as_member(clone(self.estimator_), self, np.ones(1, np.int64))
 
 
 def _repeats(weights: Vector | None) -> Vector | None:

@@ -1,11 +1,13 @@
 """Fitting the weak learners and predicting with them. Our own trees prepare the table once."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone
-from sklearn.utils import check_consistent_length, indexable
+from sklearn.utils import check_consistent_length
 
 from chalklearn._core.labels import class_numbers
 from chalklearn._core.sklearn_private import take_rows
@@ -53,7 +55,7 @@ def resampling_learner(
             return fitter.fit(np.bincount(rows, minlength=len(y)).astype(float), own)
 
         return fit_to_counts
-    (X,) = indexable(X)
+    X = _with_indexable_rows(X)
     check_consistent_length(X, y)
 
     def fit_to_rows(shares: Vector) -> tuple[Any, Vector]:
@@ -62,6 +64,16 @@ def resampling_learner(
         return learner, next(estimates([learner], X))
 
     return fit_to_rows
+
+
+def _with_indexable_rows(X: Table) -> Table:
+    """Turn nested lists of numbers into an array. Lists that hold text stay as they are."""
+    if sparse.issparse(X):
+        return X if X.format == "csc" else X.tocsr()
+    if not hasattr(X, "shape"):
+        with suppress(ValueError):  # the rows differ in length
+            return array if (array := np.asarray(X)).dtype.kind in "biuf" else X
+    return X
 
 
 def _seed_drawer(estimator: Any, rng: np.random.RandomState) -> Callable[[], dict[str, int]]:
@@ -73,6 +85,7 @@ def estimates(learners: list[Any], X: Table) -> Iterator[Vector]:
     """Yield each regressor's predictions."""
     if share_schema(learners):
         return predict_each(learners, X)
+    X = _with_indexable_rows(X)
     return (np.ravel(learner.predict(X)).astype(float) for learner in learners)
 
 

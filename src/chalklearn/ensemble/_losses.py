@@ -182,7 +182,7 @@ class Quantile(Loss):
         self.q, self.interpolates, self.n_ties = q, interpolates, 0
 
     def adapt(self, y: Vector, f: Matrix, w: Vector) -> None:
-        self.n_ties = np.count_nonzero((y == f[0]) & (w > 0))
+        self.n_ties = int(np.count_nonzero((y == f[0]) & (w > 0)))
 
     def best_constant(self, y: Vector, w: Vector) -> Vector:
         return np.array([self.best_step(y[w > 0], w[w > 0])])
@@ -261,9 +261,8 @@ def weighted_quantile(x: Vector, w: Vector, q: float, interpolates: bool) -> flo
     If it `interpolates` and the weights are equal, return NumPy's default quantile instead.
     """
     if (w == w[0]).all():
-        position = (
-            q * (len(x) - 1) if interpolates else max(np.ceil(q * len(x) * (1 - 1e-12)) - 1, 0)
-        )
+        least = max(math.ceil(q * len(x) * (1 - 1e-12)) - 1, 0)
+        position = q * (len(x) - 1) if interpolates else least
         below, above = int(position), min(int(position) + 1, len(x) - 1)
         x = np.partition(x, [below, above])
         return float(x[below] + (position - below) * (x[above] - x[below]))

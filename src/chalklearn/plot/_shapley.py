@@ -33,16 +33,12 @@ def shap_waterfall(
     k = _chosen_score(model, found, output)
     phi, names, cells = found.values[0, :, k], question.column_names(model), cells_of(one_row)[0]
     shown = largest(abs(phi), top)[::-1]
-    steps, texts = (
-        list(phi[shown]),
-        [f"{label(names[j], 24)} = {label(cells[j], 16)}" for j in shown],
-    )
+    steps = list(phi[shown])
+    texts = [f"{label(names[j], 24)} = {label(cells[j], 16)}" for j in shown]
     if len(phi) > len(shown):
         steps, texts = [phi.sum() - sum(steps), *steps], [f"{len(phi) - len(shown):,} more", *texts]
-    ends, ax = (
-        found.expected[k] + np.cumsum([0, *steps]),
-        axes_for(ax, (7, 1.4 + 0.35 * len(steps))),
-    )
+    ends = found.expected[k] + np.cumsum([0, *steps])
+    ax = axes_for(ax, (7, 1.4 + 0.35 * len(steps)))
     colours = [_RAISES if step > 0 else _LOWERS for step in steps]
     ax.barh(range(len(steps)), steps, 0.65, ends[:-1], color=colours, tick_label=texts)
     for place, step in enumerate(steps):

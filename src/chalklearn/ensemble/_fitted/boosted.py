@@ -15,7 +15,12 @@ from chalklearn._core.types import Array, Matrix, Table, Vector
 from chalklearn._numerics.scores import log_probabilities, probabilities
 from chalklearn.ensemble._fitted.model import SupervisedEnsemble
 from chalklearn.ensemble._losses import Binomial, Loss, Multinomial, weighted_quantile
-from chalklearn.ensemble._targets import numbers, read_vector, same_classes, weights_or_ones
+from chalklearn.ensemble._training.targets import (
+    numbers,
+    read_vector,
+    same_classes,
+    weights_or_ones,
+)
 from chalklearn.tree._support.ensembles import add_leaf_values, sorted_labels
 
 _UNITS = {
@@ -54,9 +59,8 @@ class Boosted(SupervisedEnsemble):
 
     def _staged_scores(self, X: Table) -> Iterator[Matrix]:
         encoded, trees = self._encoded(X), self._packed()
-        encoded = (
-            np.ascontiguousarray(encoded, float) if isinstance(encoded, np.ndarray) else encoded
-        )
+        if isinstance(encoded, np.ndarray):  # once, and not in every round
+            encoded = np.ascontiguousarray(encoded, float)
         f = self._first_scores(X, encoded.shape[0])
         for m in range(0, trees.n_trees, f.shape[1]):
             add_leaf_values(trees, encoded, self._scale(), f, None, slice(m, m + f.shape[1]))
@@ -100,7 +104,7 @@ class BoostedRegressor(RegressorMixin, Boosted):  # type: ignore[misc]
         """Shift a model of a quantile, in place, so that it has that share of new rows below it.
 
         Boosted quantiles follow their training rows, so an interval between two of them is too
-        narrow. X and y must be rows that training did not see. The shift is the split conformal one.
+        narrow. X and y must be rows that training did not see. This is split conformal prediction.
         """
         with attempting(self):
             predictions = self.predict(X)

@@ -1,24 +1,35 @@
 """`estimators_`: an ensemble's trees as estimators of their own.
 
-An ensemble keeps its trees packed, and makes those estimators only if they are asked for. A user may
-then change the list, for example to join two forests, and the ensemble predicts with what it holds.
+An ensemble keeps its trees packed, and makes those estimators only if they are asked for. A user
+may then change the list, as when joining two forests, and the ensemble predicts with what it holds.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from chalklearn._core.types import Indices
+from chalklearn._core.fitting import Attempt
+from chalklearn._core.types import Indices, Vector
 from chalklearn.ensemble._fitted.model import TreeEnsemble
-from chalklearn.tree._support.ensembles import PackedTrees, Schema, packed_members, with_tree
+from chalklearn.tree._support.ensembles import (
+    PackedTrees,
+    Schema,
+    as_member,
+    cart_rules,
+    packed_members,
+    with_tree,
+)
 
 
 class Members:
     """Packed trees and their seeds, and the estimators that have been made of them, if any."""
 
-    def __init__(self, trees: PackedTrees, seeds: Indices) -> None:
-        self._packed = trees, seeds
+    def __init__(self, trees: PackedTrees, seeds: Indices, earlier: Sequence[Any] = ()) -> None:
+        """`earlier` holds any estimators that already stand for the first of the trees."""
+        self._packed, self._earlier = (trees, seeds), earlier
         self._estimators: Any = None
 
     def __reduce__(self) -> Any:
@@ -28,11 +39,16 @@ class Members:
         """Return a list of copies of the member, or an array with this many columns."""
         if self._estimators is None:
             trees, seeds = self._packed
-            made: Any = [with_tree(member, trees.tree(m), x) for m, x in enumerate(seeds.tolist())]
+            made: Any = list(self._earlier)
+            for m in range(len(made), trees.n_trees):
+                made.append(with_tree(member, trees.tree(m), int(seeds[m])))
             made = np.fromiter(made, object).reshape(-1, n_columns) if n_columns else made
             self._source, self._schema = [x.tree_ for x in _listed(made)], vars(member)["_schema"]
             self._estimators = made
         return self._estimators
+
+    def made_so_far(self) -> Sequence[Any]:
+        return self._earlier if self._estimators is None else _listed(self._estimators)
 
     def replaced_by(self, estimators: Any, schema: Schema) -> "Members":
         other = Members(*self._packed)
@@ -58,7 +74,7 @@ def _listed(estimators: Any) -> list[Any]:
 
 
 class WithMembers(TreeEnsemble):
-    """An ensemble that has `estimators_`. `_member()` makes one, complete but for its tree."""
+    """An ensemble that has `estimators_`. `_member()` makes one that lacks only its tree."""
 
     _members: Members
 
@@ -85,8 +101,36 @@ class WithMembers(TreeEnsemble):
     def __iter__(self) -> Any:
         return iter(self.estimators_)
 
+    def _start(self, attempt: Attempt) -> bool:
+        """Return whether this is a warm start. If it is not, forget any earlier fit."""
+        if not (is_warm := bool(self.warm_start) and hasattr(self, "_members")):
+            attempt.start_afresh("_members")
+        elif self.n_estimators < len(self):
+            raise ValueError(
+                f"n_estimators={self.n_estimators} is fewer than the {len(self)} that a warm start "
+                "keeps. Raise it, or set warm_start=False."
+            )
+        return is_warm
+
+    def _min_rows_leaf(self, w: Vector) -> int:
+        return cart_rules(self._member(), w)[1].min_rows_leaf
+
     def _member(self) -> Any:
-        raise NotImplementedError
+        return as_member(clone(self._unfitted_member()), self, self._member_classes())
+
+    def _unfitted_member(self) -> Any:
+        return self.estimator_
+
+    def _member_classes(self) -> Indices:
+        """Return the number of classes of each output of a member, which is 1 in regression."""
+        return np.ones(1, np.int64)
+
+    def _kept_members(self, new_member: Any) -> Sequence[Any]:
+        """Return the estimators that a warm start passes on, so that they keep their settings."""
+        if not hasattr(self, "_members"):
+            return ()
+        is_changed = repr(new_member.get_params()) != repr(self._unfitted_member().get_params())
+        return _listed(self.estimators_) if is_changed else self._members.made_so_far()
 
     def _trees_in_a_round(self) -> int | None:
         return None

@@ -113,7 +113,7 @@ class SupervisedEnsemble(TreeEnsemble):
         n_repeats: int = 5,
         random_state: Seed = 0,
     ) -> Vector:
-        """Return how much the score on rows that training did not see falls, if a column is shuffled.
+        """Return how much the score on held-out rows falls when each column is shuffled.
 
         Unlike `feature_importances_`, this gives a column of noise about 0, however many values it
         has. X is dense, and `scoring` is as in scikit-learn.
@@ -164,5 +164,5 @@ class SupervisedEnsemble(TreeEnsemble):
             return
         cause = "No column of X varies, or every split breaks a limit such as min_samples_leaf."
         if n_rows < 2 * min_rows:
-            cause = f"{n_rows:,} rows are too few for two leaves: lower min_samples_leaf from {min_rows:,}."
+            cause = f"Two leaves of min_samples_leaf={min_rows} need more than {n_rows:,} rows."
         warn(f"No tree could be split, so the model predicts a constant. {cause}")

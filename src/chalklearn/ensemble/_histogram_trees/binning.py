@@ -8,7 +8,7 @@ from scipy import sparse
 from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import read_only, row_blocks
 from chalklearn._core.threads import parallel_map
-from chalklearn._core.types import Checked, Indices, Matrix, Vector
+from chalklearn._core.types import Checked, Indices, Integer, Matrix, Vector
 from chalklearn.ensemble._histogram_trees.edges import Bins
 
 _CELLS_PER_TASK, _TILE_ROWS = 2**18, 256
@@ -64,9 +64,8 @@ def _bin_rows(
                 n_left -= n_left // 2
             column, rows = by_column[j, first + top :], by_row[first + top :]
             for i in range(len(tile)):
-                column[i] = rows[i, j] = (
-                    found[i] if tile[i, j] == tile[i, j] else np.uint64(len(edges) - 1)
-                )
+                is_missing = tile[i, j] != tile[i, j]
+                column[i] = rows[i, j] = np.uint64(len(edges) - 1) if is_missing else found[i]
 
 
 @kernel
@@ -81,7 +80,7 @@ def _bin_cells(x: Vector, columns: Indices, bins: Bins, out: Indices) -> None:
 
 
 @kernel(inline=True)
-def first_stored_from(X: Binned, row: int, position: int) -> int:
+def first_stored_from(X: Binned, row: Integer, position: int) -> int:
     """Return where a sparse row's stored bins reach this position of a histogram."""
     start, stop = X.row_starts[row], X.row_starts[row + 1]
     while start < stop:

@@ -49,7 +49,7 @@ def _groups(choice: Any, d: int) -> Array:
             features.dtype.kind in "iu" and np.isin(features, range(d)).all()
         ):
             raise ValueError(
-                f"interaction_cst must hold groups of positions from 0 to {d - 1}, and has {given!r}."
+                f"interaction_cst must hold groups of positions from 0 to {d - 1}, not {given!r}."
             )
         group[features.astype(int)] = True
     groups[-1] = ~groups.any(axis=0)

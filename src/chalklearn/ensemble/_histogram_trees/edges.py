@@ -34,7 +34,7 @@ class Bins(NamedTuple):
 def choose_bins(
     X: Checked, rows: Indices, weights: Vector | None, n_categories: Indices, max_bins: int
 ) -> Bins:
-    """Return the bins for these rows of X. `weights` has a positive entry for each of those rows."""
+    """Return the bins for these rows of X. `weights` has a positive entry for each of them."""
     if sparse.issparse(X):
         X = sparse.csc_array(X[rows])
         X.eliminate_zeros()
@@ -45,10 +45,8 @@ def choose_bins(
 
     def edges_of(span: tuple[int, int]) -> tuple[Indices, Vector]:
         x, w, starts = _sorted_columns(X, rows, weights, *span)
-        sizes, edges = (
-            np.empty(len(starts) - 1, np.int64),
-            np.empty((len(starts) - 1) * (max_bins + 1)),
-        )
+        sizes = np.empty(len(starts) - 1, np.int64)
+        edges = np.empty((len(starts) - 1) * (max_bins + 1))
         buffers = np.empty((2, np.diff(starts).max() + 1))
         limits = len(rows), total, n_categories[span[0] : span[1]], max_bins
         return sizes, edges[: _find_edges(x, w, starts, *limits, buffers, sizes, edges)].copy()

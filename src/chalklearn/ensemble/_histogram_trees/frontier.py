@@ -95,14 +95,25 @@ def new_tree(
     n_slots = min(n_leaves, _HISTOGRAM_BYTES // (8 * WIDTH * n_bins)) + 3
     require_memory(8 * WIDTH * n_bins * n_slots, "The histograms", "Lower max_bins.")
     return GrowingTree(
-        *(bins, limits, constraints, np.zeros(1, _PROGRESS)),
-        *(np.zeros(n_nodes, NODE), np.zeros(n_nodes, SPLIT), np.empty((n_nodes, MAX_BINS), np.uint8)),
-        *(np.empty(n_leaves, ITEM), aligned_zeros((n_slots, n_bins, WIDTH), float)),
-        *(np.empty(n_slots, np.int64), np.zeros(d, bool), np.zeros((3, d), bool)),
-        *(np.zeros(1, np.uint64), blocks),
-        *(np.zeros((n_blocks, 8), SPLIT), np.empty((n_blocks, 2, MAX_BINS), np.uint8)),
-        *(np.empty((n_blocks, MAX_BINS, WIDTH)), np.empty((n_blocks, MAX_BINS), ITEM)),
-    )  # fmt: skip
+        bins,
+        limits,
+        constraints,
+        progress=np.zeros(1, _PROGRESS),
+        nodes=np.zeros(n_nodes, NODE),
+        splits=np.zeros(n_nodes, SPLIT),
+        goes_right=np.empty((n_nodes, MAX_BINS), np.uint8),
+        queue=np.empty(n_leaves, ITEM),
+        histograms=aligned_zeros((n_slots, n_bins, WIDTH), float),
+        free_slots=np.empty(n_slots, np.int64),
+        has_missing=np.zeros(d, bool),
+        allowed=np.zeros((3, d), bool),
+        seed=np.zeros(1, np.uint64),
+        blocks=blocks,
+        offers=np.zeros((n_blocks, 8), SPLIT),  # padded, so that no two blocks share a cache line
+        offered_bins=np.empty((n_blocks, 2, MAX_BINS), np.uint8),
+        ordered=np.empty((n_blocks, MAX_BINS, WIDTH)),
+        heaps=np.empty((n_blocks, MAX_BINS), ITEM),
+    )
 
 
 @kernel
@@ -121,12 +132,10 @@ def start_tree(tree: GrowingTree, sums: Vector, rules: Rules) -> None:
 
 @kernel
 def search_block(tree: GrowingTree, block: int, rules: Rules) -> None:
-    """Complete the new nodes' histograms for a block of features, and offer the best splits there."""
-    p, starts, features = (
-        tree.progress[0],
-        tree.bins.starts,
-        range(tree.blocks[block], tree.blocks[block + 1]),
-    )
+    """Complete the new nodes' histograms in a block of features, and offer its best splits."""
+    p = tree.progress[0]
+    starts = tree.bins.starts
+    features = range(tree.blocks[block], tree.blocks[block + 1])
     for t in range(p.first_new, p.n_nodes):
         node, new = tree.nodes[t], t - p.first_new
         if not node.may_split:
@@ -155,7 +164,7 @@ def search_block(tree: GrowingTree, block: int, rules: Rules) -> None:
 
 @kernel
 def advance(tree: GrowingTree, rules: Rules) -> None:
-    """Queue the new nodes by their best offers. Then split the best leaf, unless the tree is done."""
+    """Queue the new nodes by their best offers. Then split the best leaf, if there is room."""
     p = tree.progress[0]
     for t in range(p.first_new, p.n_nodes):
         if not (tree.nodes[t].may_split and _take_best_offer(tree, t)):
@@ -201,12 +210,10 @@ def _add_children(tree: GrowingTree, t: int, rules: Rules) -> None:
     for child in range(p.first_new, p.n_nodes):
         node = tree.nodes[child]
         node.value = newton_step(node.G, node.H, rules.l2, parent)
-        node.lower, node.upper, node.parent, node.depth = (
-            parent.lower,
-            parent.upper,
-            t,
-            parent.depth + 1,
-        )
+        node.lower = parent.lower
+        node.upper = parent.upper
+        node.parent = t
+        node.depth = parent.depth + 1
         _make_leaf(tree, child, child - p.first_new)
     direction = tree.constraints.directions[split.feature]
     if direction:
@@ -227,9 +234,8 @@ def _add_children(tree: GrowingTree, t: int, rules: Rules) -> None:
 def _make_leaf(tree: GrowingTree, t: int, new: int) -> None:
     node, limits = tree.nodes[t], tree.limits
     node.left, node.slot, node.is_added_up = 0, -1, False
-    has_room = (
-        tree.progress[0].n_nodes + 1
-    ) // 2 < limits.max_leaves and node.depth < limits.max_depth
+    n_leaves = (tree.progress[0].n_nodes + 1) // 2
+    has_room = n_leaves < limits.max_leaves and node.depth < limits.max_depth
     node.may_split = has_room and node.count >= 2.0 * limits.min_rows
     if node.may_split:
         choose_features(

@@ -187,10 +187,8 @@ def _add_up_block(X: Binned, shards: Shards, tree: GrowingTree, block: int) -> N
         histogram, n_shards = tree.histograms[node.slot], len(shards.ranges) // 2
         fill(flat(histogram[X.starts[first] : X.starts[stop]]), 0.0)
         for turn in range(n_shards):  # its own shard first, which is in this core's cache
-            start, end = (
-                shards.ranges[(block + turn) % n_shards, t, 0],
-                shards.ranges[(block + turn) % n_shards, t, 1],
-            )
+            shard = (block + turn) % n_shards
+            start, end = shards.ranges[shard, t, 0], shards.ranges[shard, t, 1]
             add_rows(X, shards.rows[start:end], shards.terms[start:], first, stop, histogram)
         add_zeros(X, (node.G, node.H, node.count), first, stop, histogram)
 

@@ -112,11 +112,9 @@ def _add_columns(
     b, B = X.by_column[middle], flat(histogram[X.starts[middle] :])
     c, C = X.by_column[last], flat(histogram[X.starts[last] :])
     for i in range(len(rows)):
-        row, g, h = (
-            np.uint64(top + i if is_run else np.int64(rows[i])),
-            terms[2 * i],
-            terms[2 * i + 1],
-        )
+        row = np.uint64(top + i if is_run else np.int64(rows[i]))
+        g = terms[2 * i]
+        h = terms[2 * i + 1]
         in_a, in_b, in_c = np.int64(a[row]), np.int64(b[row]), np.int64(c[row])
         add_four(A, WIDTH * in_a, g, h, 1.0, 0.0)
         if n_columns > 1:

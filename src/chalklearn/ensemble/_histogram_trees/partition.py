@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from chalklearn._core.kernel import kernel
-from chalklearn._core.types import Indices
+from chalklearn._core.types import Indices, Integer
 from chalklearn.ensemble._histogram_trees.binning import Binned, first_stored_from
 
 
@@ -32,7 +32,7 @@ def partition(X: Binned, j: int, goes_right: Indices, rows: Indices, spare: Indi
 
 
 @kernel(inline=True)
-def _sparse_bin(X: Binned, row: int, j: int) -> Any:
+def _sparse_bin(X: Binned, row: Integer, j: int) -> Any:
     p = first_stored_from(X, row, X.starts[j])
     is_stored = p < X.row_starts[row + 1] and X.stored_bins[p] < X.starts[j + 1]
     return np.int64(X.stored_bins[p] if is_stored else X.zero_bins[j]) - X.starts[j]

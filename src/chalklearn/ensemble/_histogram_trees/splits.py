@@ -94,10 +94,8 @@ def try_thresholds(
 ) -> bool:
     """Try each cut with the missing values on the right, and then with them on the left."""
     missing = len(bins) - 1
-    last_left, is_missing_right = (
-        _best_cut(bins, 0, missing, 1, node, direction, rules, split),
-        True,
-    )
+    last_left = _best_cut(bins, 0, missing, 1, node, direction, rules, split)
+    is_missing_right = True
     if bins[missing, COUNT]:
         first_right = _best_cut(bins, missing - 1, missing - 1, -1, node, -direction, rules, split)
         if first_right >= 0:

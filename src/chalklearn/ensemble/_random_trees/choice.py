@@ -55,7 +55,8 @@ def tree_grower(
         if settings.has_random_splits
         else ranked_columns(X, n_categories, n_jobs)
     )
-    training, idle = Training(as_feature_matrix(X), columns, targets[0], cancelled), []
+    training = Training(as_feature_matrix(X), columns, targets[0], cancelled)
+    idle: list[RandomTreeGrower] = []
     kind = (SQUARED_ERROR, 1) if is_binary else (criterion, int(n_classes[0]))
 
     def grow(weights: Vector, seed: int) -> PackedTrees:

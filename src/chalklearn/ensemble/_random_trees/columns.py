@@ -9,7 +9,7 @@ from scipy import sparse
 from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import require_memory
 from chalklearn._core.threads import parallel_map
-from chalklearn._core.types import Array, Checked, Indices
+from chalklearn._core.types import Array, Checked, Indices, Integer
 from chalklearn.tree._support.ensembles import binary_search, rank_of, row_of, sort_table
 
 _CELLS_PER_TASK = 2**17
@@ -82,21 +82,17 @@ def _write_ranks(
     for j in range(len(first_positive)):
         start, stop = columns.starts[first_column + j], columns.starts[first_column + j + 1]
         for step in (-1, 1):
-            at, end = (
-                (first_positive[j] - 1, starts[j] - 1)
-                if step < 0
-                else (first_positive[j], starts[j + 1])
-            )
+            at, end = first_positive[j], starts[j + 1]
+            if step < 0:
+                at, end = at - 1, starts[j] - 1
             rank, previous = 0, -1
             for p in range(at, end, step):
                 rank += step * (rank_of(entries[p]) != previous)
                 previous, row = rank_of(entries[p]), row_of(entries[p])
-                place = (
-                    binary_search(columns.rows, start, stop, row)
-                    if columns.is_sparse
-                    else start + row
-                )
-                columns.cells[place] = rank
+                if columns.is_sparse:
+                    columns.cells[binary_search(columns.rows, start, stop, row)] = rank
+                else:
+                    columns.cells[start + row] = rank
             columns.missing[first_column + j] = rank + (first_missing[j] == starts[j + 1])
 
 
@@ -116,6 +112,7 @@ def gather(
             x[i] = cells[rows[i]]
         return len(rows)
     stored = columns.rows[start:stop]
+    i: Integer
     if len(stored) < _SEARCH_COST * len(rows):
         for p in range(len(stored)):
             i = min(np.int64(place_of_row[stored[p]]), len(rows) - 1)

@@ -130,11 +130,9 @@ def _grow(
             return n_nodes, n_bytes
         t, n_waiting, n_examined = pop(queue, n_waiting), n_waiting - 1, n_nodes
         split, own = splits[t], rows[splits[t].start :][: tree.n_rows[t]]
-        tree.tests[t].feature, tree.tests[t].left, tree.flags[t] = (
-            split.feature,
-            n_nodes,
-            split.flags,
-        )
+        tree.tests[t].feature = split.feature
+        tree.tests[t].left = n_nodes
+        tree.flags[t] = split.flags
         tree.tests[t].threshold = _threshold_in_x(training.X, own, split, settings)
         n_left = _partition(training.columns, own, split, tree.subsets, buffers)
         for start, stop in (0, n_left), (n_left, len(own)):
@@ -223,13 +221,11 @@ def _value_of(X: FeatureMatrix, rows: Indices, sample: int, j: int, if_none: flo
 def _partition(
     columns: Columns, rows: Indices, split: Record, subsets: Indices, buffers: _Buffers
 ) -> int:
-    """Put the rows that go left before the others, each in their order. Return how many they are."""
+    """Put the rows that go left before the others, keeping their order. Return their number."""
     x, places, is_right, spare = buffers.x, buffers.places, buffers.is_right, buffers.spare
     _note_places(columns, rows, buffers.place_of_row)
-    n_cells, missing = (
-        gather(columns, split.feature, rows, buffers.place_of_row, x, places),
-        columns.missing[split.feature],
-    )
+    n_cells = gather(columns, split.feature, rows, buffers.place_of_row, x, places)
+    missing = columns.missing[split.feature]
     for i in range(len(rows) if columns.is_sparse else 0):
         is_right[i] = split.threshold < 0
     if columns.is_sparse or split.flags & (IS_SUBSET | SAW_MISSING):

@@ -6,7 +6,7 @@ import numpy as np
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.machine import count_smaller
-from chalklearn._core.types import Indices
+from chalklearn._core.types import Indices, Integer
 
 _FEW_BITS = 7  # up to 2**7 ranks are sorted by counting, for each, how many are smaller
 _SHORT_DIGIT, _LONG_DIGIT = 8, 11  # in bits. A long one's counters pay only among many ranks.
@@ -61,6 +61,7 @@ def _radix_sort(
         rank = np.int64(ranks[p]) - lowest
         source[p] = rank << 32 | np.int64(places[p])
         starts[np.uint64(rank & mask)] += 1
+    total: Integer
     for done in range(n_passes):
         total, shift, is_last = 0, 32 + done * width, done == n_passes - 1
         for digit in range(len(starts)):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from chalklearn._core.kernel import kernel
-from chalklearn._core.types import Array, Indices, Matrix, Vector
+from chalklearn._core.types import Array, Indices, Integer, Matrix, Vector
 from chalklearn._numerics.vectors import copy, fill
 from chalklearn.ensemble._categories import FEW_CATEGORIES
 from chalklearn.ensemble._random_trees.classes import best_class_cut
@@ -93,7 +93,7 @@ def _clear_left(D: Samples) -> None:
 
 @kernel(inline=True)
 def try_every_threshold(
-    D: Samples, x: Indices, places: Indices, ends: tuple[int, int, int], rules: Rules,
+    D: Samples, x: Indices, places: Indices, ends: tuple[Integer, Integer, int], rules: Rules,
     split: Record, sorter: Sorter,
 ) -> bool:  # fmt: skip
     """Sort the ranks, and try each cut with the missing values on the right and then on the left.

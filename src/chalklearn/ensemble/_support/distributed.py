@@ -18,7 +18,7 @@ from chalklearn._core.types import Indices, Matrix, Table, Vector
 from chalklearn._dask import OnDask
 from chalklearn._dask._blocks import require_rows
 from chalklearn._dask._partitions import Partitions
-from chalklearn.ensemble._histogram_base import HistogramBoosting, Targets
+from chalklearn.ensemble._histogram_base import HistogramBoosting
 from chalklearn.ensemble._histogram_boosting import Plan, negated_means, search_leaves, weighted
 from chalklearn.ensemble._histogram_trees.edges import MAX_SAMPLE, Bins
 from chalklearn.ensemble._histogram_trees.frontier import (
@@ -31,7 +31,8 @@ from chalklearn.ensemble._histogram_trees.frontier import (
 from chalklearn.ensemble._histogram_trees.growing import scales_and_rules
 from chalklearn.ensemble._losses import Quantile, refuse_divergence
 from chalklearn.ensemble._support import partitions as on_worker
-from chalklearn.ensemble._support.partitions import Cut
+from chalklearn.ensemble._support.partitions import Cut, Side
+from chalklearn.ensemble._training.targets import Targets
 from chalklearn.tree._support.ensembles import PackedTrees
 
 _MOST_AHEAD, _BYTES_AHEAD = 16, 2**24  # of histograms that are asked for before they are needed
@@ -49,10 +50,7 @@ def fit_boosting(model: Any, blocks: Partitions) -> None:
         if model.do_early_stopping_ and model.scoring != "loss":
             raise ValueError("On Dask, early stopping needs scoring='loss'.")
         bins, encodings = _learn_columns(model, blocks, starts, targets, is_warm)
-        own = [
-            (int(a), Targets(*(x[a:b] for x in targets)))
-            for a, b in pairwise(starts)
-        ]
+        own = [(int(a), Targets(*(x[a:b] for x in targets))) for a, b in pairwise(starts)]
         each = [dask.delayed(x, traverse=False, pure=False) for x in own]
         rows = blocks.map(on_worker.binned_rows, model, bins, encodings, is_warm, each=each)
         plan, rows = model._plan(targets, is_warm), rows.persisted(always=True)
@@ -73,11 +71,9 @@ def _learn_columns(
         )
     ]
     X = model._read_table(_stacked(blocks.map(on_worker.rows_of, each=local).computed()), is_warm)
-    y, w, n_classes = (
-        targets.y[sample],
-        (targets.w + targets.w_held_out)[sample],
-        model._n_classes(),
-    )
+    y = targets.y[sample]
+    w = (targets.w + targets.w_held_out)[sample]
+    n_classes = model._n_classes()
     encodings = model._encode_many_categories(X, y, n_classes, w, model.max_bins, is_warm, sample)
     return model._bins(X, sample.searchsorted(for_bins), targets.w[for_bins]), encodings
 
@@ -110,11 +106,8 @@ class _Booster:
         plan = self._plan
         for m in plan.rounds:
             may_be_empty = self._n_trained * plan.subsample < 100
-            own = (
-                plan._replace(subsample=1.0)
-                if may_be_empty and not plan.drawn(m, self._w).any()
-                else plan
-            )
+            is_empty = may_be_empty and not plan.drawn(m, self._w).any()
+            own = plan._replace(subsample=1.0) if is_empty else plan
             if isinstance(plan.loss, Quantile):
                 plan.loss.n_ties = self._sum(on_worker.count_ties, self._f, own, m)
             self._terms = self._persisted(on_worker.derivatives, self._f, own, m)
@@ -129,7 +122,8 @@ class _Booster:
         tree, progress = self._tree, self._tree.progress[0]
         scales, rules = scales_and_rules(magnitudes, tree.limits, *self._units)
         (root,) = self._sum(on_worker.histograms, self._terms, k, scales, [], [None])
-        tree.seed[0], progress["is_done"], known = seed, False, {None: root}
+        tree.seed[0], progress["is_done"] = seed, False
+        known: dict[Side, Matrix] = {None: root}
         start_tree(tree, root[: tree.bins.starts[1]].sum(axis=0), rules)
         while not progress["is_done"]:
             for t in range(progress["first_new"], progress["n_nodes"]):
@@ -171,9 +165,8 @@ class _Booster:
                 for f, terms in zip(self._f, self._terms, strict=True)
             ]
             pieces = self._rows.map(on_worker.residuals, cuts, each=pairs).computed()
-            search_leaves(
-                tree, *map(np.concatenate, zip(*filter(None, pieces), strict=True)), self._plan
-            )
+            leaves, r, w = map(np.concatenate, zip(*filter(None, pieces), strict=True))
+            search_leaves(tree, leaves, r, w, self._plan)
         tree.values[:] *= self._plan.rate
         if not self._plan.is_weighted:
             return tree

@@ -108,7 +108,7 @@ def _overview(model: Any, question: Question) -> Iterator[Section]:
     trees = model._packed()
     facts = {
         "trees": trees.n_trees,
-        "leaves": int(trees.is_leaf.sum()),
+        "leaves": trees.n_leaves,
         "depth": int(depths_of(trees).max()),
     }
     table = pd.Series(facts).to_frame("count").rename_axis("size")

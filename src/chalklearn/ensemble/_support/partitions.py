@@ -10,7 +10,6 @@ from chalklearn._core.sklearn_private import take_rows
 from chalklearn._core.types import Array, Indices, Matrix, Table, Vector
 from chalklearn._dask._blocks import Block, n_rows
 from chalklearn._dask._metadata import row_weights
-from chalklearn.ensemble._histogram_base import Targets
 from chalklearn.ensemble._histogram_boosting import (
     Plan,
     add_values,
@@ -28,7 +27,7 @@ from chalklearn.ensemble._histogram_trees.histograms import (
 )
 from chalklearn.ensemble._histogram_trees.partition import partition
 from chalklearn.ensemble._losses import Loss
-from chalklearn.ensemble._targets import read_vector
+from chalklearn.ensemble._training.targets import Targets, read_vector
 
 Side = tuple[int, int] | None  # a node and one of its branches, or else the root
 
@@ -109,10 +108,8 @@ def histograms(
     rows: Rows, terms: Terms, k: int, scales: Vector, cuts: list[Cut], wanted: list[Side]
 ) -> Array:
     X, d, sums = rows.X, len(rows.X.starts) - 1, np.empty(WIDTH)
-    sides, found = (
-        _sides(X, np.flatnonzero(terms.w > 0), cuts),
-        np.zeros((len(wanted), X.starts[-1], WIDTH)),
-    )
+    sides = _sides(X, np.flatnonzero(terms.w > 0), cuts)
+    found = np.zeros((len(wanted), X.starts[-1], WIDTH))
     for side, histogram in zip(wanted, found, strict=True):
         own = np.sort(sides[side])  # a later cut may have reordered them
         gather_terms(terms.g[k], terms.h[k], scales, own, pairs := np.empty((len(own), 2)), sums)

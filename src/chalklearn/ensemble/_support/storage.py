@@ -27,7 +27,7 @@ def _suits_the_columns(model: Any) -> bool:
 
 
 def _is_a_forest(model: Any) -> bool:
-    n_classes = model._n_classes() if hasattr(model, "n_outputs_") else np.ones(1)
+    n_classes = model._member_classes()
     width = len(n_classes) * n_classes.max()
     return _suits_the_columns(model) and model._packed().values.shape[1] == width
 

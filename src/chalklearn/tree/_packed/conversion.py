@@ -44,11 +44,9 @@ def packed(tree: Tree, n_categories: Indices) -> PackedTrees:
 
 def unpacked(tree: PackedTrees, n_categories: Indices, n_classes: Indices) -> Tree:
     """Return a single packed tree as a `Tree`, whose nodes are in preorder."""
-    nodes, tests, is_subset = (
-        np.zeros(len(tree.tests), NODE),
-        tree.tests,
-        tree.flags & IS_SUBSET > 0,
-    )
+    nodes = np.zeros(len(tree.tests), NODE)
+    tests = tree.tests
+    is_subset = tree.flags & IS_SUBSET > 0
     nodes["test"], nodes["feature"] = np.where(is_subset, SUBSET, THRESHOLD), tests["feature"]
     nodes["threshold"] = np.where(is_subset, np.nan, tests["threshold"])
     nodes["first_child"], nodes["n_children"] = tests["left"], 2 * ~tree.is_leaf

@@ -37,6 +37,10 @@ class PackedTrees(NamedTuple):
         return len(self.roots) - 1
 
     @property
+    def n_leaves(self) -> int:
+        return (len(self.tests) + self.n_trees) // 2
+
+    @property
     def is_leaf(self) -> Array:
         return np.asarray(self.tests["left"] == np.arange(len(self.tests), dtype=np.uint32))
 

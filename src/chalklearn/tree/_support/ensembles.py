@@ -130,10 +130,8 @@ class CartGrower:
     """Grows a member's trees on a table that is sorted once, for any targets and weights."""
 
     def __init__(self, member: Any, X: Checked, targets: Matrix) -> None:
-        self._member, targets = (
-            member,
-            member._targets(targets.T) if is_regressor(member) else targets,
-        )
+        self._member = member
+        targets = member._targets(targets.T) if is_regressor(member) else targets
         self._problem = member._problem(X, targets, np.ones(X.shape[0]))._replace(is_reused=True)
 
     def grow(self, targets: Matrix, weights: Vector, seed: int) -> PackedTrees:

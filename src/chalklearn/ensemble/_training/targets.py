@@ -1,6 +1,6 @@
 """Checking the targets and weights of an ensemble."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils.validation import check_array
@@ -10,12 +10,20 @@ from chalklearn._core.types import Array, Table, Vector
 from chalklearn.tree._support.ensembles import target_array
 
 
+class Targets(NamedTuple):
+    """Numbers or the positions of classes. A row has weight for training or for validation."""
+
+    y: Vector
+    w: Vector
+    w_held_out: Vector
+
+
 def read_columns(y: Table, n_rows: int) -> Array:
     """Return y with a row for each of X's, in one or two dimensions."""
     y = target_array(y)
     if len(y) != n_rows:
         raise ValueError(f"X and y have inconsistent numbers of samples: {n_rows}, {len(y)}.")
-    return y
+    return np.asarray(y)
 
 
 def read_vector(y: Table, n_rows: int | None = None) -> Array:
@@ -23,7 +31,7 @@ def read_vector(y: Table, n_rows: int | None = None) -> Array:
     y = flatten_column(target_array(y) if n_rows is None else read_columns(y, n_rows))
     if y.ndim != 1:
         raise ValueError(f"y should be a 1d array, and has shape {y.shape}.")
-    return y
+    return np.asarray(y)
 
 
 def numbers(y: Array) -> Array:

@@ -6,10 +6,11 @@ import numpy as np
 from sklearn.model_selection import train_test_split
 
 from chalklearn._core.kernel import kernel
-from chalklearn._core.parameters import Default
 from chalklearn._core.types import Array, Matrix, Vector
 from chalklearn.ensemble._losses import Binomial, Loss, SquaredError
+from chalklearn.ensemble._training.targets import Targets
 
+EXACT_TOL, HISTOGRAM_TOL = 1e-4, 1e-7
 _SMALL_LOSS = 1e-2
 
 
@@ -24,17 +25,17 @@ def hold_out(y: Vector, w: Vector, size: float, is_stratified: bool, seed: int) 
         is_held_out[train_test_split(rows, test_size=size, random_state=seed, **options)[1]] = True
     except ValueError as error:
         raise ValueError(
-            f"validation_fraction={size} cannot divide these {len(y):,} rows: {error} Change it, or "
-            "turn early stopping off."
+            f"validation_fraction={size} cannot divide these {len(y):,} rows: {error} Change it, "
+            "or turn early stopping off."
         ) from error
     if not (w[is_held_out].any() and w[~is_held_out].any()):
         raise ValueError("The validation split leaves one side no weight. Turn early stopping off.")
     return is_held_out
 
 
-def tolerance(tol: float, first_loss: float) -> float:
+def tolerance(tol: float, default: float, first_loss: float) -> float:
     """The default is relative to a small loss, or y in tiny units would stop boosting at once."""
-    is_relative = isinstance(tol, Default) and abs(first_loss) < _SMALL_LOSS
+    is_relative = tol == default and abs(first_loss) < _SMALL_LOSS
     return tol * abs(first_loss) if is_relative else tol
 
 
@@ -64,24 +65,15 @@ class LossCurves:
     Squared error and the binomial loss are doubled, which makes them deviances.
     """
 
-    def __init__(
-        self,
-        model: Any,
-        n_old: int,
-        loss: Loss,
-        y: Vector,
-        f: Matrix,
-        w: Vector,
-        w_held_out: Vector,
-    ) -> None:
-        self._loss, self._y, self._f, self._w, self._w_held_out = loss, y, f, w, w_held_out
+    def __init__(self, model: Any, n_old: int, loss: Loss, targets: Targets, f: Matrix) -> None:
+        self._loss, self._f, (self._y, self._w, self._w_held_out) = loss, f, targets
         self.in_bag, self.out_of_bag, self.falls = (
             [*getattr(model, name, ()), *[0.0] * n_old][:n_old]
             for name in ("train_score_", "oob_scores_", "oob_improvement_")
         )
-        loss.adapt(y, f, w)
+        loss.adapt(self._y, f, self._w)
         self._before = self._losses()
-        self._tol = tolerance(model.tol, _mean_of(self._before, w))
+        self._tol = tolerance(model.tol, EXACT_TOL, _mean_of(self._before, self._w))
         self._held_out = np.full(min(model.n_iter_no_change or 0, model.n_estimators + 1), np.inf)
 
     def add_round(self, drawn: Vector) -> bool:
@@ -91,11 +83,8 @@ class LossCurves:
         now = before = 0.0
         if left_out.any():
             now = _mean_of(losses, left_out)
-            before = (
-                self.out_of_bag[-1]
-                if any(self.out_of_bag[-1:])
-                else _mean_of(self._before, left_out)
-            )
+            has_earlier = any(self.out_of_bag[-1:])
+            before = self.out_of_bag[-1] if has_earlier else _mean_of(self._before, left_out)
         self.out_of_bag.append(now)
         self.falls.append(before - now)
         if not len(self._held_out):

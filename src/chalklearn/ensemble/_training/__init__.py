@@ -1,0 +1,1 @@
+"""What the fits share around their algorithms: targets, weights, scores and early stopping."""
