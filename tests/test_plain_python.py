@@ -17,7 +17,7 @@ import pytest
 from scipy import sparse
 from sklearn.utils.validation import has_fit_parameter
 
-from chalklearn import crf, frequent_patterns, hmm, stats
+from chalklearn import crf, ensemble, frequent_patterns, hmm, stats
 from chalklearn._core.families import FAMILIES
 from chalklearn._verification import checks_of
 from chalklearn.testing._difference import largest_difference
@@ -67,6 +67,15 @@ VARIANTS = {
         {"monotonic_cst": [1, -1, 0, 0]},
         {"categorical_features": [0], "max_depth": 2},
         {"categorical_features": [0], "splitter": "random", "random_state": 0},
+    ],
+    "RandomForestClassifier": [
+        {"criterion": "entropy", "max_leaf_nodes": 4, "n_estimators": 1, "shape": (220, 4)},
+        {"categorical_features": [0], "n_estimators": 2},
+    ],
+    "GradientBoostingClassifier": [{"subsample": 0.8, "n_estimators": 2}],
+    "HistGradientBoostingRegressor": [
+        {"loss": "quantile", "quantile": 0.7, "max_bins": 8, "max_features": 0.5, "max_iter": 2},
+        {"max_iter": 1, "max_leaf_nodes": 4, "interaction_cst": [[0, 1]]},
     ],
     "SVC": [{"kernel": "linear"}, {"kernel": "sigmoid"}, {"probability": True, "random_state": 0}],
     "GaussianMixture": [{"covariance_type": "full", "reg_covar": 0.01}],
@@ -131,7 +140,27 @@ def moments():
         yield name, lambda table=table: [stats.var(table), stats.cov(table)]
 
 
-OTHER_FITS = {"hmm": hmm_fits, "crf": crf_fits, "frequent_patterns": itemset_fits, "stats": moments}
+def histogram_fits():
+    def fit(X, y, **parameters):
+        model = ensemble.HistGradientBoostingClassifier(max_iter=1, max_leaf_nodes=3, **parameters)
+        return model.fit(X, y).predict_proba(X[:40])
+
+    rows = np.arange(1100)
+    X = np.column_stack([rows % 5, np.where(rows % 3, 0, rows)]).astype(float)
+    settings = {"max_bins": 8, "categorical_features": [0], "early_stopping": True}
+    yield "categories", partial(fit, X[:200], rows[:200] % 5 == 2, random_state=0, **settings)
+    # A node with few of the rows of a large table is read by row. Its columns are constant.
+    wide = np.column_stack([rows % 100 == 0, rows % 2, np.zeros((len(rows), 240))])
+    yield "by row", partial(fit, wide, (rows % 100 == 0) | (rows % 14 == 1), min_samples_leaf=2)
+
+
+OTHER_FITS = {
+    "hmm": hmm_fits,
+    "crf": crf_fits,
+    "frequent_patterns": itemset_fits,
+    "stats": moments,
+    "ensemble": histogram_fits,
+}
 
 
 def small_fits(family):

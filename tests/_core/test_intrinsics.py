@@ -83,6 +83,16 @@ def test_lowest_bit():
     assert_same(lambda bits: machine.lowest_bit(bits), *zip([0, 1, 12, -8, 2**62, -(2**63)]))
 
 
+def test_add_four():
+    assert_same(lambda x, start: machine.add_four(x, start, 1.0, -2.0, 0.5, 0.0), (normal(9), 5))
+
+
+def test_count_smaller():
+    keys = np.random.default_rng(0).integers(-9, 9, 32, dtype=np.int32)
+    calls = [(keys, n, start, np.zeros_like(keys)) for n, start in [(0, 0), (3, 0), (29, 16)]]
+    assert_same(lambda keys, n, start, out: machine.count_smaller(keys, n, start, out), *calls)
+
+
 def test_lanes_are_loaded_and_stored_only_inside_an_array():
     def use(x, y, n):
         for j in range(0, n, lanes.LANES):

@@ -23,6 +23,7 @@ from chalklearn import distributed, frequent_patterns
 from chalklearn._core.threads import thread_count
 from chalklearn._dask._blocks import read_blocks
 from chalklearn.distributed import fit, predict, transform
+from chalklearn.ensemble import HistGradientBoostingRegressor
 from chalklearn.hmm import GaussianHMM
 from chalklearn.linear_model import LogisticRegression, Perceptron, Ridge
 from chalklearn.mixture import GaussianMixture
@@ -75,6 +76,7 @@ class WorkerKiller(WorkerPlugin):
         (Ridge(), TARGET, "factor"),
         (LogisticRegression(), LABELS, "loss_term"),
         (GaussianHMM(2, random_state=0, n_iter=3), SIZES, "e_step"),
+        (HistGradientBoostingRegressor(max_iter=2, max_leaf_nodes=5), TARGET, "histograms"),
     ],
 )
 def test_a_worker_is_killed_during_the_fit(client, estimator, y, task):

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 from chalklearn import datasets, plot
+from chalklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier
 from chalklearn.frequent_patterns import association_rules, frequent_itemsets
 from chalklearn.hmm import CategoricalHMM
 from chalklearn.linear_model import LocallyWeightedRegression, Ridge, RidgeCV, ridge_trace
@@ -190,3 +191,30 @@ def test_new_axes_are_made_and_a_missing_extra_is_named():
             print(error)
     """
     assert 'the extra "plot"' in run_python(code)
+
+
+def test_a_waterfall_runs_from_the_mean_to_the_prediction(ax):
+    frame = pd.DataFrame(X, columns=[BROKEN_MATHS, "b", "c"])
+    model = HistGradientBoostingRegressor(min_samples_leaf=3).fit(frame, Y)
+    bars = plot.shap_waterfall(model, frame, 4, top=2, ax=ax).patches
+    phi = model.shap_values(frame)[4]
+    assert_allclose([bar.get_width() for bar in bars], phi[np.argsort(abs(phi))])
+    assert bars[0].get_x() == pytest.approx(model.expected_value_)
+    assert bars[-1].get_x() + bars[-1].get_width() == pytest.approx(model.predict(frame)[4])
+    assert BROKEN_MATHS in texts_of(ax)
+
+
+def test_a_summary_has_a_dot_for_each_row_and_column(ax):
+    frame = pd.DataFrame({"x": np.where(X[:, 2] > 1, np.nan, X[:, 0]), "kind": X[:, 1] > 0})
+    labels = np.array(list("abc"))[np.digitize(Y, [-1, 1])]
+    model = RandomForestClassifier(5, random_state=0).fit(frame, labels)
+    plot.shap_summary(model, frame, output="b", ax=ax)
+    drawn = np.concatenate(
+        [np.ma.compressed(x.get_offsets()).reshape(-1, 2) for x in ax.collections]
+    )
+    assert_allclose(np.sort(drawn[:, 0]), np.sort(model.shap_values(frame)[..., 1].ravel()))
+    assert ax.get_xlabel() == "change in the probability of b"
+    with pytest.raises(ValueError, match="Choose from a, b, c"):
+        plot.shap_summary(model, frame, output="d", ax=ax)
+    with pytest.raises(TypeError, match="Ridge has no shap_values"):
+        plot.shap_waterfall(Ridge().fit(X, Y), X, ax=ax)

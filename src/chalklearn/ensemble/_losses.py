@@ -225,7 +225,7 @@ class AbsoluteError(Quantile):
         return np.asarray(abs(y - f[0]))
 
     def write_derivatives(self, y: Vector, f: Matrix, g: Matrix, h: Matrix) -> None:
-        g[:], h[:] = np.sign(f - y) if self.n_ties > 1 else 1 - 2 * (y > f), 1
+        g[:], h[:] = np.sign(f - y) if self.n_ties > 1 else 2 * (f > y) - 1, 1
 
 
 class Huber(AbsoluteError):

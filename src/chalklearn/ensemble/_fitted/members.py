@@ -16,7 +16,6 @@ from chalklearn._core.types import Indices, Vector
 from chalklearn.ensemble._fitted.model import TreeEnsemble
 from chalklearn.tree._support.ensembles import (
     PackedTrees,
-    Schema,
     as_member,
     cart_rules,
     packed_members,
@@ -43,16 +42,16 @@ class Members:
             for m in range(len(made), trees.n_trees):
                 made.append(with_tree(member, trees.tree(m), int(seeds[m])))
             made = np.fromiter(made, object).reshape(-1, n_columns) if n_columns else made
-            self._source, self._schema = [x.tree_ for x in _listed(made)], vars(member)["_schema"]
+            self._source, self._member = [x.tree_ for x in _listed(made)], member
             self._estimators = made
         return self._estimators
 
     def made_so_far(self) -> Sequence[Any]:
         return self._earlier if self._estimators is None else _listed(self._estimators)
 
-    def replaced_by(self, estimators: Any, schema: Schema) -> "Members":
+    def replaced_by(self, estimators: Any, member: Any) -> "Members":
         other = Members(*self._packed)
-        vars(other).update(_estimators=estimators, _source=[None], _schema=schema)
+        vars(other).update(_estimators=estimators, _source=[None], _member=member)
         other.current()
         return other
 
@@ -61,7 +60,7 @@ class Members:
         if self._estimators is not None:
             estimators = _listed(self._estimators)
             if (source := [getattr(x, "tree_", x) for x in estimators]) != self._source:
-                trees = packed_members(estimators, self._schema)
+                trees = packed_members(estimators, self._member)
                 seeds = [
                     x.random_state if isinstance(x.random_state, int) else 0 for x in estimators
                 ]
@@ -86,7 +85,7 @@ class WithMembers(TreeEnsemble):
     @estimators_.setter
     def estimators_(self, estimators: Any) -> None:
         check_is_fitted(self, "_members")
-        self._members = self._members.replaced_by(estimators, self._schema)
+        self._members = self._members.replaced_by(estimators, self._member())
 
     def __len__(self) -> int:
         check_is_fitted(self, "_members")

@@ -112,12 +112,11 @@ def gather(
             x[i] = cells[rows[i]]
         return len(rows)
     stored = columns.rows[start:stop]
-    i: Integer
     if len(stored) < _SEARCH_COST * len(rows):
         for p in range(len(stored)):
-            i = min(np.int64(place_of_row[stored[p]]), len(rows) - 1)
-            x[n], places[n] = cells[p], i
-            n += rows[i] == stored[p]
+            place: Integer = min(np.int64(place_of_row[stored[p]]), len(rows) - 1)
+            x[n], places[n] = cells[p], place
+            n += rows[place] == stored[p]
         return n
     for i in range(len(rows)):
         found = binary_search(stored, 0, len(stored), np.int64(rows[i]))

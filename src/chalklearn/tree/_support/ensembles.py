@@ -109,15 +109,19 @@ def with_tree(member: Any, tree: PackedTrees, seed: int) -> Any:
     return model
 
 
-def packed_members(models: list[Any], schema: Schema) -> PackedTrees:
-    """Return the trees of fitted CARTs, which must read a table by this schema."""
-    if not models or not all(isinstance(m, BaseCart) and m._schema == schema for m in models):
+def packed_members(models: list[Any], member: Any) -> PackedTrees:
+    """Return the trees of fitted CARTs, which must read and answer as this member does."""
+
+    def facts(model: Any) -> Any:
+        return model._schema, model.n_features_in_, model._n_classes().tolist()
+
+    if not models or not all(isinstance(x, BaseCart) and hasattr(x, "tree_") for x in models):
+        raise ValueError("estimators_ must hold chalklearn's own decision trees, fitted.")
+    if any(facts(model) != facts(member) for model in models):
         raise ValueError(
-            "estimators_ must hold chalklearn's own decision trees, fitted on the same columns and "
-            "categories as the ensemble."
+            "The trees in estimators_ must have the same columns, categories and classes as the "
+            "ensemble."
         )
-    if len({(m.n_features_in_, m.tree_.value.shape[1:]) for m in models}) > 1:
-        raise ValueError("The trees in estimators_ differ in their columns, classes or outputs.")
     return joined([model._packed() for model in models])
 
 
