@@ -9,7 +9,8 @@ nav:
   - Begin: [installing.md, which-model.md, command-line.md, explanations.md]
   - Foundations: [statistics.md, mathematics.md, preprocessing.md]
   - Lines and planes: [least-squares.md, perceptron.md, logistic-regression.md, svm.md]
-  - Counting and comparing: [neighbors.md, naive-bayes.md, trees.md, boosting.md, association-rules.md]
+  - Counting and comparing: [neighbors.md, naive-bayes.md, trees.md, association-rules.md]
+  - Many trees: [forests.md, boosting.md, gradient-boosting.md, shapley-values.md]
   - Hidden structure: [mixtures.md, hidden-markov-models.md, crf.md, neural-networks.md, semi-supervised.md]
   - In production: [pipelines.md, distributed.md, table-files.md, model-files.md, migrating.md]
   - The library: [reading-the-code.md, verification.md, solvers.md, architecture.md]
@@ -28,6 +29,9 @@ nav:
       - performance/sequences.md
       - performance/svm.md
       - performance/ensemble.md
+      - performance/forests.md
+      - performance/gradient_boosting.md
+      - performance/real_tables.md
       - performance/small_calls.md
       - performance/scaling.md
       - performance/table_files.md

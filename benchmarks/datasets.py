@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.datasets import make_classification, make_moons
+from sklearn.datasets import make_classification, make_friedman1, make_moons
 
 from benchmarks.workload import Unavailable
 
@@ -32,6 +32,11 @@ def two_classes(n_rows: int, n_columns: int) -> Split:
         n_rows + 5000, n_columns, n_informative=n_columns // 2, random_state=0
     )
     return _split((X - X.mean(axis=0)) / X.std(axis=0), y, n_rows)
+
+
+def friedman(n_rows: int, n_columns: int) -> Split:
+    """A smooth function of five columns, with noise, and 5,000 more rows to test on."""
+    return _split(*make_friedman1(n_rows + 5000, n_columns, noise=1, random_state=0), n_rows)
 
 
 def sparse_two_classes(n_rows: int, n_columns: int, density: float) -> Split:

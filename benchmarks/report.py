@@ -21,7 +21,7 @@ _COLUMNS = {
     "Quality": "---",
     "Compiling": "--:",
 }
-_DISTRIBUTIONS = {"PyTorch": "torch", "faiss": "faiss-cpu"}
+_DISTRIBUTIONS = {"PyTorch": "torch", "faiss": "faiss-cpu", "XGBoost": "xgboost-cpu"}
 
 
 def format_table(

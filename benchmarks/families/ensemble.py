@@ -4,6 +4,7 @@ from importlib import import_module
 
 from benchmarks import datasets
 from benchmarks.datasets import Split
+from benchmarks.tree_libraries import fitting, same_class
 from benchmarks.workload import OURS, Contender, Workload
 
 
@@ -23,4 +24,8 @@ def _boosting(n_rows: int, depth: int) -> Workload:
 WORKLOADS = {
     "50 stumps, 50,000 x 20": _boosting(50_000, 1),
     "50 trees of depth 3, 10,000 x 20": _boosting(10_000, 3),
+    "Regression, 50 trees of depth 3, 10,000 x 20": Workload(
+        lambda _: datasets.friedman(10_000, 20),
+        fitting(same_class("AdaBoostRegressor", OURS, "scikit-learn")),
+    ),
 }

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.datasets import make_friedman1
 
 from benchmarks import datasets
 from benchmarks.datasets import Split
@@ -26,11 +25,6 @@ def adult(data: Path | None) -> Split:
         raise Unavailable("It needs DATA/tables/adult_train.csv.gz and adult_test.csv.gz.")
     train, test = (pd.read_csv(path, skipinitialspace=True, na_values="?") for path in paths)
     return Split(train, train.pop("income"), test, test.pop("income").str.rstrip("."))
-
-
-def _friedman(_: Path | None) -> Split:
-    X, y = make_friedman1(105_000, 20, noise=1, random_state=0)
-    return Split(X[:-5000], y[:-5000], X[-5000:], y[-5000:])
 
 
 def _quality(data: Split, model: Any) -> str:
@@ -108,7 +102,9 @@ WORKLOADS = {
         lambda _: datasets.two_classes(200_000, 20), criterion="entropy"
     ),
     "Full Gini CART, 50,000 x 20": _cart(lambda _: datasets.two_classes(50_000, 20)),
-    "Full regression tree, 100,000 x 20": _cart(_friedman, "Regressor"),
+    "Full regression tree, 100,000 x 20": _cart(
+        lambda _: datasets.friedman(100_000, 20), "Regressor"
+    ),
     "Gini CART of depth 30, sparse 20,000 x 5,000 at 0.5%": _cart(
         lambda _: datasets.sparse_two_classes(20_000, 5000, 0.005), max_depth=30
     ),

@@ -14,7 +14,12 @@ from sklearn.model_selection import cross_val_score
 import chalklearn
 from chalklearn import datasets, plot
 from chalklearn.crf import CRF
-from chalklearn.ensemble import AdaBoostClassifier
+from chalklearn.ensemble import (
+    AdaBoostClassifier,
+    GradientBoostingRegressor,
+    HistGradientBoostingRegressor,
+    RandomForestClassifier,
+)
 from chalklearn.frequent_patterns import association_rules, frequent_itemsets
 from chalklearn.hmm import CategoricalHMM
 from chalklearn.linear_model import LogisticRegression, Perceptron
@@ -132,6 +137,36 @@ def boosting(*axes):
     regions(
         axes, moons(), {f"After round {n}": AdaBoostClassifier(n_estimators=n) for n in (1, 3, 60)}
     )
+
+
+@picture(9, 3.6, 2)
+def forest(*axes):
+    titles = {1: "One tree", 100: "A hundred trees"}
+    regions(
+        axes, moons(), {x: RandomForestClassifier(n, random_state=0) for n, x in titles.items()}
+    )
+
+
+@picture(7, 3.8)
+def gradient_boosting(ax):
+    rng, grid = np.random.default_rng(0), np.linspace(0, 10, 500)[:, None]
+    x = rng.uniform(0, 10, (300, 1))
+    y = np.sin(x[:, 0]) + 0.3 * rng.normal(size=300)
+    stages = list(
+        GradientBoostingRegressor(max_depth=2, min_samples_leaf=10).fit(x, y).staged_predict(grid)
+    )
+    ax.scatter(x, y, s=10, color="0.7", linewidths=0)
+    for n in 1, 15, 100:
+        ax.plot(grid, stages[n - 1], label=f"after round {n}")
+    ax.legend(fontsize="small")
+
+
+@picture(12, 3.8, 2)
+def shapley(left, right):
+    birds = datasets.load_penguins().dropna(subset="body_mass_g")
+    X, y = birds.drop(columns="body_mass_g"), birds["body_mass_g"]
+    plot.shap_waterfall(model := HistGradientBoostingRegressor().fit(X, y), X, ax=left)
+    plot.shap_summary(model, X, ax=right)
 
 
 @picture(6.5, 5)
