@@ -45,7 +45,9 @@ def test_with_classes_that_most_partitions_lack_and_sparse_rows():
 
 def test_with_a_raw_frame():
     X, y = frame(600)
-    assert_same_trees(new(FAMILY, "Regressor", 3, max_bins=40), X, y)
+    X["name"] = [f"n{x:.2f}" for x in y]  # too many categories for subsets
+    assert_same_trees(model := new(FAMILY, "Regressor", 3), X, y)
+    assert list(model._schema.encodings) == [4]
 
 
 def test_with_more_rows_than_the_sample_for_the_bins(monkeypatch):

@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import ensemble as peer
 from sklearn.base import clone
+from sklearn.inspection import partial_dependence
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsRegressor
 
@@ -77,6 +78,13 @@ def test_exact_classification_is_the_peers(n_classes, settings):
     ours, theirs = assert_as_peer("GradientBoostingClassifier", settings, X, y, w)
     assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-6)
     assert ours.n_estimators_ == theirs.n_estimators_ < 60
+
+
+@pytest.mark.parametrize("kind", ["Classifier", "Regressor"])
+def test_exact_boosting_carries_on_after_a_perfect_fit(kind):
+    x = np.arange(100)[:, None]
+    model = new("GradientBoosting", kind, 800, learning_rate=0.9).fit(x, x[:, 0] > 50)
+    assert model.score(x, x[:, 0] > 50) == 1
 
 
 def test_out_of_bag_losses_and_the_monitor():
@@ -230,6 +238,14 @@ def test_a_monotonic_constraint_holds_under_every_loss(loss, direction):
         )
         assert steps.min() >= 0
         assert steps.sum() > 0.5
+
+
+def test_partial_dependence_is_of_the_predictions_themselves():
+    X, y, _ = table()
+    model = new(BOOSTERS[1], "Classifier").fit(X, y > 0)
+    found = partial_dependence(model, X, [0], custom_values={0: [1.0]})
+    X[:, 0] = 1
+    assert found.average.item() == pytest.approx(model.predict_proba(X)[:, 1].mean())
 
 
 def test_a_frequent_value_does_not_use_up_the_bins():

@@ -218,6 +218,11 @@ def test_an_isolation_forest_counts_a_weight_as_repeats():
     assert_allclose(weighted.score_samples(X), repeated.score_samples(X))
 
 
+def test_but_a_share_is_of_the_rows_as_given():
+    model = IsolationForest(n_estimators=1, max_samples=0.5)
+    assert model.fit(table(300)[0], sample_weight=np.r_[1e-9, np.ones(299)]).max_samples_ == 150
+
+
 def test_anomaly_scores_are_the_peers_on_average():
     X = table(400)[0]
     ours, theirs = (

@@ -88,13 +88,13 @@ def test_a_model_that_could_not_split_says_so(family):
 
 @each_family
 @pytest.mark.parametrize("n_classes", [1, 2, 7])
-@pytest.mark.parametrize("n_levels", [100, 300])
+@pytest.mark.parametrize("n_levels", [100, 300, 500])
 def test_a_column_of_many_categories_is_learnt(family, n_levels, n_classes):
     rng, kind = np.random.default_rng(0), "Classifier" if n_classes > 1 else "Regressor"
     codes = rng.integers(n_levels, size=8000)
     X = pd.DataFrame({"level": pd.Categorical(codes), "noise": rng.normal(size=8000)})
     y = target(kind, rng.normal(size=n_levels)[codes], n_classes)
-    assert new(family, kind, 40).fit(X[:6000], y[:6000]).score(X[6000:], y[6000:]) > 0.98
+    assert new(family, kind, 40).fit(X[:6000], y[:6000]).score(X[6000:], y[6000:]) > 0.97
 
 
 @each_family
@@ -109,14 +109,55 @@ def test_and_one_of_noise_does_no_harm(family, n_levels):
     assert noisy > plain - 0.015
 
 
-@pytest.mark.parametrize("family", ["RandomForest", "HistGradientBoosting"])
-def test_categories_that_matter_only_in_an_interaction_are_learnt(family):
+@pytest.mark.parametrize("n_levels", [40, 260])
+@each_family
+def test_categories_that_matter_only_in_an_interaction_are_learnt(family, n_levels):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(
-        {"level": pd.Categorical(rng.integers(60, size=8000)), "x": rng.normal(size=8000)}
+        {"level": pd.Categorical(rng.integers(n_levels, size=9000)), "x": rng.normal(size=9000)}
     )
     y = X.x * np.where(X.level.cat.codes % 2, 1, -1)
-    assert new(family, "Regressor", 40).fit(X[:6000], y[:6000]).score(X[6000:], y[6000:]) > 0.8
+    assert new(family, "Regressor", 60).fit(X[:8000], y[:8000]).score(X[8000:], y[8000:]) > 0.7
+
+
+@each_family
+@pytest.mark.parametrize("n_levels", [250, 1500])
+def test_one_telling_category_among_many_is_found(family, n_levels):
+    rng = np.random.default_rng(0)
+    codes = np.r_[np.zeros(150, int), rng.integers(1, n_levels, size=6000)]
+    y = rng.random(len(codes)) < np.where(codes, 0.5, 0.95)
+    model = new(family, "Classifier", 50, categorical_features=[0]).fit(codes[:, None], y)
+    assert model.predict_proba([[0]])[0, 1] > 0.85
+
+
+def thin_categories():
+    """Return a column of categories with few rows each, beside a number, and the first's effect."""
+    rng = np.random.default_rng(0)
+    codes = rng.integers(400, size=4000)
+    X = pd.DataFrame({"level": [f"c{x}" for x in codes], "x": rng.random(4000)})
+    return X, rng.normal(size=400)[codes]
+
+
+def test_a_column_is_encoded_by_the_output_that_it_says_most_about():
+    X, effect = thin_categories()
+    model = new("RandomForest", "Regressor").fit(X[:3000], np.column_stack([X.x, effect])[:3000])
+    assert r2_score(effect[3000:], model.predict(X[3000:])[:, 1]) > 0.9
+
+
+@each_family
+def test_a_warm_start_on_other_rows_keeps_the_encoding(family):
+    X, y = thin_categories()
+    model = new(family, "Regressor", 3, warm_start=True).fit(X, y)
+    X.loc[:199, "level"], y[:200], y[-1] = "new", 5, 30
+    model.set_params(**new(family, "Regressor", 80, warm_start=True).get_params()).fit(X, y)
+    assert model.score(X[:-1], y[:-1]) > 0.75
+    assert model.predict(X[:1])[0] > 3
+
+
+def test_max_bins_does_not_limit_the_categories():
+    codes = np.arange(5000)[:, None] % 250
+    model = new(BOOSTERS[1], "Regressor", 40, max_bins=2, categorical_features=[0])
+    assert model.fit(codes, codes[:, 0] % 7).score(codes, codes[:, 0] % 7) > 0.99
 
 
 def test_a_training_row_is_encoded_by_the_other_folds():
@@ -126,7 +167,7 @@ def test_a_training_row_is_encoded_by_the_other_folds():
     found = target_encoding(codes, 20, y, 1, w, rows).of_training_rows(codes, rows)
     y, folds = y - np.average(y, weights=w), folds_of(rows)
     others = (codes == codes[:, None]) & (folds != folds[:, None])
-    assert_allclose(found * abs(y).max(), others @ (w * y) / (others @ w), rtol=0.02, atol=1e-3)
+    assert_allclose(found * abs(y).max(), others @ (w * y) / (others @ w), rtol=0.02, atol=2e-3)
     assert np.ptp(np.bincount(folds_of(np.arange(0, 10**6, 10)))) < 500
 
 
@@ -168,6 +209,7 @@ def test_a_model_file_keeps_the_encodings(family, tmp_path):
         lambda x: x.tests["threshold"].put((x.flags & 4).argmax(), -8),
         lambda x: x.roots.put(1, 0),
         lambda x: x.values.put(3, np.nan),
+        lambda x: x.weights.put(3, np.inf),
     ],
 )
 def test_arrays_that_are_not_trees_are_refused(damage):

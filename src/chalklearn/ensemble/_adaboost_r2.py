@@ -4,8 +4,8 @@
 2. For m = 1, ..., M:
    a. Draw N samples with the chances w, and fit a regressor G_m to them.
    b. Scale its errors to e_i = |G_m(x_i) - y_i| / max_j |G_m(x_j) - y_j|. Each sample's loss L_i is
-      e_i, e_i² or 1 - exp(-e_i). Stop if the mean loss L = Σ w_i L_i reaches 1/2.
-   c. Compute β_m = L / (1 - L), and the vote ln(1 / β_m).
+      e_i, e_i² or 1 - exp(-e_i). Stop if the mean loss Σ w_i L_i reaches 1/2.
+   c. Compute β_m = mean loss / (1 - mean loss), and the vote ln(1 / β_m).
    d. Multiply each weight by β_m^(1 - L_i), and normalise the weights.
 3. Predict the median of the G_m(x), weighted by their votes.
 """

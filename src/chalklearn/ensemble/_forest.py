@@ -29,7 +29,6 @@ from chalklearn.tree._support.ensembles import (
     by_output,
 )
 
-_MOST_CATEGORIES = 255
 CONSTRAINTS = {
     **SIZE_CONSTRAINTS,
     **SHARED_CONSTRAINTS,
@@ -60,8 +59,7 @@ class Forest(MultiOutputMixin, Bagged, SupervisedEnsemble):  # type: ignore[misc
             self.n_outputs_, targets = y.shape[1], self._read_targets(y, is_warm)
             bootstrap = self._read_bootstrap(targets, sample_weight)
             w = np.ones(len(y)) if bootstrap.weights is None else bootstrap.weights
-            n_classes = self._member_classes()[0]
-            self._encode_many_categories(X, targets[0], n_classes, w, _MOST_CATEGORIES, is_warm)
+            self._encode_many_categories(X, targets, w, is_warm)
             member = self.estimator.set_params(**{x: getattr(self, x) for x in _OF_TREES})
             self._add_trees(member, partial(self._grow, X, targets, w, bootstrap), is_warm)
             self._bootstrap = tuple(bootstrap)
@@ -147,6 +145,9 @@ class Forest(MultiOutputMixin, Bagged, SupervisedEnsemble):  # type: ignore[misc
         score = self.oob_score if callable(self.oob_score) else score
         y = y[:, 0] if self.n_outputs_ == 1 else y
         self.oob_score_ = score(y[has_one], predictions[has_one]) if has_one.any() else np.nan
+
+    def _classes_of_outputs(self) -> Indices:
+        return self._member_classes()
 
     def _shaped(self, values: Array) -> Any:
         return by_output(self, values)

@@ -9,9 +9,11 @@
 3. Predict with f_M.
 
 Under squared error, r_i is the residual y_i - f(x_i), and c_mj is its mean. That is the book's
-boosting tree. With K > 2 classes, f has K scores, and each round fits a tree for each.
+boosting tree. Under the other smooth losses, step 2c is one Newton step, and under Huber's, one
+step from the median. With K > 2 classes, f has K scores, and each round fits a tree for each.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from itertools import tee
 from typing import Any, Self
@@ -27,7 +29,6 @@ from chalklearn._core.fitting import fitting
 from chalklearn._core.progress import progress
 from chalklearn._core.sklearn_private import StrOptions, take_rows
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Table, Vector
-from chalklearn.ensemble._categories import FEW_CATEGORIES
 from chalklearn.ensemble._fitted.boosted import Boosted
 from chalklearn.ensemble._fitted.members import Members, WithMembers
 from chalklearn.ensemble._losses import Loss, Quantile, SquaredError, refuse_divergence
@@ -44,7 +45,7 @@ from chalklearn.tree._support.ensembles import (
 )
 
 _OF_TREES = sorted(SIZE_CONSTRAINTS.keys() - {"random_state"})
-_MIN_CURVATURE = 1e-150
+_MIN_CURVATURE, _TINY_EXPONENT = 1e-150, -300
 CONSTRAINTS = SIZE_CONSTRAINTS | {
     "learning_rate": [allowed.NOT_NEGATIVE],
     "n_estimators": [allowed.COUNT],
@@ -78,7 +79,7 @@ def boost(
         refuse_divergence(float(g.sum()))
         trees = []
         for k in range(len(f)):
-            tree = cart.grow(-g[k : k + 1], w, int(seeds[k]))  # Step 2b.
+            tree = fit_residuals(cart, -g[k], w, int(seeds[k]))  # Step 2b.
             leaves, c = leaves_of(tree, X, None)[:, 0], tree.values[:, 0]
             if isinstance(loss, Quantile):  # Step 2c.
                 c[:] = loss.leaf_values(y - f[k], w, leaves, c)
@@ -87,6 +88,16 @@ def boost(
             f[k] += rate * c[leaves]  # Step 2d.
             trees.append(tree)
         yield trees
+
+
+def fit_residuals(cart: CartGrower, r: Vector, w: Vector, seed: int) -> PackedTrees:
+    """Step 2b. Once the fit is all but perfect, r is scaled up so that r² does not underflow."""
+    exponent = math.frexp(abs(r[w > 0]).max())[1]
+    if exponent > _TINY_EXPONENT:
+        return cart.grow(r[None], w, seed)
+    tree = cart.grow(np.ldexp(r * (w > 0), -exponent)[None], w, seed)
+    values, impurities = np.ldexp(tree.values, exponent), np.ldexp(tree.impurities, 2 * exponent)
+    return tree._replace(values=values, impurities=impurities)
 
 
 def newton_steps(g: Vector, h: Vector, w: Vector, leaves: Indices, K: int) -> Vector:
@@ -147,7 +158,7 @@ class GradientBoosting(WithMembers, Boosted):
         y = self._learn_targets(read_vector(y, X.shape[0]), is_warm)
         w, is_held_out = weights_or_ones(sample_weight, len(y)), np.zeros(len(y), bool)
         self._check_link(self._loss(), is_warm)
-        self._encode_many_categories(X, y, self._n_classes(), w, FEW_CATEGORIES, is_warm)
+        self._encode_many_categories(X, y[None], w, is_warm)
         if not is_warm:
             self._seed = _as_seed(self.random_state)
         if self.n_iter_no_change is not None:
@@ -202,7 +213,7 @@ class GradientBoosting(WithMembers, Boosted):
         self.n_estimators_, self.train_score_ = len(self), np.array(curves.in_bag)
         if self.subsample < 1 or hasattr(self, "oob_scores_"):
             self.oob_scores_, self.oob_improvement_ = np.array([curves.out_of_bag, curves.falls])
-            self.oob_score_ = curves.out_of_bag[-1]
+            self.oob_score_ = self.oob_scores_[-1]
         return trees
 
     def _learn_first_scores(self, X: Table, y: Vector, w: Vector, is_weighted: bool) -> None:

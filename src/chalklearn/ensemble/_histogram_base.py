@@ -74,7 +74,7 @@ Scores = Callable[[list[PackedTrees]], list[float]]
 class HistogramBoosting(Boosted):
     """A subclass reads the targets and names the loss."""
 
-    _takes_infinity = True
+    _takes_infinity, _most_categories = True, 8192
     _trees: PackedTrees
 
     def fit(
@@ -95,7 +95,7 @@ class HistogramBoosting(Boosted):
             given, X = X, self._read_table(X, is_warm)
             targets = self._learn_rows(y, sample_weight, X.shape[0], is_warm, X_val is not None)
             y, w = targets.y, targets.w + targets.w_held_out
-            self._encode_many_categories(X, y, self._n_classes(), w, self.max_bins, is_warm)
+            self._encode_many_categories(X, y[None], w, is_warm)
             sample = self._sample_for_bins(targets.w)
             bins = self._bins(X, sample, targets.w[sample])
             if X_val is not None:
@@ -193,7 +193,7 @@ class HistogramBoosting(Boosted):
         return limits, self._constraints(), float(self.l2_regularization), float(unit_h)
 
     def _constraints(self) -> Constraints:
-        if self._n_classes() > 2 and self.monotonic_cst is not None:
+        if self._classes_of_outputs()[0] > 2 and self.monotonic_cst is not None:
             raise ValueError("monotonic_cst needs at most two classes.")
         return read_constraints(self, self.n_features_in_, list(self._schema.categories))
 
@@ -235,7 +235,7 @@ class HistogramBoosting(Boosted):
         """The scorer gets a copy of the model so far, which knows the scores of these rows."""
         model, known = copy.copy(self), {id(part.X): part.rows for part in parts}
         if trees:
-            trees.append(joined(trees))
+            trees[:] = [joined(trees)]  # so that the next round has less to join
             model.__dict__["_trees"] = trees[0]
 
         def scores_of(X: Table) -> Matrix:

@@ -161,7 +161,7 @@ class IsolationForest(OutlierMixin, Bagged):  # type: ignore[misc]
             repeats = _repeats(read_weights(sample_weight, X.shape[0]))
             self._encode_categories(X, repeats, is_warm)
             n_rows = X.shape[0] if repeats is None else int(repeats.sum())
-            self.max_samples_ = self._sample_size(n_rows, is_warm)
+            self.max_samples_ = self._sample_size(X.shape[0], n_rows, is_warm)
             if (n_features := feature_count(self.max_features, X.shape[1])) > X.shape[1]:
                 raise ValueError(
                     f"max_features={n_features} is more than X's {X.shape[1]} columns."
@@ -216,9 +216,10 @@ class IsolationForest(OutlierMixin, Bagged):  # type: ignore[misc]
         )
         return drawn if ends is None else ends.searchsorted(drawn + 0.5), features
 
-    def _sample_size(self, n_rows: int, is_warm: bool) -> int:
+    def _sample_size(self, n_given: int, n_rows: int, is_warm: bool) -> int:
+        """A share is of the rows as they were given, and `n_rows` counts their repeats."""
         choice: Any = 256 if self.max_samples == "auto" else self.max_samples
-        size = int(choice) if isinstance(choice, Integral) else max(int(choice * n_rows), 1)
+        size = int(choice) if isinstance(choice, Integral) else max(int(choice * n_given), 1)
         if size > n_rows and self.max_samples != "auto":
             warn(
                 f"max_samples={size} is more than the {n_rows:,} rows, so each tree takes them all."

@@ -121,7 +121,7 @@ def _best_split(
         elif settings.has_random_splits:
             draw_split(D, split, X, groups, workspace.heap, workspace.seed)
         else:
-            find_subset(D, split, groups, workspace.heap)
+            find_subset(D, split, groups, workspace.heap, settings.penalises_subsets)
         if split.is_found and split.gain > to_beat + tie:  # Step 2.
             best, best_gain, best_priority = place, split.gain, priority
             if groups is not None and split.n_categories:
@@ -141,6 +141,7 @@ class BaseCart(MultiOutputMixin, BaseTree):  # type: ignore[misc]
     """What `DecisionTreeClassifier` and `DecisionTreeRegressor` share."""
 
     _algorithm = CART
+    _is_in_ensemble = False
     _criteria: ClassVar[Mapping[str, int]]
 
     def _learn(self, problem: Problem, held_out: HeldOut | None) -> Tree:
@@ -200,6 +201,7 @@ class BaseCart(MultiOutputMixin, BaseTree):  # type: ignore[misc]
             min_gain=float(self.min_impurity_decrease * weight * self.n_outputs_),
             has_random_splits=is_random,
             is_seeded=is_random or bool(self.max_features_ < self.n_features_in_),
+            penalises_subsets=self._is_in_ensemble,
         )
 
     def _directions(self, problem: Problem) -> Array:

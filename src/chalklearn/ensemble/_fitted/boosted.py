@@ -11,7 +11,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 
 from chalklearn._core.fitting import attempting
 from chalklearn._core.labels import class_numbers
-from chalklearn._core.types import Array, Matrix, Table, Vector
+from chalklearn._core.types import Array, Indices, Matrix, Table, Vector
 from chalklearn._numerics.scores import log_probabilities, probabilities
 from chalklearn.ensemble._fitted.model import SupervisedEnsemble
 from chalklearn.ensemble._losses import Binomial, Loss, Multinomial, weighted_quantile
@@ -85,8 +85,8 @@ class Boosted(SupervisedEnsemble):
     def _loss(self) -> Loss:
         raise NotImplementedError
 
-    def _n_classes(self) -> int:
-        return 1
+    def _classes_of_outputs(self) -> Indices:
+        return np.ones(1, np.int64)
 
 
 class BoostedRegressor(RegressorMixin, Boosted):  # type: ignore[misc]
@@ -192,5 +192,5 @@ class BoostedClassifier(ClassifierMixin, Boosted):  # type: ignore[misc]
     def _loss(self) -> Loss:
         return Binomial() if len(self.classes_) == 2 else Multinomial(len(self.classes_))
 
-    def _n_classes(self) -> int:
-        return len(self.classes_)
+    def _classes_of_outputs(self) -> Indices:
+        return np.array([len(self.classes_)])

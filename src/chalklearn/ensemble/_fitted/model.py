@@ -11,7 +11,12 @@ from sklearn.utils.validation import check_is_fitted
 from chalklearn._core.alerts import warn
 from chalklearn._core.snapshots import on_snapshot
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Seed, Table, Vector
-from chalklearn.ensemble._categories import target_encoding
+from chalklearn.ensemble._categories import (
+    Encoding,
+    fixed_encoding,
+    needs_encoding,
+    target_encoding,
+)
 from chalklearn.tree._support.ensembles import (
     PackedTrees,
     TableModel,
@@ -90,11 +95,15 @@ class TreeEnsemble(TableModel):
         return sums
 
     def _read_table(self, X: Table, is_warm: bool) -> Checked:
-        """Return X as numbers and the codes of categories. A warm start keeps the earlier codes."""
+        """Return X as numbers and the codes of categories. A warm start keeps the earlier codes.
+
+        A new category is then missing, or in a column that is encoded, has the next code.
+        """
         if not is_warm:
             X, self._schema = learn_schema(self, X, self.categorical_features)
             return X
-        X = encode(self, X, self._schema._replace(encodings={}))
+        codes = {j: list(map(float, range(len(x)))) for j, x in self._schema.encodings.items()}
+        X = encode(self, X, self._schema._replace(encodings=codes))
         return X if sparse.issparse(X) else np.ascontiguousarray(X)
 
 
@@ -102,6 +111,7 @@ class SupervisedEnsemble(TreeEnsemble):
     """One that learns from targets."""
 
     _normalises_each_tree = False
+    _most_categories = 1024  # in a column that is split into subsets, each of which has a bit
 
     def held_out_importances(
         self,
@@ -134,26 +144,36 @@ class SupervisedEnsemble(TreeEnsemble):
         return total / (total.sum() or 1)
 
     def _encode_many_categories(
-        self,
-        X: Checked,
-        y: Vector,
-        n_classes: int,
-        w: Vector,
-        most: int,
-        is_warm: bool,
-        rows: Indices | None = None,
-    ) -> dict[int, Any]:
-        """Replace such columns of X by numbers, in place, and return their encodings."""
-        schema, found, rows = self._schema, {}, np.arange(len(y)) if rows is None else rows
-        many = np.flatnonzero(self._n_categories() > most).tolist()
-        for j in schema.encodings if is_warm else many:
-            found[j] = target_encoding(X[:, j], len(schema.categories[j]), y, n_classes, w, rows)
-            X[:, j] = found[j].of_training_rows(X[:, j], rows)
+        self, X: Checked, targets: Matrix, w: Vector, is_warm: bool, rows: Indices | None = None
+    ) -> dict[int, Encoding]:
+        """Replace such columns of X by numbers, in place, and return their encodings.
+
+        Of several outputs, the one that a column says most about is used. A warm start on other
+        data must keep the numbers that the earlier trees test.
+        """
+        schema, found, rows = self._schema, {}, np.arange(len(w)) if rows is None else rows
+        for j, categories in schema.categories.items():
+            codes, n = X[:, j], len(categories)
+            if not (
+                j in schema.encodings
+                if is_warm
+                else needs_encoding(codes, n, self._most_categories)
+            ):
+                continue
+            outputs = zip(targets, self._classes_of_outputs(), strict=True)
+            each = [target_encoding(codes, n, y, n_classes, w, rows) for y, n_classes in outputs]
+            found[j] = max(each, key=lambda encoding: encoding.strength)
+            if is_warm and not np.allclose(found[j].for_new_rows, schema.encodings[j], 0, 1e-9):
+                found[j] = fixed_encoding(schema.encodings[j])
+            X[:, j] = found[j].of_training_rows(codes, rows)
         if not is_warm:
-            self._schema = schema._replace(
-                encodings={j: x.for_new_rows.tolist() for j, x in found.items()}
-            )
+            numbers = {j: encoding.for_new_rows.tolist() for j, encoding in found.items()}
+            self._schema = schema._replace(encodings=numbers)
         return found
+
+    def _classes_of_outputs(self) -> Indices:
+        """Return the number of classes of each output, which is 1 in regression."""
+        raise NotImplementedError
 
     def _n_categories(self) -> Indices:
         return self._schema.n_categories(self.n_features_in_)

@@ -15,7 +15,10 @@ _CELLS_PER_TASK, _TILE_ROWS = 2**18, 256
 
 
 class Binned(NamedTuple):
-    """A dense X is kept twice, in a byte for each cell. A sparse X lists its cells' bins."""
+    """A dense X is kept twice, in one byte for each cell, or two if a column has over 255 bins.
+
+    A sparse X lists its stored cells' bins.
+    """
 
     starts: Indices  # of each column's bins in a histogram
     by_row: Matrix  # [row, column], which suits a node with few of the rows
@@ -35,7 +38,8 @@ def binned(X: Checked, bins: Bins) -> Binned:
         _bin_cells(X.data.astype(np.float64), X.indices.astype(np.int64), bins, stored)
         no_bytes = np.empty((0, 0), np.uint8)
         return Binned(bins.starts, no_bytes, no_bytes, X.indptr.astype(np.int64), stored, zeros)
-    by_row, by_column = np.empty((n, d), np.uint8), np.empty((d, n), np.uint8)
+    kind = np.uint8 if np.diff(bins.starts).max() <= 256 else np.uint16
+    by_row, by_column = np.empty((n, d), kind), np.empty((d, n), kind)
 
     def fill_in(rows: slice) -> None:
         block = read_only(np.ascontiguousarray(X[rows], np.float64))
@@ -56,12 +60,12 @@ def _bin_rows(
             edges = bins.edges[bins.starts[j] : bins.starts[j + 1]]
             for i in range(len(tile)):
                 found[i] = 0
-            n_left = len(edges) - 1
-            while n_left > 1:
-                half = np.uint64(n_left // 2)
+            n_remaining = len(edges) - 1
+            while n_remaining > 1:
+                half = np.uint64(n_remaining // 2)
                 for i in range(len(tile)):
                     found[i] += half * np.uint64(edges[found[i] + half - np.uint64(1)] < tile[i, j])
-                n_left -= n_left // 2
+                n_remaining -= n_remaining // 2
             column, rows = by_column[j, first + top :], by_row[first + top :]
             for i in range(len(tile)):
                 is_missing = tile[i, j] != tile[i, j]
@@ -72,10 +76,10 @@ def _bin_rows(
 def _bin_cells(x: Vector, columns: Indices, bins: Bins, out: Indices) -> None:
     for p in range(len(x)):
         found, missing = bins.starts[columns[p]], bins.starts[columns[p] + 1] - 1
-        n_left = missing - found
-        while n_left > 1:
-            found += n_left // 2 * (bins.edges[found + n_left // 2 - 1] < x[p])
-            n_left -= n_left // 2
+        n_remaining = missing - found
+        while n_remaining > 1:
+            found += n_remaining // 2 * (bins.edges[found + n_remaining // 2 - 1] < x[p])
+            n_remaining -= n_remaining // 2
         out[p] = found if x[p] == x[p] else missing
 
 

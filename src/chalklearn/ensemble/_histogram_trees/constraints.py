@@ -68,17 +68,18 @@ def choose_features(
         n_inside = 0
         for j in range(len(allowed)):
             n_inside += group[j] and is_on_path[j]
-        for j in range(len(allowed) if n_inside == n_on_path else 0):
-            allowed[j] |= group[j]
-    n_left = 0
+        if n_inside == n_on_path:
+            for j in range(len(allowed)):
+                allowed[j] |= group[j]
+    n_remaining = 0
     for j in range(len(allowed)):
         allowed[j] &= is_on_path[j] or n_on_path < constraints.most_on_a_path
-        n_left += allowed[j]
-    n_wanted = int(np.ceil(constraints.share_drawn * n_left))
-    for j in range(len(allowed) if n_wanted < n_left else 0):
+        n_remaining += allowed[j]
+    n_wanted = int(np.ceil(constraints.share_drawn * n_remaining))
+    for j in range(len(allowed) if n_wanted < n_remaining else 0):
         if allowed[j]:
-            allowed[j] = is_drawn(seed, n_wanted, n_left)
-            n_wanted, n_left = n_wanted - allowed[j], n_left - 1
+            allowed[j] = is_drawn(seed, n_wanted, n_remaining)
+            n_wanted, n_remaining = n_wanted - allowed[j], n_remaining - 1
     _mark_path(nodes, t, is_on_path, False)
 
 

@@ -46,7 +46,7 @@ def choose_bins(
     def edges_of(span: tuple[int, int]) -> tuple[Indices, Vector]:
         x, w, starts = _sorted_columns(X, rows, weights, *span)
         sizes = np.empty(len(starts) - 1, np.int64)
-        edges = np.empty((len(starts) - 1) * (max_bins + 1))
+        edges = np.empty(np.sum(np.maximum(n_categories[span[0] : span[1]], max_bins) + 1))
         buffers = np.empty((2, np.diff(starts).max() + 1))
         limits = len(rows), total, n_categories[span[0] : span[1]], max_bins
         return sizes, edges[: _find_edges(x, w, starts, *limits, buffers, sizes, edges)].copy()

@@ -18,7 +18,6 @@ from chalklearn.ensemble._histogram_trees.constraints import Constraints, choose
 from chalklearn.ensemble._histogram_trees.edges import Bins
 from chalklearn.ensemble._histogram_trees.histograms import COUNT, WIDTH, G, H
 from chalklearn.ensemble._histogram_trees.splits import (
-    MAX_BINS,
     SPLIT,
     Rules,
     newton_step,
@@ -42,7 +41,7 @@ NODE = np.dtype(
         *[(name, "f8") for name in ("G", "H", "count", "value", "lower", "upper")],
         *[(name, "i8") for name in ("parent", "depth", "left", "feature")],  # `left` is 0 in a leaf
         ("slot", "i8"),  # of its histogram, or -1
-        ("is_added_up", "?"),  # whether that comes from its rows
+        ("is_from_rows", "?"),  # whether that is added up, and not found by subtraction
         ("may_split", "?"),
     ],
     align=True,
@@ -50,7 +49,7 @@ NODE = np.dtype(
 _PROGRESS = np.dtype(
     [(x, "i8") for x in ("first_new", "n_nodes", "n_waiting", "n_free", "is_done")]
 )
-_HISTOGRAM_BYTES = 2**26
+_HISTOGRAM_BYTES, _CACHE_LINE = 2**26, 64
 _ROUNDING = 1e-12  # a smaller gain, relative to the node's score, is none
 
 
@@ -92,6 +91,7 @@ def new_tree(
         min(limits.max_leaves, n_rows // limits.min_rows, 2 ** min(limits.max_depth, 62)), 1
     )
     n_nodes, n_bins, d, n_blocks = 2 * n_leaves - 1, len(bins.edges), blocks[-1], len(blocks) - 1
+    most_bins = max(int(np.diff(bins.starts).max()), _CACHE_LINE)
     n_slots = min(n_leaves, _HISTOGRAM_BYTES // (8 * WIDTH * n_bins)) + 3
     require_memory(8 * WIDTH * n_bins * n_slots, "The histograms", "Lower max_bins.")
     return GrowingTree(
@@ -101,7 +101,7 @@ def new_tree(
         progress=np.zeros(1, _PROGRESS),
         nodes=np.zeros(n_nodes, NODE),
         splits=np.zeros(n_nodes, SPLIT),
-        goes_right=np.empty((n_nodes, MAX_BINS), np.uint8),
+        goes_right=np.empty((n_nodes, most_bins), np.uint8),
         queue=np.empty(n_leaves, ITEM),
         histograms=aligned_zeros((n_slots, n_bins, WIDTH), float),
         free_slots=np.empty(n_slots, np.int64),
@@ -110,9 +110,9 @@ def new_tree(
         seed=np.zeros(1, np.uint64),
         blocks=blocks,
         offers=np.zeros((n_blocks, 8), SPLIT),  # padded, so that no two blocks share a cache line
-        offered_bins=np.empty((n_blocks, 2, MAX_BINS), np.uint8),
-        ordered=np.empty((n_blocks, MAX_BINS, WIDTH)),
-        heaps=np.empty((n_blocks, MAX_BINS), ITEM),
+        offered_bins=np.empty((n_blocks, 2, most_bins), np.uint8),
+        ordered=np.empty((n_blocks, most_bins, WIDTH)),
+        heaps=np.empty((n_blocks, most_bins), ITEM),
     )
 
 
@@ -144,7 +144,7 @@ def search_block(tree: GrowingTree, block: int, rules: Rules) -> None:
         split.feature, split.score = -1, -node.G * node.value + _ROUNDING * abs(node.G * node.value)
         for j in features:
             bins = tree.histograms[node.slot, starts[j] : starts[j + 1]]
-            if not node.is_added_up:
+            if not node.is_from_rows:
                 sibling = tree.histograms[tree.nodes[p.n_nodes - 1 - new].slot]
                 add_multiple(-1.0, flat(sibling[starts[j] : starts[j + 1]]), flat(bins))
             if t == 0:
@@ -233,7 +233,7 @@ def _add_children(tree: GrowingTree, t: int, rules: Rules) -> None:
 @kernel
 def _make_leaf(tree: GrowingTree, t: int, new: int) -> None:
     node, limits = tree.nodes[t], tree.limits
-    node.left, node.slot, node.is_added_up = 0, -1, False
+    node.left, node.slot, node.is_from_rows = 0, -1, False
     n_leaves = (tree.progress[0].n_nodes + 1) // 2
     has_room = n_leaves < limits.max_leaves and node.depth < limits.max_depth
     node.may_split = has_room and node.count >= 2.0 * limits.min_rows
@@ -247,7 +247,7 @@ def _make_leaf(tree: GrowingTree, t: int, new: int) -> None:
 def _add_up(tree: GrowingTree, node: Record) -> None:
     p = tree.progress[0]
     p.n_free -= 1
-    node.slot, node.is_added_up = tree.free_slots[p.n_free], True
+    node.slot, node.is_from_rows = tree.free_slots[p.n_free], True
 
 
 @kernel(inline=True)
@@ -261,7 +261,7 @@ def _free_slot(tree: GrowingTree, node: Record) -> None:
 def finished(tree: GrowingTree, scales: Vector) -> PackedTrees:
     """Return the tree as a test of values and not of bins, with each node's Newton step."""
     n_nodes = int(tree.progress["n_nodes"][0])
-    n_bytes = MAX_BINS // 8 * n_nodes if tree.bins.is_categorical.any() else 0
+    n_bytes = (tree.goes_right.shape[1] + 7) // 8 * n_nodes if tree.bins.is_categorical.any() else 0
     result = empty_trees(1, n_nodes, 1, n_bytes)
     n_bytes = _pack(
         tree.bins, tree.nodes, tree.splits, tree.goes_right, tree.has_missing, scales, result

@@ -44,7 +44,10 @@ _LINE = 16
 
 
 class Shards(NamedTuple):
-    """The rows in pieces. The first half of the shards train the tree, and the others follow it."""
+    """The rows in pieces. The first half of the shards hold those that the tree is grown on.
+
+    The others hold the rest, which are partitioned to find their leaves, but are not summed.
+    """
 
     given: Indices  # the rows of every shard, as they are at the root
     rows: Indices  # the same, in the order of the leaves
@@ -173,7 +176,7 @@ def _split_shard(
         ranges[left, 0], ranges[left, 1] = start, start + n_left
         ranges[left + 1, 0], ranges[left + 1, 1] = start + n_left, stop
     for child in range(left, left + 2):
-        if tree.nodes[child].is_added_up:
+        if tree.nodes[child].is_from_rows:
             _gather(g, h, scales, shards, own, child)
 
 
@@ -182,7 +185,7 @@ def _add_up_block(X: Binned, shards: Shards, tree: GrowingTree, block: int) -> N
     p, first, stop = tree.progress[0], tree.blocks[block], tree.blocks[block + 1]
     for t in range(p.first_new, p.n_nodes):
         node = tree.nodes[t]
-        if not node.is_added_up:
+        if not node.is_from_rows:
             continue
         histogram, n_shards = tree.histograms[node.slot], len(shards.ranges) // 2
         fill(flat(histogram[X.starts[first] : X.starts[stop]]), 0.0)

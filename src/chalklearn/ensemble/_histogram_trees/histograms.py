@@ -16,7 +16,7 @@ from chalklearn._core.views import flat
 from chalklearn.ensemble._histogram_trees.binning import Binned, first_stored_from
 from chalklearn.ensemble._losses import refuse_divergence
 
-G, H, COUNT, WIDTH = 0, 1, 2, 4  # a bin is one vector of four float64, whose last is unused
+G, H, COUNT, SPARE, WIDTH = range(5)  # a bin is one vector of four float64
 _AHEAD, _TILE_ROWS = 16, 2**14
 _ROWS_IN_A_LINE = 32  # a node with over 1 / 32 of the rows uses each column's cache lines well
 _CACHED_CELLS = 2**18
@@ -141,7 +141,9 @@ def add_zeros(
     X: Binned, sums: tuple[float, float, float], first: int, stop: int, histogram: Matrix
 ) -> None:
     """If X is sparse, put whatever part of the `sums` a column lacks into its bin for zero."""
-    for j in range(first, stop if len(X.row_starts) else first):
+    if len(X.row_starts) == 0:
+        return
+    for j in range(first, stop):
         g, h, n = sums
         for b in range(X.starts[j], X.starts[j + 1]):
             g, h, n = g - histogram[b, G], h - histogram[b, H], n - histogram[b, COUNT]

@@ -19,12 +19,11 @@ import numpy as np
 from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Array, Indices, Matrix
 from chalklearn._numerics.vectors import copy
-from chalklearn.ensemble._categories import FEW_CATEGORIES
-from chalklearn.ensemble._histogram_trees.histograms import COUNT, G, H
-from chalklearn.tree._support.ensembles import Record, pop, push
+from chalklearn.ensemble._histogram_trees.histograms import COUNT, SPARE, G, H
+from chalklearn.tree._support.ensembles import FEW_CATEGORIES, Record, pop, push, x_log_x
 
-MAX_BINS = 256
-_MIN_CATEGORY_ROWS = _CATEGORY_SMOOTHING = 10
+_MIN_CATEGORY_ROWS = 10  # judged by its share of H
+_CATEGORY_SMOOTHING = 10  # rows' worth of h
 
 SPLIT = np.dtype(
     [
@@ -48,7 +47,7 @@ class Rules(NamedTuple):
 
 @kernel(exact=True, inline=True)
 def newton_step(G: float, H: float, l2: float, node: Record) -> float:
-    """c = -G / (H + λ), within the node's bounds"""
+    """c = -G / (H + λ), within the node's bounds. An H of 0 counts as one unit of rounding."""
     return float(min(max(-G / max(H + l2, 1.0), node.lower), node.upper))
 
 
@@ -60,7 +59,7 @@ def _best_cut(
     """Move the bins first, first + step, ... to one side, and try a cut after each.
 
     Return the bin after which the best cut comes, or -1 if none beats the split. Record that side's
-    sums. Its value times `direction` may not exceed the other side's.
+    sums, G_L and H_L. Its value times `direction` may not exceed the other side's.
     """
     best, G_L, H_L, n_L, G_all, H_all, l2 = -1, 0.0, 0.0, 0.0, node.G, node.H, rules.l2
     # Without bounds, most cuts can be ruled out with no division.
@@ -69,8 +68,9 @@ def _best_cut(
     for cut in range(n_cuts):
         b = np.uint64(first + step * cut)
         G_L, H_L, n_L = G_L + bins[b, G], H_L + bins[b, H], n_L + bins[b, COUNT]
-        G_R, left, right = G_all - G_L, H_L + l2, H_all + l2 - H_L
-        if G_L * G_L * right + G_R * G_R * left <= to_beat * left * right:
+        G_R, D_L, D_R = G_all - G_L, H_L + l2, H_all + l2 - H_L
+        # G_L² / D_L + G_R² / D_R <= to_beat, where D = H + λ.
+        if to_beat * D_L * D_R >= G_L * G_L * D_R + G_R * G_R * D_L:
             continue
         if not rules.min_rows <= n_L <= most_rows or min(H_L, H_all - H_L) < rules.min_H:
             continue
@@ -120,8 +120,7 @@ def try_subsets(
     The steps of rare categories are mostly noise. So all steps are shrunk, and the rarest
     categories stay on the right, while up to half of the others go left, from either end.
 
-    Among n categories, some subset gains nearly as much by chance as n - 1 separate splits would.
-    If a column has many, its score is lowered by that much.
+    If a column has many categories, a subset must also make up what it could gain by chance.
     """
     n = 0
     for b in range(len(bins)):
@@ -131,20 +130,29 @@ def try_subsets(
     for place in range(n):
         b = pop(heap, n - place)
         copy(bins[b], ordered[place])
-        ordered[place, COUNT + 1] = b
-    if n < 2:
-        return False
-    to_beat, penalty = split.score, (n - 1) * rules.dispersion * (len(bins) - 1 > FEW_CATEGORIES)
-    split.score += penalty
-    start, stop = 0, _best_cut(ordered, 0, (n + 1) // 2, 1, node, 0, rules, split) + 1
-    first = _best_cut(ordered, n - 1, (n - 1) // 2, -1, node, 0, rules, split)
-    if first >= 0:
-        start, stop = first, n
-    split.score = max(split.score - penalty, to_beat) if start < stop else to_beat
+        ordered[place, SPARE] = b
+    are_many, start, stop = len(bins) - 1 > FEW_CATEGORIES, 0, 0
+    for step in (1, -1):
+        first, most = (0, (n + 1) // 2) if step > 0 else (n - 1, (n - 1) // 2)
+        size = 0 if n > 1 else most
+        while size < most:  # the subsets of up to 1, 2, 4, ... categories
+            size = min(max(2 * size, 1), most) if are_many else most
+            to_beat, penalty = split.score, are_many * rules.dispersion * _log_subsets(n, size)
+            split.score += penalty
+            last = _best_cut(ordered, first, size, step, node, 0, rules, split)
+            split.score = max(split.score - penalty, to_beat) if last >= 0 else to_beat
+            if last >= 0:
+                start, stop = min(first, last), max(first, last) + 1
     if start == stop:
         return False
     for b in range(len(bins)):
         goes_right[b] = True
     for place in range(start, stop):
-        goes_right[int(ordered[place, COUNT + 1])] = False
+        goes_right[int(ordered[place, SPARE])] = False
     return True
+
+
+@kernel(inline=True)
+def _log_subsets(n: int, k: int) -> float:
+    """Return about log₂ C(n, k). By chance, the best subset gains that times the dispersion."""
+    return x_log_x(float(n)) - x_log_x(float(k)) - x_log_x(float(n - k))

@@ -178,8 +178,8 @@ def _choose_split(
             )
             missing = type(missing)(len(groups) + 1)
         lowest, highest, n_missing = extremes(x, len(x) < len(rows), missing)
-        if lowest == highest and n_missing % len(rows) == 0:
-            continue
+        if lowest == highest and n_missing in (0, len(rows)):
+            continue  # the feature is constant
         has_varied, to_beat = True, split.gain
         split.gain += penalty
         if sorter is None:

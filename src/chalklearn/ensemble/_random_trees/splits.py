@@ -11,12 +11,12 @@ import numpy as np
 from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Array, Indices, Integer, Matrix, Vector
 from chalklearn._numerics.vectors import copy, fill
-from chalklearn.ensemble._categories import FEW_CATEGORIES
 from chalklearn.ensemble._random_trees.classes import best_class_cut
 from chalklearn.ensemble._random_trees.samples import Samples, add_to_left
 from chalklearn.ensemble._random_trees.sorting import Sorter, sort_ranks
 from chalklearn.tree._support.ensembles import (
     COUNT,
+    FEW_CATEGORIES,
     FIRST_BLOCK,
     IS_SUBSET,
     MISSING_RIGHT,
@@ -26,6 +26,7 @@ from chalklearn.tree._support.ensembles import (
     Record,
     Rules,
     best_cut,
+    gain_by_chance,
     pop,
     push,
     rank_of,
@@ -98,7 +99,8 @@ def try_every_threshold(
 ) -> bool:  # fmt: skip
     """Sort the ranks, and try each cut with the missing values on the right and then on the left.
 
-    `ends` holds the lowest rank, the rank of the last cell in order, and the number missing.
+    `ends` holds the lowest rank, the rank of the last cell in order, and the number missing. Sparse
+    zeros have no entries, so the negative entries and the positive ones are scanned apart.
     """
     lowest, last, n_missing = ends
     entries = sorter.entries[sort_ranks(x, places, lowest, last - lowest, sorter), : len(x)]
@@ -119,17 +121,24 @@ def try_every_threshold(
             cut = _try_cuts(D, entries[start:stop], rules, split)
             if cut < 0:
                 continue
-            cut, is_found = start + cut, True
+            is_found = True
             if n_missing:
                 split.flags = SAW_MISSING | (0 if missing_go_left else MISSING_RIGHT)
-            split.threshold, split.below = (0.0, ZERO) if zeros_go_left else (-np.inf, NO_SAMPLE)
-            if cut > start:
-                split.threshold = rank_of(entries[cut - 1]) + lowest
-                split.below = row_of(entries[cut - 1])
-            split.above = ZERO if has_zeros and not zeros_go_left else NO_SAMPLE
-            if cut < stop:
-                split.above = row_of(entries[cut])
+            _note_cut(split, entries[start:stop], cut, lowest, zeros_go_left, has_zeros)
     return is_found
+
+
+@kernel(inline=True)
+def _note_cut(
+    split: Record, scanned: Indices, cut: int, lowest: Integer, zeros_go_left: int, has_zeros: bool
+) -> None:
+    """Record the last rank that goes left, and the samples on either side of the cut."""
+    split.threshold, split.below = (0.0, ZERO) if zeros_go_left else (-np.inf, NO_SAMPLE)
+    if cut > 0:
+        split.threshold, split.below = rank_of(scanned[cut - 1]) + lowest, row_of(scanned[cut - 1])
+    split.above = ZERO if has_zeros and not zeros_go_left else NO_SAMPLE
+    if cut < len(scanned):
+        split.above = row_of(scanned[cut])
 
 
 @kernel(inline=True)
@@ -141,15 +150,15 @@ def try_random_threshold(
     lowest, highest, n_missing = ends
     threshold = _between(lowest, highest, uniform(seed))
     missing_go_left = n_missing > 0 and lowest < highest and uniform(seed) < 0.5
-    left_again = np.inf if missing_go_left else np.nan  # the one larger value that goes left
+    missing_if_left = np.inf if missing_go_left else np.nan  # NaN equals nothing
     if D.criterion == SQUARED_ERROR and len(x) == D.sums[COUNT]:
         n, W_L, S_L = 0, 0.0, 0.0
         for i in range(len(x)):
-            is_left, w, wy = (x[i] <= threshold) | (x[i] == left_again), D.w[i], D.terms[i]
+            is_left, w, wy = (x[i] <= threshold) | (x[i] == missing_if_left), D.w[i], D.terms[i]
             n, W_L, S_L = n + is_left, W_L + (w if is_left else 0.0), S_L + (wy if is_left else 0.0)
         D.left[COUNT], D.left[WEIGHT], D.left[FIRST_BLOCK] = n, W_L, S_L
     else:
-        _sum_left(D, x, places, threshold, left_again)
+        _sum_left(D, x, places, threshold, missing_if_left)
     if _try_cuts(D, places[:0], rules, split) < 0:  # with no entries, there is the one cut
         return False
     if n_missing:
@@ -165,12 +174,17 @@ def _between(lowest: float, highest: float, share: float) -> float:
 
 
 @kernel
-def _sum_left(D: Samples, x: Vector, places: Indices, threshold: float, left_again: float) -> None:
+def _sum_left(
+    D: Samples, x: Vector, places: Indices, threshold: float, missing_if_left: float
+) -> None:
     """If there are zeros and they go left, take the cells that go right from the sums of D."""
     by_difference, n, W = len(x) < D.sums[COUNT] and threshold >= 0, 0, 0.0
     fill(D.left, 0.0)
     for p in range(len(x)):
-        is_counted, i = ((x[p] <= threshold) | (x[p] == left_again)) != by_difference, places[p]
+        is_counted, i = (
+            ((x[p] <= threshold) | (x[p] == missing_if_left)) != by_difference,
+            places[p],
+        )
         D.left[FIRST_BLOCK + D.labels[i]] += is_counted * D.terms[i]
         n, W = n + is_counted, W + is_counted * D.w[i]
     D.left[COUNT], D.left[WEIGHT] = n, W
@@ -189,8 +203,7 @@ def order_categories(
     Afterwards groups[code, 0] is the place, or 0 if D lacks the category. The last code is missing.
     For a random split the order is random too, if the column has only a handful of categories.
 
-    Each category in an order by y lets a split gain about 1 / len(x) of the cost by chance. For a
-    column with many, return that share, which the split must make up. Otherwise return 0.
+    For a column with many, return the `gain_by_chance` that a split must make up, and otherwise 0.
     """
     label, last = D.labels[int(uniform(seed) * len(x))], len(groups) - 1
     are_few = last <= (_HANDFUL if is_random else FEW_CATEGORIES)
@@ -210,7 +223,7 @@ def order_categories(
         groups[pop(heap, n_groups - place), 0] = place + 1
     for i in range(len(x)):
         x[i] = groups[int(min(x[i], last)), 0]
-    return 0.0 if are_few else max(n_groups - 2, 0) / len(x)
+    return 0.0 if are_few else gain_by_chance(n_groups, len(x))
 
 
 @kernel

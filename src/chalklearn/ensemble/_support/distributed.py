@@ -73,8 +73,7 @@ def _learn_columns(
     X = model._read_table(_stacked(blocks.map(on_worker.rows_of, each=local).computed()), is_warm)
     y = targets.y[sample]
     w = (targets.w + targets.w_held_out)[sample]
-    n_classes = model._n_classes()
-    encodings = model._encode_many_categories(X, y, n_classes, w, model.max_bins, is_warm, sample)
+    encodings = model._encode_many_categories(X, y[None], w, is_warm, sample)
     return model._bins(X, sample.searchsorted(for_bins), targets.w[for_bins]), encodings
 
 
@@ -127,7 +126,7 @@ class _Booster:
         start_tree(tree, root[: tree.bins.starts[1]].sum(axis=0), rules)
         while not progress["is_done"]:
             for t in range(progress["first_new"], progress["n_nodes"]):
-                if tree.nodes["is_added_up"][t]:
+                if tree.nodes["is_from_rows"][t]:
                     side = (int(tree.nodes["parent"][t]), (t + 1) % 2) if t else None
                     if side not in known:
                         known = self._with_histograms(known, side, k, scales)
@@ -141,8 +140,8 @@ class _Booster:
         """Fetch one side of a split. A trip takes long, so fetch the likely next ones too."""
         tree, have = self._tree, {t for t, _ in known}
         queue = np.sort(tree.queue[: tree.progress["n_waiting"][0]], order="key")["item"].tolist()
-        n_left = tree.limits.max_leaves - (tree.progress["n_nodes"][0] + 1) // 2 - 1
-        most = max(min(_MOST_AHEAD, _BYTES_AHEAD // tree.histograms[0].nbytes, n_left), 0)
+        n_to_go = tree.limits.max_leaves - (tree.progress["n_nodes"][0] + 1) // 2 - 1
+        most = max(min(_MOST_AHEAD, _BYTES_AHEAD // tree.histograms[0].nbytes, n_to_go), 0)
         ahead = [t for t in queue[:most] if t not in have]
         is_right_smaller = 2 * tree.splits["count"] > tree.nodes["count"]
         wanted = [side, *((t, int(is_right_smaller[t])) for t in ahead)]

@@ -29,7 +29,8 @@ def _suits_the_columns(model: Any) -> bool:
 def _is_a_forest(model: Any) -> bool:
     n_classes = model._member_classes()
     width = len(n_classes) * n_classes.max()
-    return _suits_the_columns(model) and model._packed().values.shape[1] == width
+    has_offset = np.isfinite(getattr(model, "offset_", 0))
+    return _suits_the_columns(model) and model._packed().values.shape[1] == width and has_offset
 
 
 def _is_boosted(model: Any) -> bool:
@@ -39,7 +40,15 @@ def _is_boosted(model: Any) -> bool:
         is_array(model._constant, np.float64, wanted) and np.isfinite(model._constant).all()
     )
     is_whole = trees.values.shape[1] == 1 and trees.n_trees % n_scores == 0
-    return _suits_the_columns(model) and has_scores and is_whole and model._link in _LINKS
+    is_binary = len(getattr(model, "classes_", ())) == 2
+    has_link = model._link in _LINKS and is_binary == model._link.endswith("logit")
+    return (
+        _suits_the_columns(model)
+        and has_scores
+        and is_whole
+        and has_link
+        and np.isfinite(model._scale())
+    )
 
 
 _PARTS = SCHEMA | {

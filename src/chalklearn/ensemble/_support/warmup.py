@@ -1,5 +1,7 @@
 """Small fits that reach every kernel of this family, in every type."""
 
+import numpy as np
+
 from chalklearn import ensemble
 from chalklearn._warmup.exercises import fit_and_use, labels, tables
 
@@ -27,3 +29,9 @@ def exact_boosting() -> None:
 
 def histogram_boosting() -> None:
     fit_and_use(ensemble.HistGradientBoostingClassifier(max_iter=2, early_stopping=True))
+
+
+def many_categories() -> None:
+    codes = np.arange(6000) % 300
+    model = ensemble.HistGradientBoostingRegressor(max_iter=1, categorical_features=[0])
+    model.fit(codes[:, None], codes)

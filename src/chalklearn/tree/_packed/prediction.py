@@ -2,10 +2,12 @@
 
 One descent is a chain of reads from memory, each of which waits for the last. So a batch of
 descents goes down together, a level at a time and without branches, and their reads overlap. A
-batch is many rows in one tree, or if there are few rows, those rows in many trees.
+batch is many rows in one tree, or if there are few rows, those rows in many trees. Sparse rows are
+first written out in full, a few at a time.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -15,7 +17,7 @@ from chalklearn._core.memory import row_blocks
 from chalklearn._core.threads import parallel_map, thread_count
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Vector
 from chalklearn._core.views import flat
-from chalklearn.tree._fitted.matrix import FeatureMatrix, as_feature_matrix, value_at
+from chalklearn.tree._fitted.matrix import FeatureMatrix, as_feature_matrix
 from chalklearn.tree._packed.small_trees import add_small_trees, suits_small_trees
 from chalklearn.tree._packed.trees import PackedTrees, goes_right
 
@@ -30,7 +32,7 @@ def leaves_of(trees: PackedTrees, X: Checked, n_jobs: int | None) -> Indices:
 
     def fill_in(rows: slice, cells: FeatureMatrix) -> None:
         arrays = trees.roots, trees.tests, trees.flags, trees.subsets
-        _find_leaves(*arrays, cells, _buffers(), leaves[rows])
+        _predict(*arrays, cells, *_buffers(cells), None, 0.0, leaves[rows])
 
     in_blocks(fill_in, X, _block_rows(trees, X, trees.n_trees, n_jobs), n_jobs)
     return leaves
@@ -55,7 +57,7 @@ def add_leaf_values(
         if are_small:
             return add_small_trees(trees, roots, cells.doubles, scale, sums[rows])
         arrays = roots, trees.tests, trees.flags, trees.subsets
-        return _add_leaf_values(*arrays, cells, _buffers(), trees.values, scale, sums[rows])
+        return _predict(*arrays, cells, *_buffers(cells), trees.values, scale, sums[rows])
 
     in_blocks(add, X, _block_rows(trees, X, len(roots) - 1, n_jobs), n_jobs)
 
@@ -87,44 +89,54 @@ def _block_rows(trees: PackedTrees, X: Checked, n_trees: int, n_jobs: int | None
     return int(max(min(max(cached, _BATCH), share, _MAX_BLOCK_DESCENTS // n_trees), least))
 
 
-def _buffers() -> Indices:
-    return np.empty((4, _BATCH), np.uint64)
-
-
-@kernel
-def _find_leaves(
-    roots: Indices, tests: Array, flags: Indices, subsets: Indices, X: FeatureMatrix,
-    buffers: Indices, leaves: Indices,
-) -> None:  # fmt: skip
-    n, found, n_levels = len(leaves), buffers[0], _LEVELS_AT_ONCE
-    is_plain = _is_plain(subsets, X)
-    for m in range(len(roots) - 1):
-        for first in range(0, n, _BATCH):
-            n_rows = min(_BATCH, n - first)
-            batch = roots[m : m + 1], first, n_rows
-            n_levels = _descend(batch, n_levels, tests, flags, subsets, X, is_plain, buffers)
-            for i in range(n_rows):
-                leaves[first + i, m] = found[i]
+def _buffers(X: FeatureMatrix) -> tuple[Indices, Vector]:
+    """Return room for a batch of descents, and zeros for some sparse rows in full."""
+    n_rows = min(max(_MIN_BYTES // (8 * X.n_features), 1), _BATCH, max(len(X.row_starts) - 1, 0))
+    return np.empty((4, _BATCH), np.uint64), np.zeros(n_rows * X.n_features)
 
 
 @kernel(exact=True)
-def _add_leaf_values(
+def _predict(
     roots: Indices, tests: Array, flags: Indices, subsets: Indices, X: FeatureMatrix,
-    buffers: Indices, values: Matrix, scale: float, sums: Matrix,
+    buffers: Indices, in_full: Vector, values: Any, scale: float, out: Matrix,
 ) -> None:  # fmt: skip
-    """sums[i] += scale · values[leaf of row i], for each tree"""
-    (n, n_sums), width, roots = sums.shape, values.shape[1], roots[: len(roots) - 1]
-    is_plain, n_together, n_levels = _is_plain(subsets, X), max(_BATCH // n, 1), _LEVELS_AT_ONCE
-    for m in range(0, len(roots), n_together):
-        together = roots[m : m + n_together]
-        for first in range(0, n, _BATCH):
-            n_rows = min(_BATCH, n - first)
-            batch = together, first, n_rows
-            n_levels = _descend(batch, n_levels, tests, flags, subsets, X, is_plain, buffers)
-            for tree in range(len(together)):
-                leaves = buffers[0, tree * n_rows : (tree + 1) * n_rows]
-                column = 0 if width == n_sums else (m + tree) * width % n_sums
-                _add_values(values, leaves, scale, flat(sums)[first * n_sums + column :], n_sums)
+    """out[i] += scale · values[leaf of row i], for each tree. With no values, write the leaves."""
+    roots, is_plain, n_levels = roots[: len(roots) - 1], _is_plain(subsets, X), _LEVELS_AT_ONCE
+    size = len(in_full) // X.n_features if len(in_full) else len(out)
+    for top in range(0, len(out), size):
+        n = min(size, len(out) - top)
+        _write_rows(X, top, n, True, in_full)
+        cells, n_together = in_full if len(in_full) else X.doubles, max(_BATCH // n, 1)
+        for m in range(0, len(roots), n_together):
+            together = roots[m : m + n_together]
+            for first in range(0, n, _BATCH):
+                n_rows = min(_BATCH, n - first)
+                batch = together, cells[first * X.n_features :], X.n_features, n_rows
+                n_levels = _descend(batch, n_levels, tests, flags, subsets, is_plain, buffers)
+                for tree in range(len(together)):
+                    leaves = buffers[0, tree * n_rows : (tree + 1) * n_rows]
+                    _record(leaves, m + tree, values, scale, out[top + first :])
+        _write_rows(X, top, n, False, in_full)
+
+
+@kernel(inline=True)
+def _write_rows(X: FeatureMatrix, top: int, n: int, is_kept: bool, in_full: Vector) -> None:
+    """If X is sparse, write n of its rows out in full, or else erase them again."""
+    if len(in_full):
+        for i in range(n):
+            for p in range(X.row_starts[top + i], X.row_starts[top + i + 1]):
+                in_full[i * X.n_features + X.columns[p]] = X.doubles[p] if is_kept else 0.0
+
+
+@kernel(exact=True, inline=True)
+def _record(leaves: Indices, m: int, values: Any, scale: float, out: Matrix) -> None:
+    if values is None:
+        for i in range(len(leaves)):
+            out[i, m] = leaves[i]
+    else:
+        width, n_sums = values.shape[1], out.shape[1]
+        column = 0 if width == n_sums else m * width % n_sums
+        _add_values(values, leaves, scale, flat(out)[column:], n_sums)
 
 
 @kernel(exact=True, inline=True)
@@ -142,37 +154,37 @@ def _add_values(values: Matrix, leaves: Indices, scale: float, sums: Vector, str
 
 @kernel
 def _is_plain(subsets: Indices, X: FeatureMatrix) -> bool:
-    """Return whether X is dense, and has neither categories nor missing values."""
+    """Return whether X has neither categories nor missing values."""
     n_missing = 0
     for i in range(len(X.doubles)):
         n_missing += X.doubles[i] != X.doubles[i]
-    return n_missing == len(subsets) == len(X.row_starts) == 0
+    return n_missing == len(subsets) == 0
 
 
 @kernel
 def _descend(
-    batch: tuple[Indices, int, int], n_levels: int, tests: Array, flags: Indices, subsets: Indices,
-    X: FeatureMatrix, is_plain: bool, buffers: Indices,
+    batch: tuple[Indices, Vector, int, int], n_levels: int, tests: Array, flags: Indices,
+    subsets: Indices, is_plain: bool, buffers: Indices,
 ) -> int:  # fmt: skip
-    """Leave in buffers[0] the leaves of `n_rows` rows from `first` on, for one root after another.
+    """Leave in buffers[0] the leaves of some dense rows, for one root after another.
 
     Dropping the rows that have arrived costs as much as two steps. So it waits for `n_levels`, by
     when about half should have. Return a better estimate of that number for the next batch.
     """
-    roots, first, n_rows = batch
+    roots, cells, n_features, n_rows = batch
     leaves, nodes, rows, places = buffers[0], buffers[1], buffers[2], buffers[3]
-    n_active, stride = len(roots) * n_rows, X.n_features if is_plain else 1
+    n_active = len(roots) * n_rows
     for m in range(len(roots)):
         for i in range(n_rows):
             place = np.uint64(m * n_rows + i)
-            nodes[place], rows[place], places[place] = roots[m], (first + i) * stride, place
+            nodes[place], rows[place], places[place] = roots[m], i * n_features, place
     estimate = 0
     while n_active:
         for _ in range(n_levels // 2 if is_plain else n_levels):
             if is_plain:
-                _two_steps_by_thresholds(tests, X.doubles, rows, nodes[:n_active])
+                _two_steps_by_thresholds(tests, cells, rows, nodes[:n_active])
             else:
-                _step(tests, flags, subsets, X, rows, nodes[:n_active])
+                _step(tests, flags, subsets, cells, rows, nodes[:n_active])
         n_before, n_active = n_active, 0
         for i in range(n_before):  # keep those that have not reached a leaf
             node, place, kept = nodes[i], places[i], np.uint64(n_active)
@@ -195,9 +207,9 @@ def _two_steps_by_thresholds(tests: Array, cells: Vector, starts: Indices, nodes
 
 @kernel(exact=True, inline=True)
 def _step(
-    tests: Array, flags: Indices, subsets: Indices, X: FeatureMatrix, rows: Indices, nodes: Indices
+    tests: Array, flags: Indices, subsets: Indices, cells: Vector, starts: Indices, nodes: Indices
 ) -> None:
     for i in range(len(nodes)):
         test = tests[nodes[i]]
-        x = value_at(X, np.int64(rows[i]), np.int64(test.feature))
+        x = cells[starts[i] + test.feature]
         nodes[i] = test.left + goes_right(test, flags[nodes[i]], subsets, x)

@@ -98,6 +98,7 @@ def goes_right(test: Record, flags: int, subsets: Indices, x: float) -> Any:
     if x != x:
         return np.int64(flags & MISSING_RIGHT)
     if flags & IS_SUBSET:
+        # A model file could place a subset too near the end, so the position is limited.
         bit = min(np.uint64(test.threshold + x), np.uint64(8 * len(subsets) - 1))
         return np.int64(subsets[bit >> np.uint64(3)]) >> np.int64(bit & np.uint64(7)) & 1
     return np.int64(x > test.threshold)
@@ -155,5 +156,5 @@ def _is_tree(tree: PackedTrees) -> bool:
         and not tree.flags[is_leaf].any()
         and ((first_bits >= 0) & (first_bits < 8 * len(tree.subsets))).all()
         and np.isfinite(tree.values).all()
-        and (tree.weights > 0).all()
+        and ((tree.weights > 0) & (tree.weights < np.inf)).all()
     )

@@ -17,6 +17,7 @@ from chalklearn.tree._splitters.subsets import EMPTY, GROUPS, LEFT, TOTAL, UNKNO
 # The samples of D in one category. `row` is one of them, and `rank` is the group's place in order.
 GROUP = np.dtype([("row", "i8"), ("rank", "i4"), ("is_left", "?")], align=True)
 _MAX_TO_ENUMERATE = 8
+FEW_CATEGORIES = 32  # up to which an ensemble's trees choose freely among the subsets
 
 
 @kernel
@@ -63,16 +64,21 @@ def try_multiway_split(D: Samples, split: Record, groups: Array) -> None:
 
 
 @kernel(inline=True)
-def find_subset(D: Samples, split: Record, groups: Array, heap: Array) -> None:
+def find_subset(D: Samples, split: Record, groups: Array, heap: Array, penalises: bool) -> None:
     """Find the best division of the categories in two, and mark it in `groups`.
 
     With few categories, try every subset. Otherwise sort them by each class's share, or each
     output's mean, and try the cuts in that order. For two classes or one mean, that is exact too.
+    If it `penalises`, the gain on a feature of many categories is lowered by its `gain_by_chance`.
     """
     groups = groups[: group_by_category(D, split, groups)]
     if len(groups) <= _MAX_TO_ENUMERATE:
         _try_all_subsets(D, split, groups)
         return
+    to_beat, penalty = split.gain, 0.0
+    if penalises and split.n_categories > FEW_CATEGORIES:
+        penalty = D.cost * gain_by_chance(len(groups), D.n_rows)
+    split.gain += penalty
     step = 1 if D.criterion.code <= ENTROPY else D.criterion.block
     for at in range(FIRST_BLOCK, D.sums.shape[1], step):
         if atomic_read(D.cancelled):
@@ -80,6 +86,16 @@ def find_subset(D: Samples, split: Record, groups: Array, heap: Array) -> None:
         for v in range(len(groups)):
             push(heap, v, D.sums[GROUPS + v, at] / D.sums[GROUPS + v, WEIGHT], v)
         try_in_order(D, split, groups, heap, 0, len(groups))
+    split.gain = split.gain - penalty if split.is_found else to_beat
+
+
+@kernel(inline=True)
+def gain_by_chance(n_categories: int, n_rows: int) -> float:
+    """Return the share of the cost by which a subset of categories may beat one split of noise.
+
+    Each category that is put in order by its targets adds about one row's share.
+    """
+    return max(n_categories - 2, 0) / n_rows
 
 
 @kernel(inline=True)

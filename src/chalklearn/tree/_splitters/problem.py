@@ -36,6 +36,7 @@ class Settings(NamedTuple):
     min_gain: float = 0.0  # the least fall in cost; in ID3, for each unit of the node's weight
     has_random_splits: bool = False
     is_seeded: bool = False  # whether the splits or the features are drawn at random
+    penalises_subsets: bool = False  # of many categories, as an ensemble's trees do
 
 
 def as_limit(count: int | None) -> int:

@@ -25,11 +25,10 @@ from chalklearn.tree._classifier import TreeClassifier
 from chalklearn.tree._fitted.matrix import FeatureMatrix, as_feature_matrix, binary_search, value_at
 from chalklearn.tree._fitted.model import TableModel, by_output
 from chalklearn.tree._fitted.nodes import Record
-from chalklearn.tree._fitted.schema import Schema, encode, learn_schema, picks_columns
+from chalklearn.tree._fitted.schema import encode, learn_schema, picks_columns
 from chalklearn.tree._heap import ITEM, pop, push
 from chalklearn.tree._impurity import (
     COUNT,
-    ENTROPY,
     FIRST_BLOCK,
     GINI,
     SQUARED_ERROR,
@@ -38,7 +37,7 @@ from chalklearn.tree._impurity import (
     gini,
     x_log_x,
 )
-from chalklearn.tree._packed.conversion import packed, packed_order, unpacked
+from chalklearn.tree._packed.conversion import packed, unpacked
 from chalklearn.tree._packed.prediction import add_leaf_values, leaves_of
 from chalklearn.tree._packed.shapley import expected_values, shapley_values
 from chalklearn.tree._packed.trees import (
@@ -54,6 +53,7 @@ from chalklearn.tree._packed.trees import (
     joined,
 )
 from chalklearn.tree._pruning import prune_cost_complexity
+from chalklearn.tree._splitters.categories import FEW_CATEGORIES, gain_by_chance
 from chalklearn.tree._splitters.problem import NO_LIMIT, Settings, as_limit
 from chalklearn.tree._splitters.random_splits import is_drawn, uniform
 from chalklearn.tree._splitters.search import ROUNDING
@@ -140,7 +140,7 @@ class CartGrower:
 
     def grow(self, targets: Matrix, weights: Vector, seed: int) -> PackedTrees:
         model = copy.copy(self._member)
-        model.random_state = seed
+        model.random_state, model._is_in_ensemble = seed, True
         model.tree_ = model._learn(self._problem._replace(targets=targets, weights=weights), None)
         tree: PackedTrees = model._packed()
         return tree
