@@ -8,10 +8,10 @@ from benchmarks.tree_libraries import (
     predicting,
     same_class,
 )
-from benchmarks.workload import OURS, Workload
+from benchmarks.workload import OURS, Contender, Workload
 
 
-def _classes(n_rows: int, n_columns: int, contenders: dict) -> Workload:
+def _classes(n_rows: int, n_columns: int, contenders: dict[str, Contender]) -> Workload:
     return Workload(lambda _: datasets.two_classes(n_rows, n_columns), contenders)
 
 

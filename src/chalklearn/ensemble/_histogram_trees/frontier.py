@@ -57,6 +57,7 @@ class Limits(NamedTuple):
     max_leaves: int
     max_depth: int
     min_rows: int
+    min_rows_kept: int = 0  # with fewer, adding up a node's children is as quick as subtracting
 
 
 class GrowingTree(NamedTuple):
@@ -170,7 +171,7 @@ def advance(tree: GrowingTree, rules: Rules) -> None:
         if not (tree.nodes[t].may_split and _take_best_offer(tree, t)):
             _free_slot(tree, tree.nodes[t])
     for t in range(p.first_new, p.n_nodes):
-        if p.n_free < 2:  # which the next pair may need
+        if p.n_free < 2 or tree.nodes[t].count < tree.limits.min_rows_kept:  # a pair may need two
             _free_slot(tree, tree.nodes[t])
     p.is_done = p.n_waiting == 0 or (p.n_nodes + 1) // 2 >= tree.limits.max_leaves
     if not p.is_done:

@@ -89,6 +89,7 @@ class HistogramGrower:
         self._X, self._l2, self._unit_h = X, l2, unit_h
         costs = np.cumsum(n_cells / d + _COST_OF_A_BIN * np.diff(bins.starts))
         firsts = costs.searchsorted(costs[-1] * np.arange(1, size) / size * (1 + 1e-9))
+        limits = limits._replace(min_rows_kept=len(bins.edges) * n // max(n_cells, 1))
         self._tree = new_tree(bins, limits, constraints, n, np.unique([0, *firsts, d]))
         ranges = np.empty((2 * size, len(self._tree.nodes), 2), np.int64)
         given, rows, spare, leaves = np.empty((4, n), np.uint32)

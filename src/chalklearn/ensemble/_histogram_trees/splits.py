@@ -62,24 +62,37 @@ def _best_cut(
     sums, G_L and H_L. Its value times `direction` may not exceed the other side's.
     """
     best, G_L, H_L, n_L, G_all, H_all, l2 = -1, 0.0, 0.0, 0.0, node.G, node.H, rules.l2
-    # Without bounds, most cuts can be ruled out with no division.
-    screen = 1 - 1e-12 if node.lower == -np.inf and node.upper == np.inf else 0.0
-    to_beat, most_rows = screen * split.score, node.count - rules.min_rows
+    D, most_rows = H_all + 2 * l2, node.count - rules.min_rows
+    mean, bar = G_all / D, _bar(node, split.score, D)
     for cut in range(n_cuts):
         b = np.uint64(first + step * cut)
         G_L, H_L, n_L = G_L + bins[b, G], H_L + bins[b, H], n_L + bins[b, COUNT]
-        G_R, D_L, D_R = G_all - G_L, H_L + l2, H_all + l2 - H_L
-        # G_L² / D_L + G_R² / D_R <= to_beat, where D = H + λ.
-        if to_beat * D_L * D_R >= G_L * G_L * D_R + G_R * G_R * D_L:
+        D_L = H_L + l2
+        if (G_L - mean * D_L) ** 2 <= bar * D_L * (D - D_L):
             continue
+        G_R = G_all - G_L
         if not rules.min_rows <= n_L <= most_rows or min(H_L, H_all - H_L) < rules.min_H:
             continue
         c_L, c_R = newton_step(G_L, H_L, l2, node), newton_step(G_R, H_all - H_L, l2, node)
         score = _sum_of_products(-G_L, c_L, -G_R, c_R)
         if score > split.score and (c_R - c_L) * direction >= 0:
-            best, to_beat = first + step * cut, screen * score
+            best, bar = first + step * cut, _bar(node, score, D)
             split.score, split.G, split.H, split.count = score, G_L, H_L, n_L
     return best
+
+
+@kernel(exact=True, inline=True)
+def _bar(node: Record, score: float, D: float) -> float:
+    """Return the bar that rules out most cuts with no division, or -1 if the node has bounds.
+
+    With D_L = H_L + λ, D_R = H_R + λ and D = D_L + D_R, a cut's score is
+
+        G² / D + D (G_L - D_L G / D)² / (D_L D_R).
+
+    So it beats `score` only if (G_L - D_L G / D)² > bar · D_L D_R.
+    """
+    is_free = node.lower == -np.inf and node.upper == np.inf
+    return float((score * (1 - 1e-13) - node.G * node.G / D) / D if is_free else -1)
 
 
 @kernel(exact=True, inline=True)
