@@ -70,7 +70,7 @@ VARIANTS = {
     ],
     "RandomForestClassifier": [
         {"criterion": "entropy", "max_leaf_nodes": 4, "n_estimators": 1, "shape": (220, 4)},
-        {"categorical_features": [0], "n_estimators": 2},
+        {"categorical_features": [0], "n_estimators": 2, "shape": (90, 4)},
     ],
     "GradientBoostingClassifier": [{"subsample": 0.8, "n_estimators": 2}],
     "HistGradientBoostingRegressor": [

@@ -24,6 +24,7 @@ from tests.promises.cases import CASES
 pytestmark = short_fits
 TRANSFORMERS = {"FeatureUnion", "StandardScaler", "TableEncoder"}
 NO_SUM = {"BernoulliRBM", "NearestNeighbors", "GaussianMixture", "BernoulliMixture"}
+NO_SUM |= {"AdaBoostRegressor", "IsolationForest"}  # a median, and a sum that is not the prediction
 EXPLAINED = [case for case in CASES if case.name not in TRANSFORMERS]
 RESULTS = ["(total)", "(probability)", "(output)", "(delta)"]
 

@@ -41,7 +41,7 @@ def beside_sklearn(
     def run() -> Pair:
         reference = getattr(import_module(f"sklearn.{family}"), name)
         defaults = type(model)().get_params()
-        given = {key: x for key, x in model.get_params().items() if repr(x) != repr(defaults[key])}
+        given = {k: x for k, x in model.get_params(False).items() if repr(x) != repr(defaults[k])}
         if "C" in given and "alpha" in reference().get_params():  # where C is deprecated
             given["alpha"] = 1 / given.pop("C")
         X, y = data()

@@ -1,6 +1,7 @@
 """Checks of the forests, of boosting, and of Shapley values."""
 
 import numpy as np
+from sklearn.dummy import DummyRegressor
 
 from chalklearn import ensemble
 from chalklearn._verification._check import (
@@ -50,6 +51,47 @@ def interpolation() -> Pair:
     P = ensemble.ExtraTreesClassifier(3, random_state=0).fit(X, labels).predict_proba(X)
     predictions = ensemble.ExtraTreesRegressor(3, random_state=0).fit(X, y).predict(X)
     return [P, predictions], [np.eye(3)[labels], y]
+
+
+@check("RandomForestClassifier, RandomForestRegressor", "the means of their samples")
+def bagged_means() -> Pair:
+    """A tree on one binary column predicts the mean of its sample's rows on that side."""
+    side, y = np.arange(160) % 2, two_classes()[1]
+    classifier = ensemble.RandomForestClassifier(4, random_state=0).fit(side[:, None], y)
+    regressor = ensemble.RandomForestRegressor(4, random_state=0).fit(side[:, None], y)
+    means = [y[rows[side[rows] == 1]].mean() for rows in regressor.estimators_samples_]
+    return [classifier.predict_proba([[1]])[0, 1], regressor.predict([[1]])[0]], [
+        np.mean(means)
+    ] * 2
+
+
+@check("GradientBoostingClassifier, HistGradientBoostingClassifier", "a Newton step")
+def newton_step() -> Pair:
+    """From p = 1/2, four rows with one positive have G = 1 and H = 1. So their step is -1."""
+    X, y = [[0]] * 4 + [[1]] * 4, [0, 0, 0, 1, 0, 1, 1, 1]
+    exact = ensemble.GradientBoostingClassifier(n_estimators=1, learning_rate=1)
+    binned = ensemble.HistGradientBoostingClassifier(
+        max_iter=1, learning_rate=1, min_samples_leaf=1
+    )
+    return [model.fit(X, y).decision_function([[0], [1]]) for model in (exact, binned)], [
+        [-1, 1]
+    ] * 2
+
+
+@check("HistGradientBoostingRegressor", "a penalised step")
+def penalised_step() -> Pair:
+    """From the mean 4, two residuals of 4 and λ = 2 give the step 8 / (2 + 2)."""
+    model = ensemble.HistGradientBoostingRegressor(max_iter=1, learning_rate=1, min_samples_leaf=1)
+    model.set_params(l2_regularization=2).fit([[0], [0], [1], [1]], [0, 0, 8, 8])
+    return model.predict([[0], [1]]), [2, 6]
+
+
+@check("AdaBoostRegressor", "a worked example")
+def one_round_of_r2() -> Pair:
+    """Always predicting 0 has the losses 0, 0, 1/4 and 1, whose mean is 5/16."""
+    zero = DummyRegressor(strategy="constant", constant=0)
+    model = ensemble.AdaBoostRegressor(zero, n_estimators=1).fit([[0]] * 4, [0, 0, 1, 4])
+    return [model.estimator_errors_, model.estimator_weights_], [[5 / 16], [np.log(11 / 5)]]
 
 
 @check("IsolationForest", "a worked example")

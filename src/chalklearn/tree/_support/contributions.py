@@ -49,11 +49,20 @@ def cells_of(X: Table) -> Array:
     return np.asarray(X.toarray() if sparse.issparse(X) else X, object)
 
 
+def _own_scores(model: Any, X: Table) -> Any:
+    """Return what the model itself makes of X, so that the table's sum checks the values."""
+    if hasattr(model, "_scores"):
+        return model._scores(X)
+    if is_classifier(model):
+        return np.hstack(model.predict_proba(X))
+    return getattr(model, "_mean_values", model.predict)(X)
+
+
 def contributions_section(model: Any, question: Question) -> Section:
     """Lay out one row's Shapley values as a sum."""
     with quietly():  # the prediction has warned of this row already
         values, expected, scores, unit = contributions_of(model, row := question.one_row())
-    totals = expected + values[0].sum(axis=0)
+        totals = np.ravel(_own_scores(model, row))
     shown, note = top_columns(
         totals, question.top, "classes" if is_classifier(model) else "outputs"
     )
