@@ -85,7 +85,7 @@ def predicting(models: dict[str, Model], one_at_a_time: int = 0) -> dict[str, Co
     def use(model: Any, data: Split) -> Any:
         if not one_at_a_time:
             return model.predict_proba(data.X)
-        if hasattr(model, "estimators_samples_"):
+        if "Forest" in type(model).__name__:
             model.n_jobs = 1  # a peer's forest is far quicker on one row without its threads
         return [model.predict_proba(data.X[i : i + 1]) for i in range(one_at_a_time)]
 

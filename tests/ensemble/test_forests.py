@@ -251,3 +251,11 @@ def test_an_isolation_forest_refuses_what_it_cannot_draw():
         model = IsolationForest(n_estimators=2, max_samples=99, warm_start=True).fit(X)
     with pytest.raises(ValueError, match="cannot be compared"):
         model.set_params(n_estimators=3, max_samples=20).fit(X)
+
+
+def test_a_warm_start_leaves_no_outdated_out_of_bag_score():
+    X, y, _ = table(100)
+    model = RandomForestRegressor(30, oob_score=True, warm_start=True, random_state=0).fit(X, y)
+    with pytest.warns(UserWarning, match="adds no tree"):
+        assert model.oob_score_ == model.fit(X, y).oob_score_
+    assert not hasattr(model.set_params(n_estimators=31, oob_score=False).fit(X, y), "oob_score_")

@@ -18,7 +18,7 @@ import numpy as np
 from chalklearn._core.progress import Progress
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Checked, Indices, Matrix, Vector
-from chalklearn.tree._support.ensembles import PackedTrees, add_leaf_values
+from chalklearn.tree._support.ensembles import PackedTrees, Packer, add_leaf_values
 
 _of_thread = threading.local()
 
@@ -65,16 +65,17 @@ def bag(
     seeds: Indices,
     n_jobs: int | None,
     report: Progress,
-) -> list[PackedTrees]:
+) -> PackedTrees:
     """Step 1. Each tree has its own seed, so the threads do not change the forest."""
 
-    def one_tree(seed: int) -> PackedTrees:
-        weights = bootstrap.row_weights(seed)  # Step 1a. A row that is drawn twice has weight 2.
-        tree = grow_tree(weights, seed)  # Step 1b.
+    def add_tree(b: int) -> None:
+        weights = bootstrap.row_weights(int(seeds[b]))  # Step 1a. A row drawn twice has weight 2.
+        forest.add(b, tree := grow_tree(weights, int(seeds[b])))  # Step 1b.
         report.advance(leaves=tree.n_leaves)
-        return tree
 
-    return parallel_map(one_tree, seeds.tolist(), n_jobs)
+    forest = Packer()
+    parallel_map(add_tree, range(len(seeds)), n_jobs)
+    return forest.result()
 
 
 def out_of_bag_means(

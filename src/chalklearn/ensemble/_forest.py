@@ -26,6 +26,7 @@ from chalklearn.ensemble._random_trees.choice import tree_grower
 from chalklearn.ensemble._training.targets import read_columns, read_weights
 from chalklearn.tree._support.ensembles import (
     SIZE_CONSTRAINTS,
+    PackedTrees,
     by_output,
 )
 
@@ -64,6 +65,8 @@ class Forest(MultiOutputMixin, Bagged, SupervisedEnsemble):  # type: ignore[misc
             self._add_trees(member, partial(self._grow, X, targets, w, bootstrap), is_warm)
             self._bootstrap = tuple(bootstrap)
             self._warn_if_unsplit(targets[:, w > 0], len(y), self._min_rows_leaf(w))
+            for name in "oob_score_", "oob_prediction_", "oob_decision_function_":
+                self.__dict__.pop(name, None)  # a warm start has outdated them
             if self.oob_score:
                 self._score_out_of_bag(X, y, bootstrap)
         return self
@@ -93,10 +96,10 @@ class Forest(MultiOutputMixin, Bagged, SupervisedEnsemble):  # type: ignore[misc
 
     def _grow(
         self, X: Checked, targets: Matrix, weights: Vector, bootstrap: Bootstrap, seeds: Indices
-    ) -> list[Any]:
+    ) -> PackedTrees:
         cancelled, shapes = np.zeros(1, np.int64), (self._member_classes(), self._n_categories())
 
-        def grow_all() -> list[Any]:
+        def grow_all() -> PackedTrees:
             grow = tree_grower(self._member(), X, targets, *shapes, weights, self.n_jobs, cancelled)
 
             def grow_tree(drawn: Vector, seed: int) -> Any:

@@ -42,6 +42,7 @@ from chalklearn.tree._support.ensembles import (
     as_feature_matrix,
     depths_of,
     feature_count,
+    joined,
 )
 
 _SHARE = Interval(RealNotInt, 0, 1, closed="right")
@@ -196,7 +197,7 @@ class IsolationForest(OutlierMixin, Bagged):  # type: ignore[misc]
         check_is_fitted(self, "_members")
         return [self._draw(seed)[1] for seed in self._members.current()[1].tolist()]
 
-    def _grow(self, X: Checked, seeds: Indices) -> list[PackedTrees]:
+    def _grow(self, X: Checked, seeds: Indices) -> PackedTrees:
         trees = []
         with progress(self, len(seeds)) as report:
             for seed in seeds.tolist():
@@ -205,7 +206,7 @@ class IsolationForest(OutlierMixin, Bagged):  # type: ignore[misc]
                 trees.append(tree := isolation_tree(sample, seed))
                 tree.tests["feature"] = features[tree.tests["feature"]]
                 report.advance(leaves=tree.n_leaves)
-        return trees
+        return joined(trees)
 
     def _draw(self, seed: int) -> tuple[Indices, Indices]:
         """Return a tree's rows and columns. A row can be drawn once for each of its repeats."""

@@ -12,6 +12,7 @@ from chalklearn._core.types import Indices, Vector
 from chalklearn.ensemble._fitted.members import Members, WithMembers
 from chalklearn.tree._support.ensembles import (
     SIZE_CONSTRAINTS,
+    PackedTrees,
     joined,
 )
 
@@ -37,10 +38,12 @@ class Bagged(WithMembers):
         rng = check_random_state(self.random_state)
         return np.asarray(rng.randint(2**31 - 1, size=self.n_estimators)[n_old:])
 
-    def _add_trees(self, member: Any, grow: Callable[[Indices], list[Any]], is_warm: bool) -> None:
+    def _add_trees(
+        self, member: Any, grow: Callable[[Indices], PackedTrees], is_warm: bool
+    ) -> None:
         """Add the trees that `grow` makes of the new seeds. `member` has their settings."""
         kept, seeds, self.estimator_ = self._kept_members(member), self._new_seeds(is_warm), member
-        trees = grow(seeds)
+        trees = [grow(seeds)] if len(seeds) else []
         if is_warm:
             old_trees, old_seeds = self._members.current()
             trees.insert(0, old_trees)

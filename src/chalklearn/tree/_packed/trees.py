@@ -1,5 +1,6 @@
 """The arrays of packed trees. A node takes 37 bytes and its values, and prediction reads 16."""
 
+import threading
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ MISSING_RIGHT, SAW_MISSING, IS_SUBSET = 1, 2, 4
 """The flags of a test. In a test of categories, `threshold` is the position of its first bit."""
 
 _MAX_NODES = 2**32 - 1
+_MARGIN = 1.0625  # by which an array grows beyond its need
 
 
 class PackedTrees(NamedTuple):
@@ -63,26 +65,63 @@ _TYPES: list[Any] = [np.int64, TEST, np.uint8, float, float, float, np.uint32, n
 
 def empty_trees(n_trees: int, n_nodes: int, width: int, n_bytes: int) -> PackedTrees:
     """Return arrays to fill in. Pages of memory that are never written to cost nothing."""
-    if n_nodes > _MAX_NODES:
-        raise ValueError(f"The trees need {n_nodes:,} nodes, and the limit is 2**32 - 1.")
+    _refuse_too_many(n_nodes)
     shapes = n_trees + 1, n_nodes, n_nodes, (n_nodes, width), n_nodes, n_nodes, n_nodes, n_bytes
     return PackedTrees._make(map(np.empty, shapes, _TYPES))
 
 
-def joined(parts: list[PackedTrees]) -> PackedTrees:
-    """Return the trees of all the parts. The list is emptied, so that none is in memory twice."""
-    sizes = np.array([(x.n_trees, len(x.tests), len(x.subsets)) for x in parts])
-    (n_trees, n_nodes, n_bytes), width = sizes.sum(axis=0).tolist(), parts[0].values.shape[1]
-    whole = empty_trees(n_trees, n_nodes, width, n_bytes)
-    whole.roots[-1] = n_nodes
-    for m, t, byte in (sizes.cumsum(axis=0) - sizes)[::-1].tolist():
-        part = parts.pop()
+class Packer:
+    """Packs numbered parts as they come, from any thread, so that few are ever in memory twice."""
+
+    def __init__(self) -> None:
+        self._lock, self._n_parts, self._ends = threading.Lock(), 0, (0, 0, 0)
+        self._waiting: dict[int, PackedTrees] = {}
+
+    def add(self, number: int, part: PackedTrees) -> None:
+        with self._lock:
+            self._waiting[number] = part
+            while self._n_parts in self._waiting:
+                self._append(self._waiting.pop(self._n_parts))
+                self._n_parts += 1
+
+    def result(self) -> PackedTrees:
+        self._resize(*self._ends, margin=None)
+        self._whole.roots[-1] = len(self._whole.tests)
+        return self._whole
+
+    def _append(self, part: PackedTrees) -> None:
+        if self._n_parts == 0:
+            self._whole = empty_trees(0, 0, part.values.shape[1], 0)
+        (m, t, byte), whole = self._ends, self._whole
+        self._ends = m + part.n_trees, t + len(part.tests), byte + len(part.subsets)
+        self._resize(*self._ends, margin=_MARGIN)
         whole.roots[m : m + part.n_trees] = part.roots[:-1] + t
         _copy_tests(part.tests, part.flags, t, 8 * byte, whole.tests[t:])
         for array, source in zip(whole[2:-1], part[2:-1], strict=True):
             array[t : t + len(source)] = source
         whole.subsets[byte : byte + len(part.subsets)] = part.subsets
-    return whole
+
+    def _resize(self, n_trees: int, n_nodes: int, n_bytes: int, margin: float | None) -> None:
+        """Resize in place, which moves a large array's pages and does not copy them."""
+        _refuse_too_many(n_nodes)
+        for array, length in zip(self._whole, [n_trees + 1, *[n_nodes] * 6, n_bytes], strict=True):
+            if margin is None or length > len(array):
+                array.resize((int(length * (margin or 1)), *array.shape[1:]), refcheck=False)
+
+
+def joined(parts: list[PackedTrees]) -> PackedTrees:
+    """Return the trees of all the parts."""
+    if len(parts) == 1:
+        return parts[0]
+    packer = Packer()
+    for number, part in enumerate(parts):
+        packer.add(number, part)
+    return packer.result()
+
+
+def _refuse_too_many(n_nodes: int) -> None:
+    if n_nodes > _MAX_NODES:
+        raise ValueError(f"The trees need {n_nodes:,} nodes, and the limit is 2**32 - 1.")
 
 
 @kernel

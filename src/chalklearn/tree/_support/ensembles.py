@@ -45,6 +45,7 @@ from chalklearn.tree._packed.trees import (
     MISSING_RIGHT,
     SAW_MISSING,
     PackedTrees,
+    Packer,
     checked,
     depths_of,
     empty_trees,
