@@ -76,10 +76,11 @@ def choose_features(
         allowed[j] &= is_on_path[j] or n_on_path < constraints.most_on_a_path
         n_remaining += allowed[j]
     n_wanted = int(np.ceil(constraints.share_drawn * n_remaining))
-    for j in range(len(allowed) if n_wanted < n_remaining else 0):
-        if allowed[j]:
-            allowed[j] = is_drawn(seed, n_wanted, n_remaining)
-            n_wanted, n_remaining = n_wanted - allowed[j], n_remaining - 1
+    if n_wanted < n_remaining:
+        for j in range(len(allowed)):
+            if allowed[j]:
+                allowed[j] = is_drawn(seed, n_wanted, n_remaining)
+                n_wanted, n_remaining = n_wanted - allowed[j], n_remaining - 1
     _mark_path(nodes, t, is_on_path, False)
 
 

@@ -197,8 +197,9 @@ def _choose_split(
 
 @kernel(inline=True)
 def _note_places(columns: Columns, rows: Indices, place_of_row: Indices) -> None:
-    for i in range(len(rows) if columns.is_sparse else 0):
-        place_of_row[rows[i]] = i
+    if columns.is_sparse:
+        for i in range(len(rows)):
+            place_of_row[rows[i]] = i
 
 
 @kernel(inline=True)
@@ -226,8 +227,9 @@ def _partition(
     _note_places(columns, rows, buffers.place_of_row)
     n_cells = gather(columns, split.feature, rows, buffers.place_of_row, x, places)
     missing = columns.missing[split.feature]
-    for i in range(len(rows) if columns.is_sparse else 0):
-        is_right[i] = split.threshold < 0
+    if columns.is_sparse:  # the rows with no cell are zero
+        for i in range(len(rows)):
+            is_right[i] = split.threshold < 0
     if columns.is_sparse or split.flags & (IS_SUBSET | SAW_MISSING):
         for p in range(n_cells):
             cell = np.nan if x[p] == missing else float(x[p])

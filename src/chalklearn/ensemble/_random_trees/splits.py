@@ -188,8 +188,9 @@ def _sum_left(
         D.left[FIRST_BLOCK + D.labels[i]] += is_counted * D.terms[i]
         n, W = n + is_counted, W + is_counted * D.w[i]
     D.left[COUNT], D.left[WEIGHT] = n, W
-    for k in range(len(D.left) if by_difference else 0):
-        D.left[k] = D.sums[k] - D.left[k]
+    if by_difference:
+        for k in range(len(D.left)):
+            D.left[k] = D.sums[k] - D.left[k]
 
 
 @kernel

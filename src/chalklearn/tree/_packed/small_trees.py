@@ -67,8 +67,9 @@ def _answer(
     for t in range(stop - 1, root - 1, -1):
         test, left, out = tests[t], np.int64(tests[t].left), answers[t - root]
         if left == t:
-            for i in range(_TILE_ROWS if t == root else 0):
-                out[i] = values[t]
+            if t == root:
+                for i in range(_TILE_ROWS):
+                    out[i] = values[t]
             continue
         x, threshold, right = columns[test.feature], test.threshold, left + 1
         if flags[t] & IS_SUBSET:
