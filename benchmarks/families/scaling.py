@@ -85,6 +85,12 @@ WORKLOADS = {
     "`DecisionTreeClassifier`: n times its depth": _growing(
         _fit("tree.DecisionTreeClassifier", random_state=0), _table(), 50_000
     ),
+    "`RandomForestClassifier`, 20 trees: n times their depth": _growing(
+        _fit("ensemble.RandomForestClassifier", n_estimators=20, random_state=0), _table(), 50_000
+    ),
+    "`HistGradientBoostingClassifier`, 100 trees: n": _growing(
+        _fit("ensemble.HistGradientBoostingClassifier", early_stopping=False), _table(), 100_000
+    ),
     "Neighbours of every row, 3 columns: n log n": _growing(_search, _points(3), 50_000),
     "Neighbours of every row, 50 columns: n²": _growing(_search, _points(50), 5000),
     "`SVC`: n² or more": _growing(_fit("svm.SVC"), _table(), 4000),
