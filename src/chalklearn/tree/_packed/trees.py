@@ -34,6 +34,9 @@ class PackedTrees(NamedTuple):
     n_rows: Indices
     subsets: Indices  # bytes, with a bit for each category of each test: 1 if it goes right
 
+    def __reduce__(self) -> Any:
+        return _for_kernels, tuple(self)
+
     @property
     def n_trees(self) -> int:
         return len(self.roots) - 1
@@ -165,12 +168,17 @@ def impurity_falls(tree: PackedTrees, n_features: int) -> Vector:
     return np.asarray(np.bincount(tests["feature"], gains, n_features) / tree.weights[0])
 
 
+def _for_kernels(*arrays: Array) -> PackedTrees:
+    """Copy any array that would need another compilation, such as a read-only memory map."""
+    return PackedTrees._make(
+        np.require(x, kind, ["C", "A", "W"]).view(kind)
+        for x, kind in zip(arrays, _TYPES, strict=True)
+    )
+
+
 def checked(trees: PackedTrees) -> PackedTrees:
     """Return arrays from outside as kernels need them, if they form trees."""
-    trees = PackedTrees._make(
-        np.require(x, kind, ["C", "A", "W"]).view(kind)
-        for x, kind in zip(trees, _TYPES, strict=True)
-    )
+    trees = _for_kernels(*trees)
     roots, n_nodes = trees.roots, len(trees.tests)
     if not (
         [array.ndim for array in trees] == [1, 1, 1, 2, 1, 1, 1, 1]
