@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from chalklearn import __version__
-from chalklearn._cli import exporting, options, tables, tagging, working
+from chalklearn._cli import exporting, options, running, tables, tagging, working
 from chalklearn._cli.output import command, say
 
 app = typer.Typer(
@@ -59,4 +59,5 @@ for function in (
     *(exporting.export, tables.label, tables.rules, working.verify, warmup),
 ):
     app.command()(command(function))
+app.command(context_settings=running.SETTINGS)(running.run)
 app.add_typer(tagging.app, name="tag")

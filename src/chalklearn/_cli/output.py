@@ -27,20 +27,25 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     @wraps(function)
     def run(**options: Any) -> None:
         _import_libraries()
-        try:
-            with _warnings_as_notes():
-                function(**options)
-                sys.stdout.flush()
-        except BrokenPipeError:  # the reader, such as `head`, has closed the pipe
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        except _BAD_INPUT as error:
-            if isinstance(error, OSError) and error.filename:
-                note(f"error: {os.fspath(error.filename)!r}: {error.strerror}.")
-            else:
-                note(f"error: {_on_one_line(error)}")
-            raise typer.Exit(1) from None
+        with refusing_bad_input(), _warnings_as_notes():
+            function(**options)
+            sys.stdout.flush()
 
     return run
+
+
+@contextmanager
+def refusing_bad_input() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:  # the reader, such as `head`, has closed the pipe
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except _BAD_INPUT as error:
+        if isinstance(error, OSError) and error.filename:
+            note(f"error: {os.fspath(error.filename)!r}: {error.strerror}.")
+        else:
+            note(f"error: {_on_one_line(error)}")
+        raise typer.Exit(1) from None
 
 
 @cache

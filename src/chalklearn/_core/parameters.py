@@ -17,6 +17,10 @@ BETWEEN_ZERO_AND_ONE = Interval(Real, 0, 1, closed="neither")
 N_JOBS = [None, COUNT, Interval(Integral, None, -1, closed="right")]
 
 
+class NotOfferedError(ValueError):
+    """A setting that the peer takes and we refuse. `accelerate` gives such a call to the peer."""
+
+
 def check_parameters(estimator: Any) -> None:
     """Raise an error that names the first parameter outside `_parameter_constraints`.
 

@@ -4,7 +4,14 @@ from collections.abc import Collection
 from numbers import Integral
 from typing import Any, NamedTuple
 
-from chalklearn._core.parameters import COUNT, COUNT_OR_ZERO, N_JOBS, NOT_NEGATIVE, POSITIVE
+from chalklearn._core.parameters import (
+    COUNT,
+    COUNT_OR_ZERO,
+    N_JOBS,
+    NOT_NEGATIVE,
+    POSITIVE,
+    NotOfferedError,
+)
 from chalklearn._core.sklearn_private import Options, StrOptions
 
 _FLAG = ["boolean", Options(Integral, {0, 1}), None]
@@ -46,12 +53,16 @@ class Settings(NamedTuple):
 
 def settings_of(crf: Any) -> Settings:
     if crf.algorithm in _ONLINE:
-        raise ValueError(f"algorithm={crf.algorithm!r} is not offered. Use 'lbfgs'.")
+        raise NotOfferedError(f"algorithm={crf.algorithm!r} is not offered. Use 'lbfgs'.")
     for name in _ONLINE_PARAMETERS:
         if getattr(crf, name) is not None:
-            raise ValueError(f"{name} belongs to the algorithms {_ONLINE}, which are not offered.")
+            raise NotOfferedError(
+                f"{name} belongs to the algorithms {_ONLINE}, which are not offered."
+            )
     for name in _FILE_PARAMETERS:
         if getattr(crf, name):
-            raise ValueError(f"{name} is not offered, as there is no CRFsuite file. Use pickle.")
+            raise NotOfferedError(
+                f"{name} is not offered, as there is no CRFsuite file. Use pickle."
+            )
     given = {name: getattr(crf, name) for name in Settings._fields}
     return Settings(**{name: value for name, value in given.items() if value is not None})

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from chalklearn._core.peers import fall_through as _fall_through
+
 __all__ = [
     "load_loans",
     "load_made_up_baskets",
@@ -13,6 +15,7 @@ __all__ = [
     "load_weather",
     "path",
 ]
+__getattr__ = _fall_through(__name__)
 
 
 def path(name: str) -> Path:

@@ -1,5 +1,6 @@
 """Ensembles: forests, gradient boosting and AdaBoost."""
 
+from chalklearn._core.peers import fall_through as _fall_through
 from chalklearn.ensemble._adaboost import AdaBoostClassifier
 from chalklearn.ensemble._adaboost_r2 import AdaBoostRegressor
 from chalklearn.ensemble._forest_estimators import (
@@ -31,3 +32,4 @@ __all__ = [
     "RandomForestClassifier",
     "RandomForestRegressor",
 ]
+__getattr__ = _fall_through(__name__)
