@@ -6,7 +6,7 @@ use_directory_urls: false # so that the book opens from a folder, with no server
 
 nav:
   - index.md
-  - Begin: [installing.md, which-model.md, command-line.md, explanations.md]
+  - Begin: [installing.md, unchanged-scripts.md, which-model.md, command-line.md, explanations.md]
   - Foundations: [statistics.md, mathematics.md, preprocessing.md]
   - Lines and planes: [least-squares.md, perceptron.md, logistic-regression.md, svm.md]
   - Counting and comparing: [neighbors.md, naive-bayes.md, trees.md, association-rules.md]

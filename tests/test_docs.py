@@ -1,6 +1,7 @@
 """Every example in the docs runs and prints what the page says, and every link leads somewhere."""
 
 import re
+import runpy
 
 import pytest
 
@@ -22,6 +23,11 @@ def test_examples(page, capsys, tmp_path, monkeypatch):
     for code, expected in EXAMPLE.findall(page.read_text("utf-8")):
         exec(code, namespace)
         assert capsys.readouterr().out == expected
+
+
+def test_the_table_of_our_names_is_current():
+    names = runpy.run_path(str(ROOT / "docs" / "names.py"))
+    assert names["PAGE"].read_text("utf-8") == names["updated_page"](), "Run docs/names.py."
 
 
 @pages_with(r"\]\(")
