@@ -27,7 +27,7 @@ from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 
 import chalklearn
 from chalklearn._core.peers import STANDS_IN_FOR, public_names
-from tests.helpers import run_python
+from tests.helpers import needs_peer, run_python
 
 X, y = load_iris(return_X_y=True)
 GAPPY = np.where(np.arange(X.size).reshape(X.shape) % 17, X, np.nan)
@@ -175,6 +175,25 @@ def test_a_search_may_set_a_refused_parameter_of_a_step():
         ours = search()
     assert library_of(ours.best_estimator_) == "chalklearn"
     assert_allclose(ours.cv_results_["mean_test_score"], search().cv_results_["mean_test_score"])
+
+
+def test_a_search_may_set_a_refused_parameter_of_its_own_estimator(accelerated):
+    model, grid = sklearn.neighbors.KNeighborsClassifier(), {"metric": ["nan_euclidean"]}
+    assert GridSearchCV(model, grid, error_score="raise").fit(GAPPY, y).best_score_ > 0.9
+    model.remark = "mine"
+    assert model.set_params(metric="nan_euclidean").fit(GAPPY, y).remark == "mine"
+
+
+@needs_peer("scikit-learn", (1, 9))
+def test_code_that_imports_callbacks_keeps_the_classes_that_call_them(accelerated):
+    names = {}
+    first = "from sklearn.linear_model import LogisticRegression, Ridge"
+    exec(f"{first}\nfrom sklearn.callback import ScoringMonitor", names)
+    exec("from sklearn.pipeline import make_pipeline", names)
+    monitor = names["ScoringMonitor"](scoring="accuracy")
+    model = names["make_pipeline"](names["LogisticRegression"](C=0.01).set_callbacks(monitor))
+    assert [library_of(model.fit(X, y)), library_of(names["Ridge"])] == ["sklearn", "chalklearn"]
+    assert len(monitor.get_logs().data) > 1
 
 
 @pytest.mark.parametrize("name", ["tree.DecisionTreeRegressor", "ensemble.RandomForestRegressor"])

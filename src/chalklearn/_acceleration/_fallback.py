@@ -15,7 +15,7 @@ from chalklearn._acceleration import _record
 from chalklearn._core.peers import peer_object
 
 _FITTING = ("fit", "partial_fit", "fit_transform", "fit_predict")
-_CONFIGURATION = ("_sklearn_output_config", "_metadata_request")
+_CONFIGURATION = ("_sklearn_output_config", "_metadata_request", "_parent_callback_ctx")
 
 _own_methods: dict[type, dict[str, Any]] = {}  # of each class that is wrapped; None if inherited
 
@@ -135,7 +135,10 @@ def _copy(model: Any, theirs: type | None) -> Any:
     if theirs is None or not given.keys() <= signature(theirs).parameters.keys():
         return None
     peer = theirs(**given)
-    vars(peer).update({name: vars(model)[name] for name in _CONFIGURATION if name in vars(model)})
+    for name, value in vars(model).items():
+        is_users_own = name not in defaults and name == name.strip("_")
+        if is_users_own or name in _CONFIGURATION:
+            setattr(peer, name, value)
     return peer
 
 

@@ -20,6 +20,7 @@ _PEERS = {peer.partition(".")[0] for peer in _OUR_MODULE}
 _INSTALLED = {"site-packages", "dist-packages"}
 
 _swapped: dict[ModuleType, frozenset[str]] = {}  # each with the names that it keeps
+_used: set[str] = set()  # the modules from which the user's code has taken a name
 _thread = threading.local()
 
 
@@ -49,6 +50,7 @@ def restore() -> None:
     for module in _swapped:
         module.__class__ = ModuleType
     _swapped.clear()
+    _used.clear()
 
 
 class _SwappedModule(ModuleType):
@@ -56,19 +58,22 @@ class _SwappedModule(ModuleType):
         caller = sys._getframe().f_back  # noqa: SLF001
         is_pickle = _has_just_imported(caller, name)
         value = super().__getattribute__(name)
-        if name.startswith("_") or is_pickle or not _is_users(caller) or not _is_peers(value):
+        if name.startswith("_") or is_pickle or not _is_peers(value):
             return value
-        return _for_the_user(self, name, value)
+        return _for_the_user(self, name, value, caller) if caller and _is_users(caller) else value
 
     def __reduce__(self) -> Any:
         """cloudpickle sends a plain module by its name, but does not know this class."""
         return import_module, (self.__name__,)
 
 
-def _for_the_user(module: ModuleType, name: str, theirs: Any) -> Any:
+def _for_the_user(module: ModuleType, name: str, theirs: Any, caller: FrameType) -> Any:
+    _used.add(module.__name__)
     our_module = _OUR_MODULE.get(module.__name__)
     if name in _swapped.get(module, ()):
         _record.note(name, "as you asked")
+    elif our_module and _needs_callbacks(name, theirs, caller):
+        _record.note(name, "since ours would not call scikit-learn's callbacks")
     elif our_module and name in (ours := import_module(our_module)).__all__:
         _record.note(name)
         value = getattr(ours, name)
@@ -78,15 +83,19 @@ def _for_the_user(module: ModuleType, name: str, theirs: Any) -> Any:
     return theirs
 
 
+def _needs_callbacks(name: str, theirs: Any, caller: FrameType) -> bool:
+    """The user's code may have imported callbacks already, or may do so further down its file."""
+    takes_callbacks = hasattr(theirs, "set_callbacks") or name == "make_pipeline"
+    return takes_callbacks and "sklearn.callback" in {*_used, *caller.f_code.co_names}
+
+
 def _is_peers(value: object) -> bool:
     """Return whether this is a peer's class or function, and not a constant or a test's mock."""
     return callable(value) and str(getattr(value, "__module__", "")).partition(".")[0] in _PEERS
 
 
-def _is_users(frame: FrameType | None) -> bool:
+def _is_users(frame: FrameType) -> bool:
     """Return whether this is a script, a notebook or a module that is not installed."""
-    if frame is None:
-        return False
     package = str(frame.f_globals.get("__name__")).partition(".")[0]
     file = frame.f_code.co_filename
     is_typed = file.startswith("<") and not file.startswith("<frozen")  # as "<stdin>" is
