@@ -83,6 +83,7 @@ def test_bad_input_gets_one_line(run, tmp_path):
     result = run("print(1)", options=["--keep", "Rigde"])
     assert (result.returncode, result.stdout) == (1, "")
     assert result.stderr.endswith("Did you mean 'Ridge'?\n")
+    assert "%load_ext" in run("print(1)", options=["work.ipynb"]).stderr
     result = run("print(1)", options=["missing.py"])
     assert (result.returncode, result.stderr) == (
         1,

@@ -29,6 +29,10 @@ def run(
     from chalklearn._acceleration import Settings, checked_names, switch_to
 
     with refusing_bad_input():
+        if script.lower().endswith(".ipynb"):  # its JSON can pass for Python that does nothing
+            raise ValueError(
+                f"{script!r} is a notebook. Put %load_ext chalklearn in its first cell."
+            )
         source, names = Path(script).read_bytes(), checked_names(keep or ())
     folder = tempfile.TemporaryDirectory(prefix="chalklearn-")
     (record := Path(folder.name, "record")).touch()
