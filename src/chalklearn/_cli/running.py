@@ -19,13 +19,13 @@ SETTINGS = {"allow_interspersed_args": False}  # what follows the script is the 
 def run(
     script: Annotated[str, Argument(metavar="SCRIPT", help="A Python file.")],
     arguments: Annotated[
-        list[str] | None, Argument(metavar="[ARGUMENTS]...", help="The script's own.")
+        list[str] | None, Argument(metavar="ARGUMENTS", help="The script's own.")
     ] = None,
     keep: Annotated[
         list[str] | None, Option(metavar="NAME", help="Leave this class the peer's. Repeatable.")
     ] = None,
 ) -> None:
-    """Run a scikit-learn, hmmlearn or mlxtend script on our classes, with no line changed."""
+    """Run a scikit-learn script on our classes, with no line changed."""
     from chalklearn._acceleration import Settings, checked_names, switch_to
 
     with refusing_bad_input():
