@@ -3,6 +3,7 @@
 from chalklearn.tree._c45 import C45Classifier
 from chalklearn.tree._cart_estimators import DecisionTreeClassifier, DecisionTreeRegressor
 from chalklearn.tree._fitted.graphviz import export_graphviz
+from chalklearn.tree._fitted.plot import plot_tree
 from chalklearn.tree._fitted.text import export_text
 from chalklearn.tree._id3 import ID3Classifier
 
@@ -13,4 +14,5 @@ __all__ = [
     "ID3Classifier",
     "export_graphviz",
     "export_text",
+    "plot_tree",
 ]

@@ -5,18 +5,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
-from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.parameters import check_argument
 from chalklearn._core.types import Indices, Vector
 from chalklearn.tree._fitted.conditions import Wording, class_labels, conditions_at
-from chalklearn.tree._fitted.model import TreeModel
+from chalklearn.tree._fitted.readable import readable_model
 from chalklearn.tree._fitted.tree import Tree
 
 
 def export_text(
-    decision_tree: TreeModel,
+    decision_tree: Any,
     *,
     feature_names: ArrayLike | None = None,
     class_names: ArrayLike | None = None,
@@ -29,6 +28,8 @@ def export_text(
 
     Parameters
     ----------
+    decision_tree : a fitted tree
+        One of ours, or one of scikit-learn's.
     feature_names, class_names : lists of str, default=None
         Names to use in place of those that the tree was fitted with.
     max_depth : int or None, default=10
@@ -47,12 +48,12 @@ def export_text(
     |--- feature_0 >  1.50
     |   |--- class: high
     """
-    tree = fitted_tree("export_text", decision_tree, max_depth)
+    model = readable_model("export_text", decision_tree, max_depth)
     check_argument("export_text", "spacing", spacing, allowed.COUNT)
     check_argument("export_text", "decimals", decimals, allowed.COUNT_OR_ZERO)
-    words = Wording(decision_tree, feature_names, "feature_{}", f"{{:.{decimals}f}}".format, "> ")
-    labels = class_labels(decision_tree, class_names) if is_classifier(decision_tree) else None
-    heights, lines = _heights(tree), []
+    words = Wording(model, feature_names, "feature_{}", f"{{:.{decimals}f}}".format, "> ")
+    labels = class_labels(model, class_names) if is_classifier(model) else None
+    tree, heights, lines = model.tree_, _heights(model.tree_), []
     pending: list[tuple[int, int, str]] = [(0, 0, "")]
     while pending:
         node, depth, condition = pending.pop()
@@ -67,14 +68,6 @@ def export_text(
             pending += reversed([(child, depth + 1, words(x)) for child, x in branches])
     indent, connector = "|" + " " * spacing, "|" + "-" * spacing
     return "".join(f"{indent * depth}{connector} {text}\n" for depth, text in lines)
-
-
-def fitted_tree(caller: str, model: TreeModel, max_depth: int | None) -> Tree:
-    """Check the arguments that both exports take, and return the model's tree."""
-    check_argument(caller, "decision_tree", model, TreeModel)
-    check_argument(caller, "max_depth", max_depth, allowed.COUNT_OR_ZERO, None)
-    check_is_fitted(model, "tree_")
-    return model.tree_
 
 
 def _heights(tree: Tree) -> Indices:

@@ -15,6 +15,7 @@ from chalklearn._core.types import Array, Checked, Indices, Matrix, Vector
 from chalklearn.tree._fitted.layout import checked, in_preorder
 from chalklearn.tree._fitted.matrix import as_feature_matrix
 from chalklearn.tree._fitted.nodes import Structure
+from chalklearn.tree._fitted.thresholds import guarded
 from chalklearn.tree._fitted.traversal import Visits, find_leaves, list_visits
 
 _BLOCK_ROWS, _ROWS_IN_FLIGHT = 16_384, 64
@@ -31,10 +32,10 @@ class Tree:
     """
 
     feature = _field("feature", "The column that each node tests, or -2 in a leaf.")
-    threshold = _field("threshold", "The greatest value that goes left; NaN for categories.")
     impurity = _field("impurity", "The impurity of each node's training rows.")
     n_node_samples = _field("n_rows", "How many training rows reach each node.")
     weighted_n_node_samples = _field("weight", "The weight of those rows.")
+    encoded_features: tuple[int, ...] = ()  # whose categories an ensemble replaced by numbers
 
     def __init__(
         self, structure: Structure, n_features: int, n_classes: Any, shares_missing: bool
@@ -45,7 +46,15 @@ class Tree:
         self.node_count = self.capacity = len(self.structure.nodes)
 
     def __reduce__(self) -> Any:
-        return Tree, (self.structure, self.n_features, self.n_classes, self.shares_missing)
+        arguments = self.structure, self.n_features, self.n_classes, self.shares_missing
+        return Tree, arguments, {"encoded_features": self.encoded_features}
+
+    @cached_property
+    def threshold(self) -> Any:
+        """The greatest value that goes left. A test of categories has NaN, which is guarded."""
+        thresholds = self.structure.nodes["threshold"]
+        is_encoded = np.isin(self.feature, self.encoded_features)
+        return guarded(thresholds, np.isnan(thresholds) | is_encoded)
 
     @property
     def value(self) -> Array:

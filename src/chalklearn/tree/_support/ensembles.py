@@ -107,6 +107,7 @@ def with_tree(member: Any, tree: PackedTrees, seed: int) -> Any:
     """Return a fitted copy of what `as_member` gave."""
     model, n_categories = copy.copy(member), member._schema.n_categories(member.n_features_in_)
     model.random_state, model.tree_ = seed, unpacked(tree, n_categories, member._n_classes())
+    model.tree_.encoded_features = tuple(member._schema.encodings)
     return model
 
 

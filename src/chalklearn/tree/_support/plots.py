@@ -13,15 +13,15 @@ from chalklearn._canvas import axes_for, label, size_in_points
 from chalklearn._core import parameters as allowed
 from chalklearn._core.capabilities import innermost, real_steps
 from chalklearn._core.parameters import check_argument
+from chalklearn.tree._fitted.colours import node_colours
 from chalklearn.tree._fitted.conditions import Wording, condition_of
-from chalklearn.tree._fitted.graphviz import node_colours
-from chalklearn.tree._fitted.text import fitted_tree
+from chalklearn.tree._fitted.placement import Branches, Places, extent_of, places_of
+from chalklearn.tree._fitted.readable import readable_model
 from chalklearn.tree._fitted.tree import Tree
 from chalklearn.tree._support.explanation import prediction_at
 
 _MAX_BRANCHES, _MAX_CHARACTERS = 6, 26
 _DEPTH, _LEAVES = 4, 16
-Branches = dict[int, list[int]]  # for each node that is opened, the children that are shown
 
 
 def tree(
@@ -32,12 +32,12 @@ def tree(
     A large tree is cut to its heaviest branches, and a dashed box has more below it.
     """
     check_argument("tree", "max_leaves", max_leaves, allowed.COUNT)
-    learner = innermost(model)
-    fitted = fitted_tree("tree", learner, max_depth)
+    learner = readable_model("tree", innermost(model), max_depth)
+    fitted = learner.tree_
     names = model[:-1].get_feature_names_out() if len(real_steps(model)) > 1 else None
     branches = _opened(fitted, max_depth, max_leaves)
-    places, words = _places(branches), Wording(learner, names, "x{}", "{:.4g}".format)
-    ax, (n_columns, n_rows) = axes_for(ax, _size(places)), _extent(places)
+    places, words = places_of(branches), Wording(learner, names, "x{}", "{:.4g}".format)
+    ax, (n_columns, n_rows) = axes_for(ax, _size(places)), extent_of(places)
     ax.set(xlim=(-0.5, n_columns - 0.5), ylim=(n_rows - 0.5, -0.5))
     ax.set_axis_off()
     texts = {node: _lines(learner, words, node) for node in places}
@@ -58,7 +58,7 @@ def tree(
 
 def tree_size(learner: Any) -> tuple[float, float]:
     """Return the inches that suit the default picture."""
-    return _size(_places(_opened(learner.tree_, _DEPTH, _LEAVES)))
+    return _size(places_of(_opened(learner.tree_, _DEPTH, _LEAVES)))
 
 
 def _opened(fitted: Tree, max_depth: int, max_leaves: int) -> Branches:
@@ -77,28 +77,8 @@ def _opened(fitted: Tree, max_depth: int, max_leaves: int) -> Branches:
     return branches
 
 
-def _places(branches: Branches) -> dict[int, tuple[float, float]]:
-    """Give each leaf of the picture its own row, and put a parent midway between its children."""
-    order, stack, rows, depths = [], [0], dict[int, float](), {0: 0}
-    while stack:
-        node = stack.pop()
-        order.append(node)
-        if node not in branches:
-            rows[node] = len(rows)
-        depths |= dict.fromkeys(branches.get(node, ()), depths[node] + 1)
-        stack += reversed(branches.get(node, ()))
-    for node in reversed(order):
-        if node in branches:
-            rows[node] = (rows[branches[node][0]] + rows[branches[node][-1]]) / 2
-    return {node: (depths[node], rows[node]) for node in order}
-
-
-def _extent(places: dict[int, tuple[float, float]]) -> tuple[float, float]:
-    return max(x for x, _ in places.values()) + 1, max(y for _, y in places.values()) + 1
-
-
-def _size(places: dict[int, tuple[float, float]]) -> tuple[float, float]:
-    n_columns, n_rows = _extent(places)
+def _size(places: Places) -> tuple[float, float]:
+    n_columns, n_rows = extent_of(places)
     return 2.1 * n_columns, 0.62 * n_rows + 0.2
 
 
