@@ -50,6 +50,17 @@ def _frame_to_frame(package: str, function: str, **options: Any) -> Contender:
     return _calling(package, function, "itemsets", min_support=0.001, use_colnames=True, **options)
 
 
+def _one_hot(name: str) -> Callable[[Path | None], pd.DataFrame]:
+    return lambda data: pd.Series(_lines(data, name)).str.strip().str.get_dummies(" ").astype(bool)
+
+
+def _namesakes(load: Callable[[Path | None], Any], function: str, support: float) -> Workload:
+    options = {"min_support": support, "use_colnames": True}
+    return Workload(
+        load, {x: _calling(x, function, "itemsets", **options) for x in (OURS, "mlxtend")}
+    )
+
+
 def _grocery_itemsets(data: Path | None) -> pd.DataFrame:
     return _frame_to_frame(OURS, "apriori").run(_groceries(data))
 
@@ -68,6 +79,9 @@ WORKLOADS = {
             "mlxtend `fpgrowth`": _frame_to_frame("mlxtend", "fpgrowth"),
         },
     ),
+    "`fpgrowth`, chess at 0.7, frame to frame": _namesakes(_one_hot("chess.dat"), "fpgrowth", 0.7),
+    "`fpmax`, chess at 0.6, frame to frame": _namesakes(_one_hot("chess.dat"), "fpmax", 0.6),
+    "`fpmax`, groceries at 0.001, frame to frame": _namesakes(_groceries, "fpmax", 0.001),
     "`association_rules` of those at confidence 0.1, frame to frame": Workload(
         _grocery_itemsets,
         {

@@ -4,7 +4,15 @@ The algorithms are in `_apriori.py`, `_eclat.py` and `_rule_generation.py`.
 """
 
 from chalklearn.frequent_patterns._itemsets import FrequentItemsets
-from chalklearn.frequent_patterns._mining import apriori, frequent_itemsets
+from chalklearn.frequent_patterns._mining import frequent_itemsets
+from chalklearn.frequent_patterns._one_hot_functions import apriori, fpgrowth, fpmax
 from chalklearn.frequent_patterns._rules import association_rules
 
-__all__ = ["FrequentItemsets", "apriori", "association_rules", "frequent_itemsets"]
+__all__ = [
+    "FrequentItemsets",
+    "apriori",
+    "association_rules",
+    "fpgrowth",
+    "fpmax",
+    "frequent_itemsets",
+]

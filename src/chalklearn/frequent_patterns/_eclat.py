@@ -114,4 +114,36 @@ def _extend_closed(
             write_node(nodes[n_added - 1], items[j], length + n_added, 0)
     if criteria.kind != MAXIMAL or end == stack.end[d]:
         nodes[n_added - 1, COUNT] = counts[k]
+    elif first < end:
+        # Look ahead (Bayardo, 1998). If P + k is frequent with all its later items at once, then
+        # no other itemset in this branch can be maximal.
+        count = _count_together(T, first, end, criteria.min_count)
+        if count >= criteria.min_count:
+            is_long = length + n_added + end - first > criteria.max_len
+            if is_long or _has_frequent_superset(T, stack.end[d], first, end, criteria.min_count):
+                return 0, end, end
+            for j in range(first, end):
+                n_added += 1
+                write_node(nodes[n_added - 1], items[j], length + n_added, 0)
+            nodes[n_added - 1, COUNT], first = count, end
     return n_added, first, end
+
+
+@kernel
+def _count_together(T: Array, first: int, end: int, min_count: int) -> int:
+    """T[end] <- T[first] ∩ ... ∩ T[end - 1]. Return its count, or stop once that is too low."""
+    count = intersect(T[first], T[end - 1], T[end])
+    for j in range(first + 1, end - 1):
+        if count < min_count:
+            break
+        count = intersect(T[end], T[j], T[end])
+    return count
+
+
+@kernel
+def _has_frequent_superset(T: Array, start: int, stop: int, row: int, min_count: int) -> bool:
+    """Return whether T[row] ∩ T[j] is frequent for any j in the range. Those rows are spent."""
+    j = start
+    while j < stop and intersect(T[row], T[j], T[j]) < min_count:
+        j += 1
+    return j < stop

@@ -1,4 +1,4 @@
-"""frequent_itemsets and apriori: check the arguments, read the baskets, and run a search."""
+"""frequent_itemsets: check the arguments, read the baskets, and run a search."""
 
 from collections.abc import Hashable
 from functools import partial
@@ -6,29 +6,26 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.sklearn_private import Interval, StrOptions, validate_parameter_constraints
-from chalklearn._core.types import Indices, Table
+from chalklearn._core.types import Indices
 from chalklearn.frequent_patterns._apriori import apriori_search, count
-from chalklearn.frequent_patterns._baskets import from_one_hot, is_one_hot, read_baskets
+from chalklearn.frequent_patterns._baskets import read_baskets
 from chalklearn.frequent_patterns._criteria import KINDS, search_criteria
 from chalklearn.frequent_patterns._eclat import eclat
 from chalklearn.frequent_patterns._itemsets import FrequentItemsets, as_result
 from chalklearn.frequent_patterns._machinery.projection import as_database
 from chalklearn.frequent_patterns._machinery.stack import search_on_threads
 
-_FRACTION = Interval(Real, 0, 1, closed="right")
+FRACTION = Interval(Real, 0, 1, closed="right")
 CONSTRAINTS = {
-    "min_support": [_FRACTION, allowed.COUNT],
+    "min_support": [FRACTION, allowed.COUNT],
     "max_len": [allowed.COUNT, None],
     "kind": [StrOptions(set(KINDS))],
     "method": [StrOptions({"auto", "apriori", "eclat"})],
     "max_itemsets": [allowed.COUNT],
     "n_jobs": allowed.N_JOBS,
-    "use_colnames": ["boolean", allowed.COUNT_OR_ZERO],
-    "verbose": ["verbose"],
 }
 
 
@@ -96,69 +93,6 @@ def frequent_itemsets(
         return as_result(levels, passes, items, order, n_baskets, criteria)
     tree = search_on_threads(eclat, data, criteria, n_jobs)
     return as_result(tree, None, items, order, n_baskets, criteria)
-
-
-def apriori(
-    df: Table,
-    min_support: float = 0.5,
-    use_colnames: bool = False,
-    max_len: int | None = None,
-    verbose: int = 0,
-    low_memory: bool = False,
-    n_jobs: int | None = 1,
-    *,
-    max_itemsets: int = 10_000_000,
-) -> pd.DataFrame:
-    """Return the frequent itemsets of a one-hot table, in the columns `support` and `itemsets`.
-
-    This is `frequent_itemsets` with mlxtend's name and arguments. Despite the name it runs Eclat
-    (`_eclat.py`), which is faster than Apriori and finds the same itemsets. For Apriori itself
-    (`_apriori.py`), call `frequent_itemsets(..., method="apriori")`.
-
-    Parameters
-    ----------
-    df : frame, array or sparse matrix
-        A row for each basket and a column for each item, of True and False or 1 and 0.
-    min_support : float, default=0.5
-        The least share of the baskets that must hold an itemset.
-    use_colnames : bool, default=False
-        Call items by their columns' names, rather than numbers.
-    max_len : int or None, default=None
-        Leave out itemsets with more items than this.
-    verbose : int, default=0
-        Print how many itemsets of each length were found.
-    low_memory : bool, default=False
-        Has no effect. The search's memory is always in proportion to its input and output.
-    n_jobs : int or None, default=1
-        The most threads to use; -1 or None takes all that are allowed.
-    max_itemsets : int, default=10_000_000
-        Raise ValueError rather than find more than this many.
-
-    Examples
-    --------
-    >>> import pandas as pd
-    >>> from chalklearn.frequent_patterns import apriori
-    >>> baskets = pd.DataFrame({"tea": [1, 1, 1, 0], "milk": [1, 0, 1, 1]})
-    >>> apriori(baskets, 0.5, use_colnames=True).support.tolist()
-    [0.75, 0.75, 0.5]
-
-    References
-    ----------
-    Agrawal, R. and Srikant, R. (1994). Fast algorithms for mining association rules. *Proceedings
-    of the 20th International Conference on Very Large Data Bases*, 487–499.
-    """
-    constraints = {**CONSTRAINTS, "min_support": [_FRACTION]}
-    validate_parameter_constraints(constraints, locals(), "apriori")
-    if not is_one_hot(df):
-        raise TypeError("df must be a one-hot table. For lists of items, use frequent_itemsets.")
-    baskets = from_one_hot(df, use_names=use_colnames)
-    share = 1.0 if min_support == 1 else min_support  # here the integer 1 is not a count
-    options: dict[str, Any] = {"max_len": max_len, "max_itemsets": max_itemsets, "n_jobs": n_jobs}
-    frame = frequent_itemsets(baskets, share, **options).to_frame()
-    if verbose:
-        for length, n_itemsets in frame.itemsets.map(len).value_counts(sort=False).items():
-            print(f"Itemsets of length {length}: {n_itemsets:,}")
-    return frame
 
 
 def rarest_first(item_counts: Indices, min_count: int) -> Indices:

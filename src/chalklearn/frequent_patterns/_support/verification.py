@@ -7,7 +7,13 @@ import numpy as np
 import pandas as pd
 
 from chalklearn._verification._check import Pair, check
-from chalklearn.frequent_patterns import apriori, association_rules, frequent_itemsets
+from chalklearn.frequent_patterns import (
+    apriori,
+    association_rules,
+    fpgrowth,
+    fpmax,
+    frequent_itemsets,
+)
 
 _BASKETS = [set(basket) for basket in ["125", "24", "23", "124", "13", "23", "13", "1235", "123"]]
 _METHODS = "apriori", "eclat"
@@ -47,3 +53,13 @@ def metrics() -> Pair:
         return {(row[0], row[1]): row[2:] for row in rules.itertuples(index=False)}
 
     return rules_by(apriori, association_rules), rules_by(peer.apriori, peer.association_rules)
+
+
+@check("fpgrowth, fpmax", "mlxtend", library="mlxtend")
+def frames() -> Pair:
+    from mlxtend import frequent_patterns as peer
+
+    def supports_by(mine: Any) -> dict[Any, Any]:
+        return dict(mine(_table(), 0.095, use_colnames=True).set_index("itemsets").support)
+
+    return [*map(supports_by, (fpgrowth, fpmax))], [*map(supports_by, (peer.fpgrowth, peer.fpmax))]
