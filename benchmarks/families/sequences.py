@@ -18,6 +18,7 @@ class Task(NamedTuple):
     X: Any
     lengths: Any
     parameters: dict[str, Any]  # to decode with, or to start from
+    model: str = "CategoricalHMM"
 
 
 def _symbols(n_states: int, n_sequences: int, length: int) -> Callable[[Any], Task]:
@@ -48,14 +49,36 @@ def _regimes(n_rows: int, stay: int) -> Callable[[Any], Task]:
             "means_": means + rng.normal(size=means.shape),
             "covars_": np.ones((8, 10)),
         }
-        return Task(means[states] + rng.normal(size=(n_rows, 10)), None, parameters)
+        return Task(means[states] + rng.normal(size=(n_rows, 10)), None, parameters, "GaussianHMM")
+
+    return load
+
+
+def _counts(
+    cls: str, k: int, d: int, n_sequences: int, length: int, size: float
+) -> Callable[[Any], Task]:
+    """Counts from k states that last 20 steps. `size` is the mean rate, or the number of trials."""
+
+    def load(_: Any) -> Task:
+        rng, n_rows = np.random.default_rng(0), n_sequences * length
+        shares, states = (
+            rng.dirichlet(np.full(d, 2), k),
+            rng.integers(k, size=n_rows // 20).repeat(20),
+        )
+        if cls == "PoissonHMM":
+            rates = size * rng.gamma(4, 1 / 4, (k, d))
+            X, start = rng.poisson(rates[states]), rates + np.sqrt(rates) * rng.random((k, d))
+        else:
+            X, start = rng.multinomial(int(size), shares[states]), (shares + 1 / d) / 2
+        chain = {"startprob_": np.full(k, 1 / k), "transmat_": np.full((k, k), 1 / k)}
+        name = "lambdas_" if cls == "PoissonHMM" else "emissionprob_"
+        return Task(X, [length] * n_sequences, {**chain, name: start}, cls)
 
     return load
 
 
 def _hmm(package: str, task: Task, **settings: Any) -> Any:
-    module = import_module(f"{package}.hmm")
-    cls = module.GaussianHMM if "means_" in task.parameters else module.CategoricalHMM
+    cls = getattr(import_module(f"{package}.hmm"), task.model)
     model = cls(len(task.parameters["startprob_"]), **settings)
     for name, value in task.parameters.items():
         setattr(model, name, value.copy())
@@ -144,6 +167,21 @@ WORKLOADS = {
         _symbols(16, 10_000, 25)
     ).bound_by(Work(10 * 3 * 2 * 250_000 * 16**2)),  # forward, backward and ξ
     "`GaussianHMM`, 8 states, 200,000 x 10, ten iterations": _baum_welch(_regimes(200_000, 20)),
+    "`PoissonHMM`, 3 states, one sequence of 100,000 x 1, ten iterations": _baum_welch(
+        _counts("PoissonHMM", 3, 1, 1, 100_000, 10)
+    ),
+    "`PoissonHMM`, 8 states, 200 sequences of 500 x 20, ten iterations": _baum_welch(
+        _counts("PoissonHMM", 8, 20, 200, 500, 2)
+    ),
+    "`PoissonHMM`, 4 states, 100,000 x 5 counts near a million, ten iterations": _baum_welch(
+        _counts("PoissonHMM", 4, 5, 1, 100_000, 1e6)
+    ),
+    "`MultinomialHMM`, 3 states, 100,000 x 4 with 10 trials, ten iterations": _baum_welch(
+        _counts("MultinomialHMM", 3, 4, 1, 100_000, 10)
+    ),
+    "`MultinomialHMM`, 8 states, 200 sequences of 100 x 200, ten iterations": _baum_welch(
+        _counts("MultinomialHMM", 8, 200, 200, 100, 50)
+    ),
     "`GaussianMixture`, 8 full components, 100,000 x 10, k-means and ten iterations": Workload(
         _regimes(100_000, 1),
         {OURS: _mixture("chalklearn"), "scikit-learn": _mixture("sklearn")},

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 
 from chalklearn.distributed import fit, predict, predict_proba
-from chalklearn.hmm import CategoricalHMM, GaussianHMM
+from chalklearn.hmm import CategoricalHMM, GaussianHMM, MultinomialHMM, PoissonHMM
 from tests.distributed.helpers import assert_same_model, cut, examples
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -36,6 +36,27 @@ def test_equals_the_fit_in_memory(hmm, X, states):
     assert_same_model(fit(clone(hmm), cut(X), LENGTHS, states=cut(states)), expected, 1e-8)
     bags = [db.from_sequence(sequences(a), 1) if a is not None else None for a in (X, states)]
     assert_same_model(fit(clone(hmm), bags[0], states=bags[1]), expected, 1e-8)
+
+
+@pytest.mark.parametrize("states", [None, SOME_STATES], ids=["none", "some"])
+@pytest.mark.parametrize("cls", [PoissonHMM, MultinomialHMM])
+def test_counts_equal_the_fit_in_memory(cls, states):
+    counts = np.where(np.isnan(WITH_NAN[:, :1]), np.nan, np.floor(3 * np.abs(X)))
+    expected = cls(3, random_state=0).fit(counts, LENGTHS, states=states)
+    model = fit(cls(3, random_state=0), cut(counts), LENGTHS, states=cut(states))
+    assert_same_model(model, expected, 1e-8)
+    paths = predict(model, cut(counts), lengths=LENGTHS).compute()
+    assert (paths == expected.predict(counts, LENGTHS)).all()
+
+
+def test_the_number_of_trials_comes_from_every_row():
+    counts = np.random.default_rng(0).multinomial(4, [0.5, 0.5], 9000)
+    for expected in 4, None:
+        model = fit(MultinomialHMM(), cut(counts, (4000, 0, 5000)), [4000, 5000])
+        assert model.n_trials_ == expected
+        counts[-1] += 1
+    with pytest.raises(ValueError, match="n_trials must be one number"):
+        fit(MultinomialHMM(n_trials=counts.sum(axis=1)), cut(counts, (4000, 5000)), [4000, 5000])
 
 
 def test_a_long_frame_starts_from_the_same_subsample():

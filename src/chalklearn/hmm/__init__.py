@@ -1,6 +1,8 @@
-"""Hidden Markov models, of symbols and of measurements."""
+"""Hidden Markov models, of symbols, measurements and counts."""
 
 from chalklearn.hmm._categorical import CategoricalHMM
 from chalklearn.hmm._gaussian import GaussianHMM
+from chalklearn.hmm._multinomial import MultinomialHMM
+from chalklearn.hmm._poisson import PoissonHMM
 
-__all__ = ["CategoricalHMM", "GaussianHMM"]
+__all__ = ["CategoricalHMM", "GaussianHMM", "MultinomialHMM", "PoissonHMM"]

@@ -18,8 +18,8 @@ the M step only has to normalise expected counts. For b_j(k), the methods of
 
 We go beyond the book in four ways. The counts are added over many sequences. Priors add
 pseudocounts to them. A label rules out the other states at its step, so that with every step
-labelled the expected counts are plain ones. And where b_j is a Gaussian, it is fitted to the
-observations with the weights γ_t(j), in `_emissions/gaussian_learner.py`.
+labelled the expected counts are plain ones. And where b_j is a Gaussian, Poisson or multinomial
+distribution, it is fitted to the observations with the weights γ_t(j), in `_emissions`.
 """
 
 from collections.abc import Iterable
@@ -48,7 +48,7 @@ class ExpectedCounts(NamedTuple):
 
     gamma_1: Vector  # γ_1(i)
     xi: Matrix  # Σ_t ξ_t(i, j)
-    emitted: Any  # Σ_(t: o_t = k) γ_t(j), or a Gaussian's weighted sums
+    emitted: Any  # Σ_(t: o_t = k) γ_t(j), or weighted sums of the rows
 
 
 def baum_welch(

@@ -1,4 +1,4 @@
-"""The parts of the two models' docstrings that are the same."""
+"""The parts of the models' docstrings that are the same."""
 
 PARAMETERS = """
     n_components : int, default=1
@@ -21,7 +21,7 @@ PARAMETERS = """
     n_init : int, default=1
         Fit from this many starting values, and keep the likeliest result.
     smoothing : float, default=0.001
-        Added to every count of starts, transitions and symbols, when `fit` is given `states`.
+        Added to every count of starts, transitions and emissions, when `fit` is given `states`.
     n_jobs : int or None
         Threads. None means all that the process may use. The result does not depend on it.
 """

@@ -7,26 +7,24 @@ parameters and priors, and `_emissions/gaussian_learner.py` has their M step.
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils.validation import validate_data
 
-from chalklearn._core.checks import check_finite_table, check_numbers, with_plain_names
+from chalklearn._core.checks import check_numbers
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.parameters import NOT_NEGATIVE, Default, keep_parameters
 from chalklearn._core.types import Array, Matrix, Seed, Vector
 from chalklearn._numerics.covariances import COVARIANCE_TYPES, CovarianceForm, Jitter, as_matrices
 from chalklearn._numerics.gaussians import whiteners_of
-from chalklearn.hmm._base import BaseHMM
 from chalklearn.hmm._docs import ATTRIBUTES, PARAMETERS
 from chalklearn.hmm._emissions import gaussian_priors as defaults
 from chalklearn.hmm._emissions.gaussian import GaussianEmissions
 from chalklearn.hmm._emissions.gaussian_initialisation import subsample_of
 from chalklearn.hmm._emissions.gaussian_learner import GaussianLearner, Priors
-from chalklearn.hmm._input.layout import Layout, split_measurements
 from chalklearn.hmm._parameters import CONSTRAINTS, PRIOR
+from chalklearn.hmm._rows import RowHMM
 
 
 @with_sections(parameters=PARAMETERS, attributes=ATTRIBUTES)
-class GaussianHMM(BaseHMM):
+class GaussianHMM(RowHMM):
     """A chain of hidden states, each of which emits a row from its own Gaussian.
 
     X has a row for each step, of one sequence or of several with their `lengths`; or it is a list
@@ -92,7 +90,6 @@ class GaussianHMM(BaseHMM):
         **dict.fromkeys(["means_prior", "means_weight", "covars_prior", "covars_weight"], PRIOR),
     }
     _parameters = ("startprob_", "transmat_", "means_", "covars_")
-    _first_A_is_uniform = True  # the initial means already tell the states apart
 
     def __init__(
         self,
@@ -119,18 +116,6 @@ class GaussianHMM(BaseHMM):
         n_jobs: int | None = None,
     ) -> None:
         keep_parameters(self, locals())
-
-    @property
-    def n_features(self) -> int:
-        """The number of columns."""
-        is_assigned = "n_features" in vars(self) and "means_" not in vars(self)
-        return int(vars(self)["n_features"] if is_assigned else np.shape(self.means_)[-1])
-
-    @n_features.setter
-    def n_features(self, count: int) -> None:
-        if "means_" in vars(self) and count != self.n_features:
-            raise ValueError(f"n_features is {count}, and means_ has {self.n_features} columns.")
-        self.__dict__["n_features"] = count
 
     @property
     def covars_(self) -> Array:
@@ -160,15 +145,6 @@ class GaussianHMM(BaseHMM):
     def _emissions(self) -> GaussianEmissions:
         form = self._form(max(np.shape(self.means_)[1:], default=1) or 1)
         return GaussianEmissions(form, self._means(form), self._covariances(form))
-
-    def _read(self, X: Any, lengths: Any, *, reset: bool) -> tuple[Matrix, Layout]:
-        table, layout = split_measurements(X, lengths)
-        table = with_plain_names(table)
-        table = validate_data(self, table, reset=reset, dtype=np.float64, ensure_all_finite=False)
-        check_finite_table(table, allow_nan=True)
-        if not reset and table.shape[1] != self.n_features:
-            raise ValueError(f"X has {table.shape[1]} features, and means_ has {self.n_features}.")
-        return table, layout
 
     def _learner(self, X: Matrix, has_labels: bool) -> GaussianLearner:
         form, sample = self._form(X.shape[1]), subsample_of(X)
@@ -208,6 +184,3 @@ class GaussianHMM(BaseHMM):
         is_given = not isinstance(prior, Default) and np.array_equal(prior, defaults.COVARS_PRIOR)
         if is_given and "c" in self.params and self.covariance_type != "spherical":
             defaults.warn_if_swamped(self._covariances(learner.form), variances, spacing)
-
-    def _count_observed(self, X: Matrix) -> int:
-        return int(np.count_nonzero(~np.isnan(X).all(axis=1))) if np.isnan(X.min()) else len(X)

@@ -50,7 +50,7 @@ def initial_models(
 
     π and A are the given ones, or else the smoothed frequencies in the labels. With neither, π is
     uniform and A is random. `first_A_is_uniform` makes the first run's A uniform too, which suits
-    initial emissions that already tell the states apart.
+    initial emissions that already tell the states apart, unless the learner has a better one.
     """
     uniform = np.full(k, 1 / k)
     for run in range(n_init):
@@ -62,4 +62,6 @@ def initial_models(
         else:
             pi, A = uniform, rng.dirichlet(np.full(k, 2.0), k)
         B = learner.initialise(labelled.emitted if labelled else None, run == 0, rng)
+        if isinstance(B, Model):
+            pi, A, B = B
         yield Model(pi if given_pi is None else given_pi, A if given_A is None else given_A, B)

@@ -23,7 +23,7 @@ class TrainingData(NamedTuple):
 
 
 class Emissions(Protocol):
-    """B, the distribution b_j of an observation in each state j. `_emissions` has the two kinds."""
+    """B, the distribution b_j of an observation in each state j. `_emissions` has each kind."""
 
     def n_parameters(self) -> int:
         """Return the number of free values in B."""
@@ -53,7 +53,8 @@ class Learner(Protocol):
     def initialise(self, labelled: Any, is_first: bool, rng: np.random.RandomState) -> Any:
         """Return initial emissions for a run of EM, which is the first of `n_init` if `is_first`.
 
-        `labelled` is the result of `count_labelled`, or None if there are no labels.
+        `labelled` is the result of `count_labelled`, or None if there are no labels. A learner
+        that clusters the steps may return a whole `Model`, with the clusters' transitions as A.
         """
 
     def reestimate(self, emissions: Any, statistics: Any) -> Any:

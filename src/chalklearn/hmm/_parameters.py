@@ -103,7 +103,7 @@ class HMMParameters(SnapshotMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     def _check_params_and_init_params(self) -> None:
         for name in "params", "init_params":
-            if unknown := set(getattr(self, name)) - set("stemc"):
+            if unknown := set(getattr(self, name)) - set("stemcl"):
                 letters = {parameter[0]: parameter for parameter in self._parameters}
                 raise ValueError(f"{name} holds {sorted(unknown)}. Choose from {letters}.")
 

@@ -11,7 +11,7 @@ from chalklearn._numerics.spacing import Spacing, refuse_overflow, refuse_underf
 
 _MAX_ROWS = 4096
 _N_CLUSTERINGS = 5
-_RUN_LENGTH = 8  # neighbouring rows that are sampled together
+RUN_LENGTH = 8  # neighbouring rows that are sampled together
 _MIN_CORRELATION = 0.25  # so that features weigh alike if the states come in no order
 _SIMILAR_SCALES = 1.5  # scales within this factor would give the same clusters again
 _CLEAR_GAIN = 0.05  # in the mean log-likelihood
@@ -135,8 +135,8 @@ def subsampled_rows(n_rows: int) -> Indices:
     if n_rows <= _MAX_ROWS:
         return np.arange(n_rows)
     rng = np.random.default_rng(0)
-    runs = rng.choice(n_rows // _RUN_LENGTH, _MAX_ROWS // _RUN_LENGTH, replace=False)
-    return np.ravel(_RUN_LENGTH * runs[:, None] + np.arange(_RUN_LENGTH))
+    runs = rng.choice(n_rows // RUN_LENGTH, _MAX_ROWS // RUN_LENGTH, replace=False)
+    return np.ravel(RUN_LENGTH * runs[:, None] + np.arange(RUN_LENGTH))
 
 
 def subsample_of(X: Matrix) -> Subsample:

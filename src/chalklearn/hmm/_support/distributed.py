@@ -12,12 +12,13 @@ from chalklearn._dask import SequencesOnDask, refuse_arguments
 from chalklearn._dask._blocks import Block, fetch_rows, read_blocks, require_rows
 from chalklearn._dask._metadata import Schema
 from chalklearn._dask._partitions import Partitions
-from chalklearn.hmm import CategoricalHMM
+from chalklearn.hmm import CategoricalHMM, MultinomialHMM
 from chalklearn.hmm._base import BaseHMM
 from chalklearn.hmm._baum_welch import e_step
 from chalklearn.hmm._emissions.categorical import symbol_totals
 from chalklearn.hmm._emissions.gaussian_initialisation import subsampled_rows
 from chalklearn.hmm._initialisation import count_labels
+from chalklearn.hmm._input.counts import common_total, trials_in
 from chalklearn.hmm._input.layout import Layout, nested
 from chalklearn.hmm._input.symbols import MISSING, are_codes, as_codes, look_up, names_in
 from chalklearn.hmm._model import TrainingData
@@ -51,6 +52,8 @@ class _First(NamedTuple):
 def fit_hmm(hmm: Any, X: Any, y: Any, persist: bool | None, params: dict[str, Any]) -> None:
     lengths, labels = params.pop("lengths", y), params.pop("states", None)
     refuse_arguments(hmm, params)
+    if np.size(getattr(hmm, "n_trials", 1)) > 1:
+        raise ValueError("On Dask, n_trials must be one number. Left out, each row has its own.")
     blocks = sequences.with_lengths(X, read_blocks(X, {"states": labels}, persist), lengths)
     has_labels = labels is not None
     with fitting(hmm):
@@ -62,11 +65,13 @@ def fit_hmm(hmm: Any, X: Any, y: Any, persist: bool | None, params: dict[str, An
             codes = hmm._read([observed.values], None, reset=True)[0]
             parts = blocks.map(_prepare, unfitted, hmm._symbols(), hmm.states_).persisted()
             hmm._require_observations(codes)
-            learner = hmm._learner(codes, has_labels)
+            learner: Any = hmm._learner(codes, has_labels)
             learner = learner._replace(totals=parts.merged(_totals, learner.shape[1]))
         else:
             parts = blocks.map(_prepare, unfitted, None, hmm.states_).persisted()
             learner = hmm._learner(_sample(hmm, parts, sizes, *observed), has_labels)
+        if isinstance(hmm, MultinomialHMM):
+            learner = learner._replace(n_trials=common_total(parts.merged(_trials).values))
         labelled = parts.merged(count_labels, learner, len(hmm.states_)) if has_labels else None
         hmm._run_baum_welch(partial(parts.merged, e_step), learner, labelled)
 
@@ -121,6 +126,13 @@ def _states(block: Block, layout: Layout) -> Any:
 
 def _totals(part: TrainingData, n_symbols: int) -> Array:
     return symbol_totals(part.X, n_symbols)
+
+
+def _trials(part: TrainingData) -> _Distinct:
+    """Return the least and the greatest total of a row, if any row is not missing."""
+    totals = trials_in(part.X)
+    totals = totals[~np.isnan(totals)]
+    return _Distinct([totals.min(), totals.max()] if totals.size else [])
 
 
 BY_CLASS = {BaseHMM: SequencesOnDask(fit_hmm, sequences.apply_hmm)}

@@ -12,6 +12,7 @@ from chalklearn._core.types import Indices
 from chalklearn._dask._blocks import Block, block_size
 from chalklearn._dask._partitions import Partitions, delayed_job
 from chalklearn._dask._results import apply_to_list, array_of, as_array
+from chalklearn.hmm import MultinomialHMM
 from chalklearn.hmm._input.layout import Layout, end_to_end, flat_items, nested
 
 
@@ -81,8 +82,16 @@ def apply_hmm(hmm: Any, method: str, X: Any, blocks: Partitions, lengths: Any) -
     if isinstance(X, db.Bag):
         hmm._model()
         return X.map_partitions(apply_to_list, delayed_job(_each_sequence, hmm, method))
-    empty = getattr(hmm, method)(hmm.sample(2, random_state=0)[0], [2])[:0]
+    empty = getattr(hmm, method)(_example(hmm), [2])[:0]
     return as_array(X, blocks.map(array_of, hmm, method, empty), empty)
+
+
+def _example(hmm: Any) -> Any:
+    """Return two steps that the model allows. A multinomial may be unable to sample."""
+    if isinstance(hmm, MultinomialHMM):
+        hmm._model()
+        return np.zeros((2, hmm.n_features))
+    return hmm.sample(2, random_state=0)[0]
 
 
 def _each_sequence(sequences: list[Any], hmm: Any, method: str) -> list[Any]:

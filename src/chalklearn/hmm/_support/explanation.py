@@ -10,7 +10,7 @@ from chalklearn._explanations._explanation import Explanation, Section
 from chalklearn._explanations._question import Question
 from chalklearn._explanations._trellis import VITERBI, Trellis, decode, explain_path, path_section
 from chalklearn._explanations._truncation import rounds_table, top_columns, top_rows
-from chalklearn.hmm import CategoricalHMM
+from chalklearn.hmm import CategoricalHMM, MultinomialHMM, PoissonHMM
 from chalklearn.hmm._base import BaseHMM
 from chalklearn.hmm._input.layout import split_symbols
 
@@ -47,6 +47,15 @@ def _probabilities(model: Any, question: Question) -> Iterator[Section]:
         table = pd.DataFrame(emissions.B[kept].T, symbols.rename("symbol"), states)
         sizes = table.max(axis=1)
         yield top_rows("emissions", "P(symbol | state)", table, sizes, top, "likeliest", "symbols")
+    elif isinstance(model, MultinomialHMM):
+        names = question.column_names(model, model.n_features)
+        table, formula = pd.DataFrame(emissions.B[kept].T, names, states), "P(symbol | state)"
+        yield top_rows("emissions", formula, table, table.max(axis=1), top, "likeliest", "symbols")
+    elif isinstance(model, PoissonHMM):
+        names = question.column_names(model, model.n_features)
+        table = pd.DataFrame(emissions.rates[kept].T, names, states)
+        formula, sizes = "each state's mean count", np.ptp(np.sqrt(emissions.rates), axis=0)
+        yield top_rows("rates", formula, table, sizes, top, "most informative", "columns")
     else:
         names = question.column_names(model, model.n_features)
         deviations = np.sqrt(model.covars_.diagonal(axis1=1, axis2=2))

@@ -3,7 +3,7 @@
 from typing import Any
 
 from chalklearn._model_files._schema import Part, State
-from chalklearn.hmm import CategoricalHMM, GaussianHMM
+from chalklearn.hmm import CategoricalHMM, GaussianHMM, MultinomialHMM, PoissonHMM
 from chalklearn.hmm._monitor import Monitor
 
 
@@ -19,4 +19,6 @@ _PARTS = {"monitor": Part(Monitor, "history converged iter n_iter tol verbose")}
 BY_CLASS = {
     CategoricalHMM: State(f"{_CHAIN} symbols_ emissionprob_ unseenprob_", _PARTS),
     GaussianHMM: State(f"{_CHAIN} means_ covars_ n_features", _PARTS, migrate=_drop_default_priors),
+    MultinomialHMM: State(f"{_CHAIN} emissionprob_ n_trials_ n_features", _PARTS),
+    PoissonHMM: State(f"{_CHAIN} lambdas_ n_features", _PARTS),
 }

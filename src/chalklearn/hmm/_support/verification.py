@@ -5,10 +5,10 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from scipy.stats import norm
+from scipy.stats import multinomial, norm, poisson
 
 from chalklearn._verification._check import SIX_DECIMALS, Pair, check, classes, counts
-from chalklearn.hmm import CategoricalHMM, GaussianHMM
+from chalklearn.hmm import CategoricalHMM, GaussianHMM, MultinomialHMM, PoissonHMM
 
 _PI = np.array([0.2, 0.4, 0.4])
 _A = np.array([[0.5, 0.2, 0.3], [0.3, 0.5, 0.2], [0.2, 0.3, 0.5]])
@@ -38,20 +38,46 @@ def best_paths() -> Pair:
     return ours, [(0.0147, [2, 2, 2]), (0.01008, [2, 1, 1]), (0.0096, [1, 1, 1])]
 
 
-@check("GaussianHMM Baum-Welch", "a sum over every path")
-def one_iteration() -> Pair:
-    x, means = np.array([0.3, -1.0, 2.0, 1.2]), np.array([-1.0, 0.5, 2.0])
-    paths = np.array(list(product(range(3), repeat=len(x))))
+def _sum_over_paths(b: Any) -> tuple[list[Any], Any]:
+    """Given b_j(o_t) at [t, j], return ln P(O) with the next π and A, and also γ."""
+    paths = np.array(list(product(range(3), repeat=len(b))))
     p = _PI[paths[:, 0]] * _A[paths[:, :-1], paths[:, 1:]].prod(axis=1)
-    p *= norm.pdf(x, means[paths]).prod(axis=1)
+    p *= b[np.arange(len(b)), paths].prod(axis=1)
     visits = np.eye(3)[paths]
     gamma = np.einsum("p,ptj->tj", p / p.sum(), visits)
     xi = np.einsum("p,pti,ptj->ij", p, visits[:, :-1], visits[:, 1:])
-    model = GaussianHMM(3, n_iter=1, init_params="")
-    model = _with_chain(model, means_=means[:, None], covars_=np.ones((3, 1))).fit(x)
-    ours = [model.monitor_.history, model.startprob_, model.transmat_, model.means_[:, 0]]
-    refitted = xi / xi.sum(axis=1, keepdims=True), x @ gamma / gamma.sum(axis=0)
-    return ours, [[np.log(p.sum())], gamma[0], *refitted]
+    return [[np.log(p.sum())], gamma[0], xi / xi.sum(axis=1, keepdims=True)], gamma
+
+
+def _after_one_iteration(cls: Any, X: Any, **emissions: Any) -> list[Any]:
+    """Return the log-likelihood before it, and π, A and the first of the emissions after it."""
+    model = _with_chain(cls(3, n_iter=1, init_params=""), **emissions).fit(X)
+    refitted = getattr(model, next(iter(emissions)))
+    return [model.monitor_.history, model.startprob_, model.transmat_, refitted]
+
+
+@check("GaussianHMM Baum-Welch", "a sum over every path")
+def one_iteration() -> Pair:
+    X, means = np.array([[0.3], [-1.0], [2.0], [1.2]]), np.array([[-1.0], [0.5], [2.0]])
+    chain, gamma = _sum_over_paths(norm.pdf(X, means.T))
+    ours = _after_one_iteration(GaussianHMM, X, means_=means, covars_=np.ones((3, 1)))
+    return ours, [*chain, gamma.T @ X / gamma.sum(axis=0)[:, None]]
+
+
+@check("PoissonHMM Baum-Welch", "a sum over every path")
+def one_iteration_on_events() -> Pair:
+    X, rates = np.array([[3], [0], [7], [2]]), np.array([[0.5], [2.0], [6.0]])
+    chain, gamma = _sum_over_paths(poisson.pmf(X, rates.T))
+    ours = _after_one_iteration(PoissonHMM, X, lambdas_=rates)
+    return ours, [*chain, gamma.T @ X / gamma.sum(axis=0)[:, None]]
+
+
+@check("MultinomialHMM Baum-Welch", "a sum over every path")
+def one_iteration_on_trials() -> Pair:
+    X = np.array([[3, 1], [0, 2], [7, 2], [2, 2]])
+    chain, gamma = _sum_over_paths(multinomial.pmf(X[:, None], X.sum(axis=1)[:, None], _B))
+    ours = _after_one_iteration(MultinomialHMM, X, emissionprob_=_B)
+    return ours, [*chain, gamma.T @ X / (gamma.T @ X.sum(axis=1))[:, None]]
 
 
 def _beside_hmmlearn(name: str, X: Any, emissions: dict[str, Any], **settings: Any) -> Pair:
@@ -76,3 +102,15 @@ def symbols() -> Pair:
 def measurements() -> Pair:
     X, start = classes()[0], {"means_": np.eye(3, 4), "covars_": np.tile(np.eye(4), (3, 1, 1))}
     return _beside_hmmlearn("GaussianHMM", X, start, covariance_type="full", covars_prior=0)
+
+
+@check("PoissonHMM", "hmmlearn", library="hmmlearn")
+def events() -> Pair:
+    X, start = counts()[0][:, :2].astype(int), {"lambdas_": 3 * _B}
+    return _beside_hmmlearn("PoissonHMM", X, start, lambdas_prior=2.0, lambdas_weight=1.0)
+
+
+@check("MultinomialHMM", "hmmlearn", library="hmmlearn")
+def trials() -> Pair:
+    X = counts()[0][:, :2].astype(int)
+    return _beside_hmmlearn("MultinomialHMM", X, {"emissionprob_": _B})
