@@ -15,6 +15,7 @@ from chalklearn.tree._fitted.placement import extent_of, places_of
 _LINE_LENGTH = 32  # of a list of categories, which would otherwise set the width of every box
 _LARGEST_FONT, _TRIAL_FONT = 20, 10
 _MARGINS = 1.4, 4.2  # round a box's text, across and down, in units of the font's size
+_PADDING = 0.3  # which matplotlib leaves between a text and its frame
 _PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False, "ha": "center", "color": "k"}
 
 
@@ -43,20 +44,21 @@ def draw(
         fontsize = _size_that_fits(ax, np.array(list(centres.values())), np.array(needed), n_levels)
     style, width = {**_PLAIN_TEXT, "fontsize": fontsize}, min(fontsize / _TRIAL_FONT, 1)
     frame = {"boxstyle": "round" if rounded else "square", "ec": "k", "lw": width}
-    arrow = {"arrowstyle": "<-", "relpos": (0.5, 1), "shrinkA": 0, "shrinkB": 0, "lw": width}
+    arrow = {"arrowstyle": "<-", "patchA": None, "shrinkA": 0, "shrinkB": 0, "lw": width}
     parents = {child: box.node for box in boxes for child in box.branches}
     fills = {box.node: box.colour or "white" for box in boxes}
 
     def shifted(node: int, side: int) -> Any:
         """Return coordinates in which a box's centre is moved to its top (1) or its foot (-1)."""
-        inches = side * (sizes[node][1] / 2 + 0.3) * fontsize / 72
+        inches = side * (sizes[node][1] / 2 + _PADDING) * fontsize / 72
         return ax.transAxes + ScaledTranslation(0, inches, ax.figure.dpi_scale_trans)
 
     def draw_box(node: int) -> Annotation:
         parent = parents.get(node, node)
         ends = centres[parent], centres[node], shifted(parent, -1), "axes fraction"
         look = {"va": "center", "bbox": {**frame, "fc": fills[node]}, **style}
-        return ax.annotate(texts[node], *ends, arrow if node else None, **look)
+        to_top = {**arrow, "relpos": (0.5, 1 + _PADDING / sizes[node][1])}  # clipping would be slow
+        return ax.annotate(texts[node], *ends, to_top if node else None, **look)
 
     def draw_label(node: int) -> Annotation:
         """A label goes above its child, where it cannot meet a sibling's."""

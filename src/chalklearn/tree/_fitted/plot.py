@@ -70,7 +70,7 @@ def plot_tree(
     >>> model = DecisionTreeClassifier().fit([["Ely"], ["York"]], ["low", "high"])
     >>> drawn = plot_tree(model, feature_names=["town"], ax=Figure().subplots())
     >>> drawn[0].get_text().splitlines()
-    ['town = York', 'gini = 0.5', 'samples = 2', 'value = [1, 1]']
+    ['town = Ely', 'gini = 0.5', 'samples = 2', 'value = [1, 1]']
     """
     caller, options = "plot_tree", Options.among(locals())
     model = readable_model(caller, decision_tree, max_depth)

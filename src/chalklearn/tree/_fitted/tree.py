@@ -47,6 +47,8 @@ class Tree:
 
     def __reduce__(self) -> Any:
         arguments = self.structure, self.n_features, self.n_classes, self.shares_missing
+        if not self.encoded_features:
+            return Tree, arguments
         return Tree, arguments, {"encoded_features": self.encoded_features}
 
     @cached_property
