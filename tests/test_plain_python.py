@@ -105,6 +105,10 @@ def fit_chain(model, X):
     return [model.score(X), model.predict(X), model.predict_proba(X), model.sample(5)[0]]
 
 
+def fit_counts(model, X):
+    return [model.fit(X).score(X), model.predict_proba(X)]
+
+
 def hmm_fits():
     X = np.random.default_rng(0).normal(size=(24, 2))
     X[12:] += 100  # so far from the rest that some probabilities underflow
@@ -114,6 +118,10 @@ def hmm_fits():
         yield f"{n_states} states", partial(fit_chain, model, symbols)
     for kind in "diag", "full":
         yield kind, partial(fit_chain, hmm.GaussianHMM(2, kind, n_iter=5, random_state=0), X)
+    counts = np.abs(X * 20).round()  # small ones, and then large ones
+    counts[3] = np.nan
+    for model in hmm.PoissonHMM(2, n_iter=2), hmm.MultinomialHMM(2, n_iter=2):
+        yield type(model).__name__, partial(fit_counts, model.set_params(random_state=0), counts)
 
 
 def crf_fits():

@@ -142,6 +142,8 @@ _ALL = [
     Exhibit(mixture.BernoulliMixture(2, random_state=0), (X,)),
     Exhibit(hmm.CategoricalHMM(2, random_state=0), (SENTENCES,)),
     Exhibit(hmm.GaussianHMM(2, random_state=0), (X,)),
+    Exhibit(hmm.PoissonHMM(2, random_state=0), ((5 * X).round(),)),
+    Exhibit(hmm.MultinomialHMM(2, random_state=0), ((5 * X).round(),)),
     Exhibit(crf.CRF(), ([[[w] for w in x] for x in SENTENCES], TAGS), "predict_marginals"),
     Exhibit(
         pipeline.make_union("passthrough", "drop", preprocessing.StandardScaler()),

@@ -34,7 +34,7 @@ def test_a_missing_library_is_named(monkeypatch):
     monkeypatch.setattr("chalklearn._verification.find_spec", lambda _: None)
     result = verify("hmm")
     assert "skipped: hmmlearn is not installed" in result.stdout
-    assert "3 agree, 0 miss, 2 skipped" in result.stdout
+    assert "5 agree, 0 miss, 4 skipped" in result.stdout
     assert result.exit_code == 0
 
 

@@ -138,6 +138,10 @@ def as_symbols(model, X, groups, numbers):
     return as_clusters(model, symbols, groups, numbers)
 
 
+def as_counts(model, X, groups, numbers):
+    return as_clusters(model, np.abs(2 * X).round().astype(int), groups, numbers)
+
+
 def as_tags(model, X, groups, _):
     tokens = [dict(zip(map(str, range(X.shape[1])), row, strict=True)) for row in X.tolist()]
     sentences = [tokens[start : start + 20] for start in range(0, N_ROWS, 20)]
@@ -197,6 +201,8 @@ TRIALS = [
     ("NearestNeighbors", as_neighbours, {}),
     ("GaussianHMM", as_clusters, {"n_components": 3, "n_iter": 30}),
     ("CategoricalHMM", as_symbols, {"n_components": 3, "n_iter": 50, "n_features": 12}),
+    ("PoissonHMM", as_counts, {"n_components": 3, "n_iter": 15}),
+    ("MultinomialHMM", as_counts, {"n_components": 3, "n_iter": 15}),
     ("CRF", as_tags, {"max_iterations": 30}),
 ]
 FAMILIES = {cls.__name__: family for family, cls in public_estimators()}

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from chalklearn.crf import CRF
-from chalklearn.hmm import CategoricalHMM, GaussianHMM
+from chalklearn.hmm import CategoricalHMM, GaussianHMM, MultinomialHMM, PoissonHMM
 from tests.helpers import short_fits
 
 
@@ -26,9 +26,12 @@ class Case(NamedTuple):
 
 
 CODES = np.random.default_rng(0).integers(20, size=(400, 60))  # enough for several batches
+COUNTS = list(np.stack([CODES, CODES**3 // 4], axis=2))  # some of them large
 CASES = [
     Case(CategoricalHMM(9, n_iter=3, random_state=0), (CODES.tolist(),), "predict_proba"),
     Case(GaussianHMM(9, n_iter=3, random_state=0), (list(CODES[..., None] / 3),), "predict_proba"),
+    Case(PoissonHMM(9, n_iter=3, random_state=0), (COUNTS,), "predict_proba"),
+    Case(MultinomialHMM(9, n_iter=3, random_state=0), (COUNTS,), "predict_proba"),
     Case(
         CRF(max_iterations=3),
         (CODES[..., None].astype(str).tolist(), (CODES % 9).tolist()),

@@ -1,4 +1,4 @@
-"""Code that takes every test for x <= threshold is stopped at a test of categories."""
+"""Code that takes every test for x <= threshold is told of a test of categories."""
 
 import copy
 import json
@@ -36,23 +36,23 @@ def test_the_peers_graphviz_refuses_categories_and_draws_numbers():
 
 
 @pytest.mark.parametrize("x", [1, 1.0, np.float64(1), np.float32(1), np.int64(1), np.ones(3)])
-def test_a_descent_by_thresholds_is_refused(threshold, x):
+def test_a_descent_by_thresholds_warns(threshold, x):
     for limit in threshold[0], next(iter(threshold)), threshold.copy()[0]:
-        with pytest.raises(TypeError, match="tests categories"):
+        with pytest.warns(UserWarning, match="tests categories"):
             _ = x <= limit
-        with pytest.raises(TypeError, match="tests categories"):
+        with pytest.warns(UserWarning, match="tests categories"):
             _ = limit < x
     assert np.all(x <= threshold[2])
 
 
-def test_so_is_a_descent_of_many_rows_at_once(threshold):
-    with pytest.raises(TypeError, match="tests categories"):
+def test_so_does_a_descent_of_many_rows_at_once(threshold):
+    with pytest.warns(UserWarning, match="tests categories"):
         _ = np.ones(2) <= threshold[[0, 2]]
     assert (np.ones(2) <= threshold[[2, 2]]).all()
 
 
 def test_printing_one_as_a_limit_warns(threshold):
-    for show in str, "{}".format, "{:.2f}".format:
+    for show in str, "{}".format, "{:.2f}".format, lambda x: str(round(x, 2)):
         with pytest.warns(UserWarning, match="tests categories"):
             assert show(threshold[0]) == "nan"
 

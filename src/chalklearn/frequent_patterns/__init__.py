@@ -3,6 +3,7 @@
 The algorithms are in `_apriori.py`, `_eclat.py` and `_rule_generation.py`.
 """
 
+from chalklearn._core.peers import fall_through as _fall_through
 from chalklearn.frequent_patterns._itemsets import FrequentItemsets
 from chalklearn.frequent_patterns._mining import frequent_itemsets
 from chalklearn.frequent_patterns._one_hot_functions import apriori, fpgrowth, fpmax
@@ -16,3 +17,4 @@ __all__ = [
     "fpmax",
     "frequent_itemsets",
 ]
+__getattr__ = _fall_through(__name__)

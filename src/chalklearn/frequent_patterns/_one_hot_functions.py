@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from chalklearn._core import parameters as allowed
+from chalklearn._core.parameters import NotOfferedError
 from chalklearn._core.sklearn_private import validate_parameter_constraints
 from chalklearn._core.types import Table
 from chalklearn.frequent_patterns._baskets import from_one_hot, is_one_hot
@@ -166,7 +167,7 @@ def _itemsets_frame(caller: str, kind: str, arguments: dict[str, Any]) -> pd.Dat
     if not is_one_hot(df):
         raise TypeError("df must be a one-hot table. For lists of items, use frequent_itemsets.")
     if arguments.get("null_values") and np.any(np.asarray(pd.isna(df))):
-        raise ValueError("null_values=True is not offered. Fill or drop the unknown entries.")
+        raise NotOfferedError("null_values=True is not offered. Fill or drop the unknown entries.")
     baskets = from_one_hot(df, use_names=arguments["use_colnames"])
     share = 1.0 if min_support == 1 else min_support  # here the integer 1 is not a count
     options = {name: arguments[name] for name in ("max_len", "max_itemsets", "n_jobs")}

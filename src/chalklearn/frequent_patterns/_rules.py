@@ -11,7 +11,7 @@ import pandas as pd
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.alerts import warn
-from chalklearn._core.parameters import check_argument
+from chalklearn._core.parameters import NotOfferedError, check_argument
 from chalklearn._core.sklearn_private import Interval, StrOptions, validate_parameter_constraints
 from chalklearn.frequent_patterns._frames import as_lattice, read_supports
 from chalklearn.frequent_patterns._itemsets import FrequentItemsets, rule_lattice
@@ -98,7 +98,7 @@ def association_rules(
     for name in return_metrics:
         check_argument("association_rules", "return_metrics", name, _METRIC)
     if null_values:
-        raise ValueError("null_values=True is not offered. Fill or drop the unknown entries.")
+        raise NotOfferedError("null_values=True is not offered. Fill or drop the unknown entries.")
     if support_only and remove_redundant:
         raise ValueError("remove_redundant needs confidences, which support_only leaves out.")
     lattice = _with_subsets(df, min_threshold, max_rules) if support_only else _read_itemsets(df)

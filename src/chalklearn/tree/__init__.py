@@ -1,5 +1,6 @@
 """Decision trees that take raw tables: ID3, C4.5 and CART."""
 
+from chalklearn._core.peers import fall_through as _fall_through
 from chalklearn.tree._c45 import C45Classifier
 from chalklearn.tree._cart_estimators import DecisionTreeClassifier, DecisionTreeRegressor
 from chalklearn.tree._fitted.graphviz import export_graphviz
@@ -16,3 +17,4 @@ __all__ = [
     "export_text",
     "plot_tree",
 ]
+__getattr__ = _fall_through(__name__)

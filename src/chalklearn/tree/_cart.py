@@ -32,6 +32,7 @@ from sklearn.utils import Bunch, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core.kernel import kernel
+from chalklearn._core.parameters import NotOfferedError
 from chalklearn._core.snapshots import on_snapshot
 from chalklearn._core.types import Array, Indices, Table, Vector
 from chalklearn.tree._base import BaseTree, HeldOut
@@ -211,7 +212,7 @@ class BaseCart(MultiOutputMixin, BaseTree):  # type: ignore[misc]
         if self.n_outputs_ > 1 or problem.n_classes[0] > 2:
             raise ValueError("monotonic_cst needs one output, with at most two classes.")
         if self._criterion() == ABSOLUTE_ERROR:
-            raise ValueError("monotonic_cst is not offered with criterion='absolute_error'.")
+            raise NotOfferedError("monotonic_cst is not offered with criterion='absolute_error'.")
         if directions[problem.n_categories > 0].any():
             raise ValueError("monotonic_cst must be 0 for categories, which have no order.")
         return directions

@@ -2,10 +2,12 @@
 
 Code that was written for scikit-learn's trees takes every test to be x <= threshold. At a test of
 categories it would print `town <= nan`, or send every row to the right. So such a node's entry can
-be read, copied and tested for NaN as any number can, but refuses to act as a threshold.
+be read, copied and tested for NaN as any number can, but it warns when it is used as a threshold.
+In scikit-learn's own exports, whose result would be wrong, it raises an error.
 """
 
-from typing import Any, NoReturn
+import sys
+from typing import Any
 
 import numpy as np
 
@@ -29,19 +31,32 @@ def guarded(thresholds: Vector, tests_categories: Array) -> Any:
     return result
 
 
-def _refuse(*_: Any, **__: Any) -> NoReturn:
-    raise TypeError(_NO_THRESHOLD)
+def _report_use() -> None:
+    """Call this from the method that the user's or scikit-learn's code has called."""
+    caller = sys._getframe(2).f_globals.get("__name__", "")  # noqa: SLF001
+    if caller.startswith("sklearn."):
+        raise TypeError(_NO_THRESHOLD)
+    warn(_NO_THRESHOLD)
+
+
+def _reporting(name: str) -> Any:
+    """Return float64's method of this name, made to report its use."""
+
+    def method(self: np.float64, *arguments: Any) -> Any:
+        _report_use()
+        return getattr(np.float64(float(self)), name)(*arguments)
+
+    return method
 
 
 class _Guarded:
-    """NumPy's functions give plain results, but do not compare values with a guarded entry."""
+    """NumPy's functions give plain results, and report a comparison with a guarded entry."""
 
     def __array_ufunc__(self, ufunc: Any, method: str, *operands: Any, **options: Any) -> Any:
-        is_query = isinstance(self, np.ndarray) and not all(
-            map(np.ndim, operands)
-        )  # such as threshold > 0
+        # A query, such as `threshold > 0`, sends no row down the tree.
+        is_query = isinstance(self, np.ndarray) and not all(map(np.ndim, operands))
         if ufunc in _ORDERINGS and not is_query and np.any(self.tests_categories()):
-            _refuse()
+            _report_use()
         if "out" in options:
             options["out"] = tuple(map(_plain, options["out"]))
         return getattr(ufunc, method)(*map(_plain, operands), **options)
@@ -56,18 +71,12 @@ class _Guarded:
 class _NoThreshold(np.float64, _Guarded):  # NumPy takes the dtype from the first base
     """The entry of one node that tests categories."""
 
-    __lt__ = __le__ = __gt__ = __ge__ = __round__ = round = _refuse
+    __lt__, __le__, __gt__, __ge__ = map(_reporting, ("__lt__", "__le__", "__gt__", "__ge__"))
+    __round__, __str__, __format__ = map(_reporting, ("__round__", "__str__", "__format__"))
     __hash__ = np.float64.__hash__
 
     def __repr__(self) -> str:
         return repr(np.float64(float(self)))
-
-    def __str__(self) -> str:
-        return format(self)
-
-    def __format__(self, spec: str) -> str:
-        warn(_NO_THRESHOLD)
-        return format(float(self), spec)
 
 
 class _Thresholds(_Guarded, np.ndarray):
