@@ -214,7 +214,7 @@ def test_refused_settings_of_the_other_peers_go_to_them(accelerated):
 
     tagger = CRF(algorithm="ap").fit([[{"w": "a"}, {"w": "b"}]], [["A", "B"]])
     assert library_of(tagger) == "sklearn_crfsuite"
-    baskets = pd.DataFrame({"tea": [True, True, False], "milk": [True, True, True]})
+    baskets = pd.DataFrame({"tea": [True, True, False, False], "milk": [True, True, True, False]})
     itemsets = apriori(baskets, 0.5, use_colnames=True)
     rules = association_rules(itemsets, 3, baskets, null_values=True, min_threshold=0.9)
     assert rules["antecedents"].tolist() == [frozenset(["tea"])]
