@@ -12,17 +12,14 @@
 `fit_transform` runs all the steps, and `transform` runs steps 1, 2 and 5.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count, repeat
+from itertools import count
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
@@ -31,8 +28,19 @@ from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import check_argument, keep_parameters
 from chalklearn._core.sklearn_private import Interval, RealNotInt, StrOptions
 from chalklearn._core.snapshots import SnapshotMixin
-from chalklearn._core.sparse_output import as_configured_csr
 from chalklearn._core.types import Array, Indices
+from chalklearn._text.counting import (
+    Counts,
+    Frequencies,
+    as_matrix,
+    count_known_terms,
+    count_new_terms,
+    in_columns,
+)
+from chalklearn._text.documents import Terms, analysed, in_blocks, only_column, refuse_other_than_documents
+from chalklearn._text.numbering import KnownTerms
+from chalklearn._text.weighting import inverse_document_frequency, tf_idf
+from chalklearn.preprocessing._splitting import terms_of_block
 from chalklearn.preprocessing._tokens import n_grams, split
 
 _COUNT_OR_SHARE = [allowed.COUNT, Interval(RealNotInt, 0, 1, closed="both")]
@@ -117,38 +125,34 @@ class TextVectorizer(SnapshotMixin, TransformerMixin, BaseEstimator, auto_wrap_o
     def fit_transform(self, X: Iterable[str], y: None = None) -> Any:
         """Learn the vocabulary and return the matrix, reading each document once."""
         with fitting(self):
-            column_of: dict[str, int] = defaultdict(count().__next__)
-            tf = _term_frequencies(self._terms(X), column_of, add_new_terms=True)  # steps 1 and 2
-            terms = sorted(column_of)
-            tf = tf[:, [column_of[term] for term in terms]]
-            df = np.bincount(tf.indices, minlength=len(terms))  # step 3
-            kept = self._kept_terms(tf, df)
-            self.vocabulary_ = {terms[j]: column for column, j in enumerate(kept.tolist())}
-            self.idf_ = 1 + np.log((1 + tf.shape[0]) / (1 + df[kept]))  # step 4
-            return self._weighted(tf[:, kept].sorted_indices())  # step 5
+            by_number, found = count_new_terms(self._blocks_of_terms(X))  # steps 1 and 2
+            return self._weighted(in_columns(by_number, len(found.df), self._choose_terms(found)))
 
     def transform(self, X: Iterable[str]) -> Any:
         """Return a CSR matrix with a row for each document. Unknown terms are left out."""
         check_is_fitted(self)
-        return self._weighted(_term_frequencies(self._terms(X), self.vocabulary_))
+        return self._weighted(count_known_terms(self._blocks_of_terms(X), self.vocabulary_))
 
     def get_feature_names_out(self, input_features: None = None) -> Array:
         """Return the term of each column."""
         check_is_fitted(self)
         return np.array(sorted(self.vocabulary_, key=self.vocabulary_.__getitem__), object)
 
-    def _terms(self, X: Iterable[str]) -> Iterator[list[str]]:
-        """Step 1: yield each document's terms."""
+    def _blocks_of_terms(self, X: Iterable[str]) -> Iterator[Terms]:
+        """Step 1."""
         fewest, most = self._ngram_range()
-        stop = {x for word in self.stop_words or () for x in split(word, self.lowercase, False)}
-        for text in _documents(X):
-            tokens = split(text, self.lowercase, with_pairs=most == 1)
-            if stop:
-                tokens = [token for token in tokens if token not in stop]
-            if most > 1:
-                sizes = range(fewest, min(most, len(tokens)) + 1)
-                tokens = [term for n in sizes for term in n_grams(tokens, n)]
-            yield tokens
+        stop = {x: 0 for word in self.stop_words or () for x in split(word, self.lowercase, False)}
+        stop_words = KnownTerms(stop)
+
+        def of_text(text: str) -> list[str]:
+            tokens = [x for x in split(text, self.lowercase, with_pairs=most == 1) if x not in stop]
+            sizes = range(fewest, min(most, len(tokens)) + 1)
+            return [term for n in sizes for term in n_grams(tokens, n)] if most > 1 else tokens
+
+        def of_block(texts: list[str]) -> Terms:
+            return terms_of_block(texts, self.lowercase, stop_words, int(fewest), int(most))
+
+        return analysed(in_blocks(_documents(X)), of_text, of_block)
 
     def _ngram_range(self) -> Sequence[int]:
         sizes: Sequence[int] = self.ngram_range
@@ -158,58 +162,42 @@ class TextVectorizer(SnapshotMixin, TransformerMixin, BaseEstimator, auto_wrap_o
             raise ValueError(f"ngram_range must be (fewest, most), and is {sizes}.")
         return sizes
 
-    def _kept_terms(self, tf: Any, df: Indices) -> Indices:
-        """Step 3: return the columns of the vocabulary. A limit is a count, or else a share."""
+    def _choose_terms(self, found: Frequencies) -> Indices:
+        """Steps 3 and 4: set the vocabulary and idf, and return each column's term's number."""
+        chosen = found.terms.in_order(self._terms_within_limits(found.df, found.n_documents))
+        if self.max_features:
+            totals = (found.df if self.weighting == "binary" else found.totals)[chosen]
+            chosen = chosen[np.sort(np.argsort(-totals, kind="stable")[: self.max_features])]
+        self.vocabulary_ = dict(zip(found.terms.terms(chosen), count()))
+        self.idf_ = inverse_document_frequency(found.df[chosen], found.n_documents)
+        return chosen
+
+    def _terms_within_limits(self, df: Indices, n_documents: int) -> Indices:
+        """A limit is a count, or else a share."""
         if not len(df):
             raise ValueError("The vocabulary is empty: no document has a token that is kept.")
-        meets_min = (df if isinstance(self.min_df, Integral) else df / tf.shape[0]) >= self.min_df
-        meets_max = (df if isinstance(self.max_df, Integral) else df / tf.shape[0]) <= self.max_df
+        meets_min = (df if isinstance(self.min_df, Integral) else df / n_documents) >= self.min_df
+        meets_max = (df if isinstance(self.max_df, Integral) else df / n_documents) <= self.max_df
         if not len(kept := np.flatnonzero(meets_min & meets_max)):
             raise ValueError("The vocabulary is empty. Lower min_df, or raise max_df.")
-        totals = df if self.weighting == "binary" else tf.sum(axis=0).A1
-        return np.sort(kept[np.argsort(-totals[kept], kind="stable")[: self.max_features]])
+        return kept
 
-    def _weighted(self, tf: Any) -> Any:
+    def _weighted(self, counts: Counts) -> Any:
         """Step 5: replace each term frequency by its weight."""
-        if self.weighting == "binary":
-            tf.data[:] = 1
-        if self.weighting == "tfidf" and tf.nnz:
-            tf.data *= check_numbers(self.idf_, tf.shape[1:], float, "idf_")[tf.indices]
-            tf = normalize(tf, copy=False)
-        return as_configured_csr(tf)
-
-
-def _term_frequencies(
-    documents: Iterable[list[str]], column_of: dict[str, int], add_new_terms: bool = False
-) -> Any:
-    """Step 2: tf[d, column_of[t]] is how often term t occurs in document d.
-
-    With `add_new_terms`, `column_of` is a defaultdict that numbers them. If not, they are skipped.
-    """
-    found: list[int] = []
-    ends, look_up = [0], column_of.__getitem__
-    for terms in documents:
-        found += map(look_up, terms) if add_new_terms else map(column_of.get, terms, repeat(-1))
-        ends.append(len(found))
-    columns = np.array(found, np.int64)
-    entries = (columns >= 0).astype(np.float64), np.maximum(columns, 0), ends
-    tf = sparse.csr_matrix(entries, shape=(len(ends) - 1, len(column_of)))
-    tf.check_format()  # since a user may have assigned the vocabulary
-    tf.sum_duplicates()
-    tf.eliminate_zeros()
-    return tf
+        n_terms = len(self.vocabulary_)
+        if self.weighting == "tfidf" and len(counts.tf):
+            weights = tf_idf(counts, check_numbers(self.idf_, (n_terms,), float, "idf_"), "l2")
+        else:
+            weights = (counts.tf > 0 if self.weighting == "binary" else counts.tf).astype(float)
+        return as_matrix(counts, weights, n_terms)
 
 
 def _documents(X: Any) -> Iterator[str]:
-    if isinstance(X, str | bytes):
-        raise ValueError("X is a single text. Give a list of documents: [X].")
-    if sparse.issparse(X):
-        raise TypeError("X is a sparse matrix. Give the documents themselves, as strings.")
-    if len(shape := getattr(X, "shape", [])) == 2:
-        if shape[1] != 1:
-            raise ValueError(f"X has {shape[1]} columns. Give one of them, or use TableEncoder.")
-        X = np.asarray(X)[:, 0]
-    for row, text in enumerate(X):
-        if not isinstance(text, str) and pd.isna(text) is not True:
+    refuse_other_than_documents(X, "X")
+    for row, text in enumerate(only_column(X, "X")):
+        if isinstance(text, str):
+            yield text
+        elif pd.isna(text) is True:
+            yield ""
+        else:
             raise TypeError(f"Document {row} is a {type(text).__name__}. Each must be a str.")
-        yield text if isinstance(text, str) else ""

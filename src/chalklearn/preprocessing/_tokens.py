@@ -7,17 +7,9 @@ from itertools import chain, groupby
 from operator import add
 from typing import NamedTuple
 
-# Scripts that put no spaces between words.
-_UNSPACED = (
-    "\u0e00-\u0eff"  # Thai, Lao
-    "\u1000-\u109f\ua9e0-\ua9ff\uaa60-\uaa7f"  # Myanmar
-    "\u1780-\u17ff"  # Khmer
-    "\u1950-\u19df\u1a20-\u1aaf\uaa80-\uaadf"  # the Tai scripts
-    "\u1b00-\u1b7f\ua980-\ua9df"  # Balinese, Javanese
-    "\u3005-\u3007\u3040-\u312f\u31a0-\u31bf\u31f0-\u31ff"  # kana, Bopomofo
-    "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"  # Han
-    "\ua000-\ua48f"  # Yi
-)
+from chalklearn._text.scripts import UNSPACED
+
+MARKS, SYMBOLS = ("M",), ("So", "Sc")  # Unicode's categories
 _PLANES = range(0x20000), range(0xE0100, 0xE01F0)  # where Unicode has marks and symbols
 # ASCII has a quicker way than a pattern: turn what is not part of a token into spaces, and split.
 _ASCII_KEPT = re.sub(rb"[^\w$]", b" ", bytes(range(256)))
@@ -40,13 +32,13 @@ def _characters(*categories: str) -> str:
 
 @cache
 def _patterns() -> _Patterns:
-    mark, symbol = _characters("M"), _characters("So", "Sc")
-    letter, unspaced_letter = f"[^\\W{_UNSPACED}]", f"(?=[^\\W\\d])[{_UNSPACED}]"
+    mark, symbol = _characters(*MARKS), _characters(*SYMBOLS)
+    letter, unspaced_letter = f"[^\\W{UNSPACED}]", f"(?=[^\\W\\d])[{UNSPACED}]"
     word = f"(?:{letter}|\\d)+(?:{mark}+{letter}*)*"
     return _Patterns(
         re.compile(f"((?:{unspaced_letter}{mark}*)+)|({word}|{symbol})"),
         re.compile(f".{mark}*"),
-        re.compile(f"(?<=[{_UNSPACED}]) (?=[{_UNSPACED}])"),
+        re.compile(f"(?<=[{UNSPACED}]) (?=[{UNSPACED}])"),
     )
 
 
@@ -68,14 +60,21 @@ def tokenize(text: str, *, lowercase: bool = True) -> list[str]:
     return split(text, lowercase, with_pairs=True)
 
 
+def normalised(text: str, lowercase: bool) -> str:
+    """Return the text in Unicode's form NFKC, without its invisible characters."""
+    if not text.isascii():
+        # This is NFKC in two steps, of which the slow second one seldom finds any work to do.
+        text = unicodedata.normalize("NFC", unicodedata.normalize("NFKD", _INVISIBLE.sub("", text)))
+    return text.casefold() if lowercase else text
+
+
 def split(text: str, lowercase: bool, with_pairs: bool) -> list[str]:
     """Return the tokens in order. A run of an unspaced script gives characters, and then pairs."""
     if text.isascii():
         spaced = text.encode().translate(_ASCII_LOWERED if lowercase else _ASCII_KEPT)
         return spaced.decode().replace("$", " $ ").split()
-    text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
     patterns, tokens = _patterns(), []
-    for run, word in patterns.piece.findall(text.casefold() if lowercase else text):
+    for run, word in patterns.piece.findall(normalised(text, lowercase)):
         if word:
             tokens.append(word)
             continue

@@ -4,12 +4,13 @@ from typing import Any
 
 from chalklearn._core.capabilities import Capabilities
 from chalklearn._core.columns import CATEGORY
+from chalklearn._text.numbering import unknown_terms
 from chalklearn.preprocessing import TableEncoder, TextVectorizer
 from chalklearn.preprocessing._table_encoder import is_free_text as is_free_text  # for commands
 
 
 def _unknown_terms(model: Any, text: Any) -> list[str]:
-    return [x for x in dict.fromkeys(next(model._terms(text))) if x not in model.vocabulary_]
+    return unknown_terms(model._blocks_of_terms(text), model.vocabulary_)
 
 
 BY_CLASS = {
