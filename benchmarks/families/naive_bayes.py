@@ -1,4 +1,4 @@
-"""Naive Bayes, and the text that feeds it. Each run of a model fits, and predicts the same rows."""
+"""Naive Bayes. Each run of a model fits, and predicts the same rows."""
 
 from importlib import import_module
 from typing import Any
@@ -38,13 +38,6 @@ def _classifying(name: str, load: Any) -> Workload:
     return Workload(load, {OURS: contender("chalklearn"), "scikit-learn": contender("sklearn")})
 
 
-def _vectorising(module: str, name: str) -> Contender:
-    return Contender(
-        lambda texts: getattr(import_module(module), name)().fit_transform(texts),
-        lambda _, X: f"{X.shape[1]:,} terms",
-    )
-
-
 WORKLOADS = {
     "`MultinomialNB`, sparse 200,000 x 50,000 at 0.1%, 20 classes": _classifying(
         "MultinomialNB", _counts
@@ -54,11 +47,4 @@ WORKLOADS = {
         "GaussianNB", lambda _: datasets.two_classes(200_000, 100)[:2]
     ).bound_by(Work(n_bytes=2 * 8 * 200_000 * 100)),
     "`CategoricalNB`, 200,000 x 20 codes, 5 classes": _classifying("CategoricalNB", _codes),
-    "`TextVectorizer`, 5,574 text messages": Workload(
-        lambda data: datasets.text_messages(data)[0],
-        {
-            OURS: _vectorising("chalklearn.preprocessing", "TextVectorizer"),
-            "scikit-learn": _vectorising("sklearn.feature_extraction.text", "CountVectorizer"),
-        },
-    ),
 }

@@ -11,20 +11,31 @@ import chalklearn
 
 def on_files(files, config):
     packages = (x.name for x in pkgutil.iter_modules(chalklearn.__path__) if x.name[0] != "_")
-    names = ["chalklearn", *(f"chalklearn.{name}" for name in packages)]
+    names = ["chalklearn", *(x for name in packages for x in _with_modules(f"chalklearn.{name}"))]
     for name in names:
         files.append(File.generated(config, f"reference/{name}.md", content=_page(name)))
     config.nav.append({"Reference": [f"reference/{name}.md" for name in names]})
 
 
-def _page(name):
+def _members(name):
     package = import_module(name)
-    entries = (_entry(getattr(package, member)) for member in package.__all__)
-    return "\n\n".join([f"# {name}", inspect.getdoc(package), *entries])
+    return [getattr(package, member) for member in package.__all__]
+
+
+def _with_modules(name):
+    """A module that its package lists as public has a page of its own."""
+    return [name, *(x.__name__ for x in _members(name) if inspect.ismodule(x))]
+
+
+def _page(name):
+    entries = map(_entry, _members(name))
+    return "\n\n".join([f"# {name}", inspect.getdoc(import_module(name)), *entries])
 
 
 def _entry(member):
     """A class lists what it has from chalklearn, and not all that it inherits from the protocol."""
+    if inspect.ismodule(member):
+        return f"See [{member.__name__}]({member.__name__}.md)."
     entry = f"::: {member.__module__}.{member.__name__}"
     if not inspect.isclass(member):
         return entry

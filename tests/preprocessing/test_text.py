@@ -113,3 +113,17 @@ def test_it_can_be_searched_over_in_a_pipeline():
 @given(st.text(st.characters(codec="ascii")), st.booleans())
 def test_ascii_is_split_as_other_text_is(text, lowercase):
     assert [*tokenize(text, lowercase=lowercase), "é"] == tokenize(f"{text} é", lowercase=lowercase)
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"ngram_range": (1, 3), "stop_words": ["a", "好"]}, {"lowercase": False}]
+)
+@given(st.lists(st.text(st.sampled_from("aB 1$_好看ก๑้\u0301\u200d😀\uff0c\0") | st.characters())))
+def test_the_kernel_finds_the_terms_that_the_patterns_define(settings, texts):
+    def fitted(min_compiled):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("chalklearn._text.documents._MIN_COMPILED", min_compiled)
+            X = (model := TextVectorizer(**settings)).fit_transform([*texts, "word"])
+        return list(model.vocabulary_), X.toarray().tolist()
+
+    assert fitted(1) == fitted(np.inf)

@@ -10,7 +10,7 @@ from sklearn import config_context
 from chalklearn._core.sparse_checks import refuse_damaged
 from chalklearn._core.types import Array
 from chalklearn._model_files._archive import MAX_BYTES, Unreadable
-from chalklearn._model_files._scalars import SCALARS
+from chalklearn._model_files._scalars import NUMBER_TYPES, SCALARS
 from chalklearn._model_files._schema import MAX_DEPTH, all_parts, class_named, is_state, state_of
 
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
@@ -80,6 +80,8 @@ class Decoder:
             data, indices, starts, *shape = plain(content)
             refuse_damaged(X := _SPARSE[tag]((data, indices, starts), tuple(shape)), "An attribute")
             return X
+        if tag in ("type", "dtype"):
+            return NUMBER_TYPES[content] if tag == "type" else np.dtype(NUMBER_TYPES[content])
         if tag in _COLLECTIONS:
             return _COLLECTIONS[tag](plain(content))
         return SCALARS[tag].read(self.value(content, depth))

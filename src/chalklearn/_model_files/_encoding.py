@@ -10,10 +10,12 @@ from scipy import sparse
 from chalklearn._core.parameters import Default
 from chalklearn._core.sparse_checks import refuse_damaged
 from chalklearn._core.types import Array
-from chalklearn._model_files._scalars import SCALARS
+from chalklearn._model_files._scalars import NUMBER_TYPES, SCALARS
 from chalklearn._model_files._schema import MAX_DEPTH, Part, all_parts, is_state, state_of
 
 _COLLECTIONS: dict[type, str] = {tuple: "tuple", set: "set", frozenset: "frozenset", range: "tuple"}
+
+_TYPE_NAMES = {cls: name for name, cls in NUMBER_TYPES.items()}
 
 
 class Encoder:
@@ -80,6 +82,10 @@ class Encoder:
             return tag, plain([X.data, X.indices, X.indptr, *map(int, X.shape)])
         if isinstance(value, np.random.RandomState):
             return "generator", plain(value.get_state())
+        if isinstance(value, np.dtype) and value.type in _TYPE_NAMES:
+            return "dtype", _TYPE_NAMES[value.type]
+        if isinstance(value, type) and value in _TYPE_NAMES:
+            return "type", _TYPE_NAMES[value]
         for tag, scalar in SCALARS.items():
             if isinstance(value, scalar.kind) and not isinstance(value, np.longdouble):
                 return tag, self.value(scalar.write(value), where, depth)

@@ -26,6 +26,13 @@ def _read_numpy(pair: list[Any]) -> Any:
     return np.array(pair[1], dtype.kind if dtype.kind in "SU" else dtype)[()]
 
 
+_NUMPY_TYPES = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64"
+NUMBER_TYPES: dict[str, type] = {
+    **{f"numpy.{name}": getattr(np, name) for name in _NUMPY_TYPES.split()},
+    **{"bool": bool, "int": int, "float": float},
+}
+"""The classes that a `dtype` parameter may hold, by their names in a file."""
+
 SCALARS = {  # a subclass comes before its parent
     "numpy": Scalar(np.generic, _write_numpy, _read_numpy),
     "float": Scalar(float, repr, float),

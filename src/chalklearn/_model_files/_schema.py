@@ -4,8 +4,10 @@ The names in a schema are the format's, and keep their meaning once released. Th
 same things something else.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from importlib.machinery import PathFinder
 from importlib.util import find_spec
+from pkgutil import iter_modules
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -99,14 +101,22 @@ def class_named(name: str) -> Any:
 
     def lacks_name(family: str) -> bool:
         """Tell from its bytecode, since importing every family would take a second."""
-        spec: Any = find_spec(f"chalklearn.{family}")
-        return name not in spec.loader.get_code(spec.name).co_names
+        return all(name not in x.loader.get_code(x.name).co_names for x in _public_specs(family))
 
     for family in sorted(FAMILIES, key=lacks_name):
         for cls in _schemas_of(family):
             if cls.__name__ == name:
                 return cls
     return None
+
+
+def _public_specs(family: str) -> Iterator[Any]:
+    """Yield where to find a family and its public modules, without importing any."""
+    package: Any = find_spec(f"chalklearn.{family}")
+    yield package
+    for module in iter_modules(folders := package.submodule_search_locations):
+        if not module.name.startswith("_"):
+            yield PathFinder.find_spec(f"{package.name}.{module.name}", folders)
 
 
 def all_parts() -> dict[str, Part]:

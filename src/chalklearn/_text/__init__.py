@@ -11,5 +11,6 @@ is made for an occurrence of a term, but only for an entry of the vocabulary.
 | `hash_table`, `sorting`, `keys` | tell equal slices, and their order |
 | `numbering` | gives each term a number |
 | `counting` | turns those numbers into a sparse matrix of counts |
+| `tallies` | merges the frequencies of terms in separate collections |
 | `weighting` | turns counts into TF-IDF |
 """

@@ -54,7 +54,7 @@ def _classify(text: Array, position: int, table: Array, classes: Array) -> tuple
             point = point << 6 | np.int64(text[np.uint64(position + k)]) & 0x3F
         found = table[point]
         if found == _UNKNOWN:
-            return position, point
+            return position, int(point)
         classes[position] = found
         for k in range(1, size):
             classes[np.uint64(position + k)] = found | CONTINUES

@@ -7,11 +7,13 @@
 4. Sort each row by column.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from sklearn import get_config
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.sparse_output import as_configured_csr
@@ -21,6 +23,7 @@ from chalklearn._text.numbering import KnownTerms, NewTerms
 
 _MAX_INT32 = 2**31 - 1
 _MAX_DIGIT_BITS = 11
+_FEW_ROWS = 64
 
 
 class Counts(NamedTuple):
@@ -47,10 +50,11 @@ class Frequencies(NamedTuple):
     totals: Indices
 
 
-def count_known_terms(blocks: Iterable[Terms], vocabulary: Mapping[Any, int]) -> Counts:
+def count_known_terms(blocks: Iterator[Terms], vocabulary: Mapping[Any, int]) -> Counts:
     """Steps 1, 2 and 4. Terms that the vocabulary lacks are left out."""
     known = KnownTerms(vocabulary)
-    return _stacked([_sorted(_counted(terms, known), len(known)) for terms in blocks])
+    counts = (_counted(terms, known) for terms in known.in_cheaper_form(blocks))
+    return _stacked([_sorted(block, len(vocabulary)) for block in counts])
 
 
 def count_new_terms(blocks: Iterable[Terms]) -> tuple[list[Counts], Frequencies]:
@@ -63,10 +67,16 @@ def count_new_terms(blocks: Iterable[Terms]) -> tuple[list[Counts], Frequencies]
     return counts, Frequencies(sum(block.n_rows for block in counts), new, df, totals)
 
 
-def in_columns(counts: list[Counts], n_terms: int, chosen: Indices) -> Counts:
-    """Step 4, with the term of number chosen[j] as column j. This uses up `counts`."""
+def columns_by_number(chosen: Indices, n_terms: int) -> Indices:
+    """Return each term's position among the chosen ones, or −1."""
     column_of = np.full(n_terms, -1, np.int32)
     column_of[chosen] = np.arange(len(chosen))
+    return column_of
+
+
+def in_columns(counts: list[Counts], n_terms: int, chosen: Indices) -> Counts:
+    """Step 4, with the term of number chosen[j] as column j. This uses up `counts`."""
+    column_of = columns_by_number(chosen, n_terms)
     for block in counts:
         _renumber(block, column_of)
     return _stacked([_sorted(block, len(chosen)) for block in counts])
@@ -76,8 +86,20 @@ def as_matrix(counts: Counts, values: Array, n_columns: int) -> Any:
     """Return the CSR matrix that has `values` in the places of the counts."""
     index = np.int32 if len(values) <= _MAX_INT32 else np.int64
     columns, offsets = counts.columns.astype(index, copy=False), counts.offsets.astype(index)
-    shape = len(offsets) - 1, n_columns
-    return as_configured_csr(sparse.csr_matrix((values, columns, offsets), shape))
+    shape = counts.n_rows, n_columns
+    if counts.n_rows > _FEW_ROWS:
+        return as_configured_csr(sparse.csr_matrix((values, columns, offsets), shape))
+    # SciPy's constructor would take longer to check a few rows than it took to count them.
+    empty = _empty_matrix(shape, values.dtype, get_config().get("sparse_interface"))
+    matrix = object.__new__(type(empty))
+    vars(matrix).update(vars(empty))
+    matrix.data, matrix.indices, matrix.indptr = values, columns, offsets
+    return matrix
+
+
+@lru_cache(maxsize=128)
+def _empty_matrix(shape: tuple[int, int], dtype: Any, _interface: str | None) -> Any:
+    return as_configured_csr(sparse.csr_matrix(shape, dtype=dtype))
 
 
 def _counted(terms: Terms, numbering: NewTerms | KnownTerms) -> Counts:
@@ -134,7 +156,7 @@ def _renumber(rows: Counts, column_of: Indices) -> None:
         for k in range(start, offsets[d]):
             column = column_of[columns[np.uint64(k)]]
             columns[np.uint64(n)], tf[np.uint64(n)] = column, tf[np.uint64(k)]
-            n += np.int64(column >= 0)
+            n += int(column >= 0)
         start, offsets[d] = offsets[d], n
 
 

@@ -10,7 +10,7 @@ from scipy import sparse
 from chalklearn._core.types import Indices
 from chalklearn._text.slices import Slices
 
-_BLOCK_SIZE = 1 << 15  # characters or terms, so that a block's arrays stay in the cache
+_BLOCK_SIZE = 1 << 16  # characters or terms, so that a block's arrays stay in the cache
 _MIN_COMPILED = 400  # characters; on fewer, Python is done before the arrays would be set up
 
 
@@ -40,6 +40,11 @@ def only_column(X: Any, name: str) -> Any:
     if shape[1] != 1:
         raise ValueError(f"{name} has {shape[1]} columns. Give one of them, or use TableEncoder.")
     return np.asarray(X)[:, 0]
+
+
+def quick_to_read(X: Any) -> Any:
+    """Return an array or series as a list, which it makes far sooner than it yields each item."""
+    return X.tolist() if getattr(X, "ndim", 0) == 1 and hasattr(X, "tolist") else X
 
 
 def in_blocks(texts: Iterable[str]) -> Iterator[list[str]]:

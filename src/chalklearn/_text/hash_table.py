@@ -27,8 +27,9 @@ class _Arrays(NamedTuple):
 class HashTable:
     """Numbers strings from 0, in the order in which it first meets them."""
 
-    def __init__(self, capacity: int) -> None:
-        self.size, self._arrays = 0, _new_arrays(capacity, 8 * capacity)
+    def __init__(self, capacity: int, n_bytes: int) -> None:
+        """It starts with room for this many strings and bytes, and grows when it must."""
+        self.size, self._arrays = 0, _new_arrays(capacity, n_bytes)
 
     def add(self, slices: Slices) -> Indices:
         """Return each string's number, which is a new one if the table lacked the string."""

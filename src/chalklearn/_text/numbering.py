@@ -1,8 +1,7 @@
 """Giving each term a number: a new one while fitting, and its column afterwards."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, count, repeat
 from typing import Any
 
@@ -19,8 +18,8 @@ _MAX_FIRST_CAPACITY = 1 << 13
 
 def unknown_terms(blocks: Iterable[Terms], vocabulary: Mapping[Any, int]) -> list[str]:
     """Return the terms that the vocabulary lacks, each once."""
-    lists = (terms.items if isinstance(terms, Listed) else to_strings(terms) for terms in blocks)
-    return [str(x) for x in dict.fromkeys(chain.from_iterable(lists)) if x not in vocabulary]
+    found = dict.fromkeys(term for terms in blocks for term in _as_listed(terms).items)
+    return [str(term) for term in found if term not in vocabulary]
 
 
 class NewTerms:
@@ -37,7 +36,8 @@ class NewTerms:
         if isinstance(terms, Listed):
             numbers = map(self._objects.__getitem__, terms.items)
             return np.fromiter(numbers, np.int32, len(terms.items))
-        self._table = self._table or HashTable(min(len(terms.starts), _MAX_FIRST_CAPACITY))
+        if not self._table:
+            self._table = HashTable(min(len(terms.starts), _MAX_FIRST_CAPACITY), len(terms.text))
         return self._table.add(terms)
 
     def terms(self, numbers: Indices) -> list[Any]:
@@ -57,32 +57,44 @@ class KnownTerms:
     """Looks terms up in a vocabulary. One that it lacks gets −1.
 
     A user may change a vocabulary in place, so nothing is kept from one call of `transform` to the
-    next. A hash table is built only when the look-ups have become many enough to repay it.
+    next. Slices are looked up in a hash table, which is built on first use.
     """
 
     def __init__(self, vocabulary: Mapping[Any, int]) -> None:
-        self._vocabulary, self._n_asked = vocabulary, 0
+        self.vocabulary = vocabulary
         self._table: HashTable | None = None
 
     def __len__(self) -> int:
-        return len(self._vocabulary)
+        return len(self.vocabulary)
 
     def numbers_of(self, terms: Terms) -> Indices:
         if isinstance(terms, Listed):
-            return self._from_dictionary(terms.items)
-        had_asked, self._n_asked = self._n_asked, self._n_asked + len(terms.starts)
-        if had_asked <= len(self) // 2 < self._n_asked:
-            with suppress(TypeError):  # the vocabulary has a term that is not a string
-                self._build_table()
-        if self._table:
-            return self._columns.take(self._table.find(terms))
-        return self._from_dictionary(to_strings(terms))
+            columns = map(self.vocabulary.get, terms.items, repeat(-1))
+            return np.fromiter(columns, np.int32, len(terms.items))
+        table = self._table or self._build_table()
+        return self._columns.take(table.find(terms))
 
-    def _from_dictionary(self, terms: list[Any]) -> Indices:
-        return np.fromiter(map(self._vocabulary.get, terms, repeat(-1)), np.int32, len(terms))
+    def in_cheaper_form(self, blocks: Iterator[Terms]) -> Iterable[Terms]:
+        """Return the blocks, as Python's strings if they are too few to repay building a table."""
+        ahead, n_terms = [], 0
+        for terms in blocks:
+            ahead.append(terms)
+            n_terms += terms.offsets[-1]
+            if isinstance(terms, Listed) or n_terms > len(self.vocabulary) // 3:
+                return chain(ahead, blocks)
+        return map(_as_listed, ahead)
 
-    def _build_table(self) -> None:
-        (table := HashTable(len(self))).add(from_strings(self._vocabulary))
-        self._columns = np.full(len(self) + 1, -1, np.int32)
-        self._columns[:-1] = np.fromiter(self._vocabulary.values(), np.int32, len(self))
-        self._table = table
+    def _build_table(self) -> HashTable:
+        try:
+            terms = from_strings(vocabulary := self.vocabulary)
+        except TypeError:  # some are not strings, and so match no slice
+            vocabulary = {x: j for x, j in self.vocabulary.items() if isinstance(x, str)}
+            terms = from_strings(vocabulary)
+        self._table = HashTable(len(vocabulary), len(terms.text))
+        self._table.add(terms)
+        self._columns = np.fromiter(chain(vocabulary.values(), [-1]), np.int32, len(vocabulary) + 1)
+        return self._table
+
+
+def _as_listed(terms: Terms) -> Listed:
+    return terms if isinstance(terms, Listed) else Listed(to_strings(terms), terms.offsets)

@@ -11,14 +11,14 @@ from chalklearn._core.types import Indices
 from chalklearn._text.keys import STEP, compare, key_of
 from chalklearn._text.slices import Slices
 
-_RUN_WORK = 1 << 17  # strings in one call of the kernel, so that Ctrl-C is seen
+_PER_CALL = 1 << 17  # strings in one call of the kernel, so that Ctrl-C is seen
 
 
 def sorted_order(strings: Slices) -> Indices:
     """Return the positions of the strings, from the first in sorted order to the last."""
     keys = np.empty((2, len(strings.starts)), np.int64)
     _list_keys(strings, keys[0], keys[1])
-    order = keys[0].argsort()
+    order: Indices = keys[0].argsort()
     first_keys, spare, done = keys[0][order], np.empty_like(order), 0
     while done < len(order):
         done = _sort_ties(strings, first_keys, keys[1], order, spare, done)
@@ -38,7 +38,7 @@ def _sort_ties(
     strings: Slices, first: Indices, second: Indices, order: Indices, spare: Indices, start: int
 ) -> int:
     """Step 2, by a merge sort from the bottom up, for some runs from `start`. Return their end."""
-    limit = min(start + _RUN_WORK, len(order))
+    limit = min(start + _PER_CALL, len(order))
     while start < limit:
         end = start + 1
         while end < len(order) and first[end] == first[start]:
@@ -66,4 +66,4 @@ def _merge(strings: Slices, keys: Indices, order: Indices, middle: int, left: In
             difference = compare(text, starts[i], ends[i], text, starts[j], ends[j])
         takes_left = difference < 0
         order[a + b - middle] = i if takes_left else j
-        a, b = a + np.int64(takes_left), b + np.int64(not takes_left)
+        a, b = a + int(takes_left), b + int(not takes_left)

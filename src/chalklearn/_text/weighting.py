@@ -13,7 +13,8 @@ _POWERS = {None: 0, "l1": 1, "l2": 2}
 
 def inverse_document_frequency(df: Indices, n_documents: int, smooth: bool = True) -> Vector:
     """idf_t = 1 + ln((n + s) / (df_t + s)), where s is 1 if `smooth` and otherwise 0."""
-    return 1 + np.log((n_documents + int(smooth)) / (df + int(smooth)))
+    ratios: Vector = (n_documents + int(smooth)) / (df + int(smooth))
+    return 1 + np.log(ratios)
 
 
 def tf_idf(counts: Counts, idf: Vector | None, norm: str | None, sublinear: bool = False) -> Vector:

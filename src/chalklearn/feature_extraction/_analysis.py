@@ -4,14 +4,15 @@ Each step is a method or a parameter that a user may replace. Kernels take over 
 that has been replaced.
 """
 
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from chalklearn._core.alerts import warn
 from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._text.documents import (
     Terms,
@@ -19,6 +20,7 @@ from chalklearn._text.documents import (
     in_blocks,
     listed,
     only_column,
+    quick_to_read,
     refuse_other_than_documents,
 )
 from chalklearn.feature_extraction import _splitting, _terms
@@ -27,6 +29,7 @@ from chalklearn.feature_extraction._broken_words import Sample
 DEFAULT_PATTERN = r"(?u)\b\w\w+\b"
 _ACCENT_STRIPPERS = {"ascii": _terms.only_ascii, "unicode": _terms.without_accents}
 _AFTER_PREPROCESSING = "build_analyzer", "_word_ngrams", "_char_ngrams", "_char_wb_ngrams"
+_STEPS = "decode", "build_preprocessor", "build_tokenizer", *_AFTER_PREPROCESSING
 _CHARACTER_ANALYZERS = {
     "char": _splitting.character_terms,
     "char_wb": _splitting.terms_within_words,
@@ -105,13 +108,12 @@ class Analysis(SnapshotMixin):
 
     def _text_of(self, document: Any) -> Any:
         if self.input == "filename":
-            with open(document, "rb") as file:
-                document = file.read()
+            document = Path(os.fsdecode(document)).read_bytes()
         elif self.input == "file":
             document = document.read()
         if isinstance(document, bytes):
             return document.decode(self.encoding, self.decode_error)
-        if document is np.nan:
+        if isinstance(document, float) and np.isnan(document):
             raise ValueError("np.nan is an invalid document. Replace missing ones by ''.")
         return document
 
@@ -131,18 +133,25 @@ class Analysis(SnapshotMixin):
             raise ValueError(f"analyzer is {self.analyzer!r}. Give 'word', 'char' or 'char_wb'.")
         return [self._char_ngrams if self.analyzer == "char" else self._char_wb_ngrams]
 
-    def _replaces(self, *methods: str) -> bool:
-        """Return whether a subclass, or an assignment to this object, has replaced any of these."""
-        cls, own = type(self), vars(self)
-        return any(x in own or getattr(cls, x) is not getattr(Analysis, x) for x in methods)
+    def _replaces(self, method: str) -> bool:
+        """Return whether a subclass, or an assignment to this object, has replaced the method."""
+        return method in self.__dict__ or getattr(type(self), method) is not _OWN[method]
+
+    def _takes_only_text(self) -> bool:
+        """A step of the user's own may take any object for a document, such as an array's row."""
+        has_own_step = any(map(callable, [self.analyzer, self.preprocessor, self.tokenizer]))
+        return not (has_own_step or any(map(self._replaces, _STEPS)))
 
     def _blocks_of_terms(self, documents: Any, sample: Sample | None = None) -> Iterator[Terms]:
         """Return the terms that `build_analyzer` defines. `sample` watches the default pattern."""
         refuse_other_than_documents(documents, "raw_documents")
-        if hasattr(documents, "columns"):  # iterating over a frame would give its columns' names
+        # Iterating over a frame would give its columns' names.
+        if hasattr(documents, "shape") and (
+            hasattr(documents, "columns") or self._takes_only_text()
+        ):
             documents = only_column(documents, "raw_documents")
-        sizes = self._ngram_sizes()
-        if self._replaces(*_AFTER_PREPROCESSING) or not sizes[0]:
+        documents, sizes = quick_to_read(documents), self._ngram_sizes()
+        if any(map(self._replaces, _AFTER_PREPROCESSING)) or not sizes[0]:
             return listed(map(self.build_analyzer(), documents))
         if callable(self.analyzer):
             return listed(map(self.analyzer, self._decoded(documents)))
@@ -199,35 +208,8 @@ class Analysis(SnapshotMixin):
             raise ValueError(f"Invalid value for ngram_range={sizes}. Give (fewest, most).")
         return int(sizes[0]), int(sizes[1])
 
-    def _warn_of_idle_parameters(self) -> None:
-        """Warn of each parameter that another one overrides, and of stop words that cannot match."""
-        is_word, is_callable = self.analyzer == "word", callable(self.analyzer)
-        has_pattern = self.token_pattern not in (None, DEFAULT_PATTERN)
-        reasons = [
-            ("token_pattern", self.tokenizer and self.token_pattern, "'tokenizer' is not None"),
-            ("preprocessor", is_callable and self.preprocessor, "'analyzer' is callable"),
-            ("ngram_range", is_callable and self.ngram_range != (1, 1), "'analyzer' is callable"),
-            ("stop_words", not is_word and self.stop_words is not None, "'analyzer' != 'word'"),
-            ("token_pattern", not is_word and has_pattern, "'analyzer' != 'word'"),
-            ("tokenizer", not is_word and self.tokenizer, "'analyzer' != 'word'"),
-        ]
-        for name, is_idle, reason in reasons:
-            if is_idle:
-                warn(f"The parameter '{name}' will not be used since {reason}.")
-        if is_word and not self._replaces("build_analyzer") and (missed := self._missed_stops()):
-            warn(
-                "Your stop_words may be inconsistent with your preprocessing. In a document they "
-                f"become the tokens {missed}, which are not in stop_words and so are kept."
-            )
 
-    def _missed_stops(self) -> list[str]:
-        if not (stop_words := self.get_stop_words()):
-            return []
-        prepare, tokenize = self.build_preprocessor(), self.build_tokenizer()
-        try:
-            return sorted({x for word in stop_words for x in tokenize(prepare(word))} - stop_words)
-        except Exception:  # the user's functions may take documents that are not strings
-            return []
+_OWN = dict(vars(Analysis))
 
 
 def _is_list_of_texts(documents: Any) -> bool:

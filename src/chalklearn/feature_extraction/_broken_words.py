@@ -25,16 +25,26 @@ class Sample:
 
     def __init__(self) -> None:
         self.texts: list[str] = []
-        self._step, self._n_seen = 1, 0
+        self.step, self._n_seen = 1, 0
 
     def watching(self, blocks: Iterable[list[str]]) -> Iterator[list[str]]:
         for block in blocks:
             start, self._n_seen = self._n_seen, self._n_seen + len(block)
-            while self._n_seen >= 2 * _MIN_SAMPLE * self._step:
-                self.texts, self._step = self.texts[::2], 2 * self._step
-            chosen = block[-start % self._step :: self._step]
+            while self._n_seen >= 2 * _MIN_SAMPLE * self.step:
+                self.texts, self.step = self.texts[::2], 2 * self.step
+            chosen = block[-start % self.step :: self.step]
             self.texts += [text[:_MAX_CHARACTERS] for text in chosen]
             yield block
+
+    def merge(self, other: "Sample") -> "Sample":
+        """Return the sample of two collections together."""
+        both = Sample()
+        both.step = max(self.step, other.step)
+        for part in self, other:
+            both.texts += part.texts[:: both.step // part.step]
+        if len(both.texts) > 2 * _MIN_SAMPLE:
+            both.texts, both.step = both.texts[::2], 2 * both.step
+        return both
 
 
 def warn_of_broken_words(texts: list[str]) -> None:

@@ -20,7 +20,6 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_array, metadata_routing
 
 from chalklearn._core import parameters as allowed
-from chalklearn._core.alerts import warn
 from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import HasMethods, Interval, RealNotInt, StrOptions
@@ -30,10 +29,12 @@ from chalklearn._text.counting import (
     Counts,
     Frequencies,
     as_matrix,
+    columns_by_number,
     count_known_terms,
     count_new_terms,
     in_columns,
 )
+from chalklearn.feature_extraction import _idle_settings
 from chalklearn.feature_extraction._analysis import DEFAULT_PATTERN, Analysis, Step
 from chalklearn.feature_extraction._broken_words import Sample, warn_of_broken_words
 
@@ -52,14 +53,14 @@ def terms_within(found: Frequencies, min_df: float, max_df: float) -> Indices:
     return kept
 
 
-def most_frequent(totals: Array, max_features: int | None) -> Indices | slice:
+def most_frequent(totals: Indices, max_features: int, dtype: Any) -> Indices:
     """Step 3: return the positions of the greatest totals, in order of position.
 
-    NumPy's default sort decides among equal totals, since it does so in scikit-learn.
+    NumPy's default sort decides among equal totals, since it does so in scikit-learn. Its choice
+    may depend on the type of the totals, which there is that of a sum of the matrix's entries.
     """
-    if max_features is None or max_features >= len(totals):
-        return slice(None)
-    return np.sort(np.argsort(-totals)[:max_features])
+    total_type = np.zeros(0, dtype or int).sum().dtype
+    return np.sort(np.argsort(-totals.astype(total_type))[:max_features])
 
 
 class CountVectorizer(Analysis, BaseEstimator):  # type: ignore[misc]
@@ -220,24 +221,24 @@ class CountVectorizer(Analysis, BaseEstimator):  # type: ignore[misc]
         return in_columns(by_number, len(found.df), self._choose_terms(found))
 
     def _start_fit(self) -> None:
-        self._warn_of_idle_parameters()
+        _idle_settings.warn_of_idle_parameters(self)
+        if self.analyzer == "word" and not self._replaces("build_analyzer"):
+            _idle_settings.warn_of_missed_stop_words(self)
         self._validate_vocabulary()
-        terms = self.vocabulary_ if self.fixed_vocabulary_ and self.lowercase else ()
-        if any(isinstance(term, str) and term != term.lower() for term in terms):
-            warn(
-                "Upper case characters found in vocabulary, which no lower-cased document can "
-                "match. Lower their case, or pass lowercase=False."
-            )
+        if self.fixed_vocabulary_ and self.lowercase:
+            _idle_settings.warn_of_upper_case(self.vocabulary_)
 
     def _choose_terms(self, found: Frequencies) -> Indices:
         """Steps 3 and 4: set the vocabulary, and return the number of each column's term."""
         chosen = found.terms.in_order(terms_within(found, self.min_df, self.max_df))
-        totals = (found.df if self.binary else found.totals)[chosen]
-        total_type = np.float32 if self.dtype == np.float32 else np.float64  # as ties depend on it
-        chosen = chosen[most_frequent(totals.astype(total_type), self.max_features)]
-        columns = np.argsort(chosen)  # the dictionary lists terms as they first occur
-        terms = found.terms.terms(chosen[columns])
-        self.vocabulary_ = dict(zip(terms, columns.tolist(), strict=True))
+        if self.max_features and self.max_features < len(chosen):
+            is_binary = self.binary or np.dtype(self.dtype) == np.bool_
+            totals = (found.df if is_binary else found.totals)[chosen]
+            chosen = chosen[most_frequent(totals, self.max_features, self.dtype)]
+        column_of = columns_by_number(chosen, len(found.df))
+        numbers = np.flatnonzero(column_of >= 0)  # the dictionary lists terms as they first occur
+        terms, columns = found.terms.terms(numbers), column_of[numbers].tolist()
+        self.vocabulary_ = dict(zip(terms, columns, strict=True))
         self._learn_weights(found.df[chosen], found.n_documents)
         return chosen
 

@@ -1,8 +1,8 @@
 """The terms of `_terms.py`, found by kernels for a whole block of texts."""
 
 import re
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Collection
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +36,7 @@ _PATTERN_OF_RUNS = re.compile(
 
 
 class Runs(NamedTuple):
-    """A token pattern that matches the unbroken runs of some characters, if they are long enough."""
+    """A token pattern that matches the runs of some characters, if they are long enough."""
 
     classes: CharacterClasses
     min_length: int
@@ -77,7 +77,7 @@ def _find_runs(
     """
     n = 0
     for d in range(len(documents.starts)):
-        n_edges = was_inside = seen = 0
+        n_edges = was_inside = seen = np.int64(0)
         for i in range(documents.starts[d], documents.ends[d]):
             kind = np.int64(classes[np.uint64(i)])
             edges[np.uint64(n_edges)] = i
@@ -88,7 +88,7 @@ def _find_runs(
             start, end = edges[k], edges[k + 1]
             runs.starts[np.uint64(n)], runs.ends[np.uint64(n)] = start, end
             length = _length_of_run(classes, start, end) if seen > _IN_RUN else end - start
-            n += np.int64(length >= min_length)
+            n += int(length >= min_length)
         runs.offsets[d + 1] = n
 
 
@@ -106,15 +106,18 @@ def _length_of_run(classes: Array, start: int, end: int) -> int:
 class WordTerms:
     """Drops the stop words from a block's tokens, and forms the n-grams of the rest."""
 
-    def __init__(self, stop_words: Iterable[str], fewest: int, most: int) -> None:
-        self.stop_words = KnownTerms(dict.fromkeys(stop_words, 0))
-        self.fewest, self.most = fewest, most
+    def __init__(self, stop_words: Collection[str], fewest: int, most: int) -> None:
+        self.stop_words, self.fewest, self.most = stop_words, fewest, most
+
+    @cached_property
+    def _stop_list(self) -> KnownTerms:
+        return KnownTerms(dict.fromkeys(self.stop_words, 0))
 
     def __call__(self, tokens: Slices | Listed) -> Slices:
         if isinstance(tokens, Listed):
             tokens = from_strings(*tokens)
-        if len(self.stop_words):
-            tokens = selected(tokens, self.stop_words.numbers_of(tokens) < 0)
+        if self.stop_words:
+            tokens = selected(tokens, self._stop_list.numbers_of(tokens) < 0)
         return n_grams(spread(tokens, 1), self.fewest, self.most) if self.most > 1 else tokens
 
 
@@ -171,6 +174,6 @@ def _find_characters(strings: Slices, characters: Slices) -> None:
     for g in range(len(strings.starts)):
         for i in range(strings.starts[g], strings.ends[g]):
             characters.starts[np.uint64(n)] = i
-            n += np.int64(starts_character(strings.text[np.uint64(i)]))
+            n += int(starts_character(strings.text[np.uint64(i)]))
             characters.ends[np.uint64(n - 1)] = i + 1
         characters.offsets[g + 1] = n

@@ -140,7 +140,7 @@ class TfidfVectorizer(CountVectorizer):
 
     def _learn_weights(self, df: Indices, n_documents: int) -> None:
         """Step 2."""
-        vars(self).pop("_idf", None)
+        self.__dict__.pop("_idf", None)
         if not n_documents:
             raise ValueError("raw_documents is empty, so there are no frequencies to learn.")
         if not self.use_idf:

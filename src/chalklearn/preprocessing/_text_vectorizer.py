@@ -37,8 +37,16 @@ from chalklearn._text.counting import (
     count_new_terms,
     in_columns,
 )
-from chalklearn._text.documents import Terms, analysed, in_blocks, only_column, refuse_other_than_documents
+from chalklearn._text.documents import (
+    Terms,
+    analysed,
+    in_blocks,
+    only_column,
+    quick_to_read,
+    refuse_other_than_documents,
+)
 from chalklearn._text.numbering import KnownTerms
+from chalklearn._text.slices import Slices
 from chalklearn._text.weighting import inverse_document_frequency, tf_idf
 from chalklearn.preprocessing._splitting import terms_of_block
 from chalklearn.preprocessing._tokens import n_grams, split
@@ -149,7 +157,7 @@ class TextVectorizer(SnapshotMixin, TransformerMixin, BaseEstimator, auto_wrap_o
             sizes = range(fewest, min(most, len(tokens)) + 1)
             return [term for n in sizes for term in n_grams(tokens, n)] if most > 1 else tokens
 
-        def of_block(texts: list[str]) -> Terms:
+        def of_block(texts: list[str]) -> Slices:
             return terms_of_block(texts, self.lowercase, stop_words, int(fewest), int(most))
 
         return analysed(in_blocks(_documents(X)), of_text, of_block)
@@ -194,7 +202,7 @@ class TextVectorizer(SnapshotMixin, TransformerMixin, BaseEstimator, auto_wrap_o
 
 def _documents(X: Any) -> Iterator[str]:
     refuse_other_than_documents(X, "X")
-    for row, text in enumerate(only_column(X, "X")):
+    for row, text in enumerate(quick_to_read(only_column(X, "X"))):
         if isinstance(text, str):
             yield text
         elif pd.isna(text) is True:

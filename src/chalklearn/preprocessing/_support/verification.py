@@ -27,6 +27,13 @@ def counted() -> Pair:
     return [tokenize("Tea 不好"), counts], [["tea", "不", "好", "不好"], [[2, 0, 1]]]
 
 
+@check("TextVectorizer", "counting the tokens of tokenize")
+def counted_one_by_one() -> Pair:
+    texts = [f"Teapots at £{i}, teapotted in 好不好看 or हिन्दी" for i in range(12)]
+    X = (model := TextVectorizer()).fit_transform(texts)
+    return X, [[tokenize(text).count(term) for term in model.vocabulary_] for text in texts]
+
+
 @check("TextVectorizer tfidf", "scikit-learn", library="sklearn")
 def weighted() -> Pair:
     from sklearn.feature_extraction.text import TfidfVectorizer

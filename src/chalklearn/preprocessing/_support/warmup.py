@@ -6,4 +6,8 @@ from chalklearn.preprocessing import StandardScaler, TextVectorizer
 
 def preprocessing() -> None:
     fit_and_use(StandardScaler(with_mean=False))
-    TextVectorizer("tfidf").fit_transform(["a few words", "and some more words"])
+
+
+def text() -> None:
+    texts = [" ".join(map(str, range(i, i + 20))) for i in range(0, 4000, 20)]
+    TextVectorizer("tfidf", ngram_range=(1, 4)).fit(texts).transform(texts)
