@@ -1,4 +1,4 @@
-"""Vectorizers on real text. Each is timed in `fit_transform`, and once fitted in `transform`."""
+"""Vectorizers on real text. Each is timed in `fit_transform`, and in `transform` of new text."""
 
 from collections.abc import Callable
 from importlib import import_module
@@ -43,7 +43,7 @@ def _transforming(build: Callable[[], Any]) -> Contender:
     return Contender(
         lambda ready: ready[0].transform(ready[1]),
         _described,
-        prepare=lambda texts: (build().fit(texts), texts),
+        prepare=lambda texts: (build().fit(texts[::2]), texts[1::2]),
     )
 
 
@@ -51,7 +51,7 @@ def _one_at_a_time(build: Callable[[], Any]) -> Contender:
     return Contender(
         lambda ready: [ready[0].transform([text]) for text in ready[1][:_N_CALLS]],
         lambda _, rows: f"sum {sum(row.sum() for row in rows):,.1f}",
-        prepare=lambda texts: (build().fit(texts), texts),
+        prepare=lambda texts: (build().fit(texts[::2]), texts[1::2]),
     )
 
 

@@ -259,7 +259,7 @@ def test_the_steps_can_be_pickled():
     assert model.get_stop_words() == peer.ENGLISH_STOP_WORDS
 
 
-@pytest.mark.parametrize("form", [sparse.csc_array, lambda X: X.toarray()])
+@pytest.mark.parametrize("form", [sparse.csc_matrix, lambda X: X.toarray()])
 def test_inverse_transform(form):
     model, reference = (x.fit(TEXTS) for x in pair("TfidfVectorizer"))
     X = form(model.transform([*QUERIES, ""]))
@@ -281,6 +281,9 @@ def test_a_vocabulary_that_is_changed_in_place_is_used():
         model.transform(QUERIES)
         model.vocabulary_["dog"] = model.vocabulary_.pop("cat")
         model.vocabulary_[7] = model.vocabulary_.pop("mat")
+    assert_same(*(model.transform(QUERIES) for model in models))
+    for columns in (model.vocabulary_ for model in models):
+        columns["dog"], columns["the"] = columns["the"], columns["dog"]
     assert_same(*(model.transform(QUERIES) for model in models))
 
 

@@ -47,6 +47,14 @@ def test_a_model_comes_back_from_a_file_and_a_pickle(model, tmp_path):
         assert_array_equal(copy.transform(TEXTS).toarray(), expected, strict=True)
 
 
+def test_using_a_model_does_not_change_its_pickle():
+    model = CountVectorizer(max_features=2).fit(TEXTS)
+    before = pickle.dumps(model)
+    model.transform(TEXTS)
+    assert model._index_cache.index
+    assert pickle.dumps(model) == before
+
+
 def test_a_function_is_not_stored(tmp_path):
     with pytest.raises(TypeError, match=r"analyzer is .*split"):
         save(CountVectorizer(analyzer=str.split).fit(TEXTS), tmp_path / "model")

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from chalklearn._core.kernel import kernel
-from chalklearn._core.types import Array
+from chalklearn._core.types import Array, Integer
 
 CONTINUES = 128
 """The bit that is added to a character's class in all of its bytes but the first."""
@@ -25,7 +25,7 @@ class CharacterClasses:
         self._learn(range(128))
 
     def of_bytes(self, text: Array) -> Array:
-        """Return for each byte the class of the character that it is part of."""
+        """Return for each byte of a padded text the class of the character that it is part of."""
         classes, position = np.empty_like(text), 0
         while True:
             position, point = _classify(text, position, self._table, classes)
@@ -48,15 +48,17 @@ def _classify(text: Array, position: int, table: Array, classes: Array) -> tuple
             position += 1
             continue
         # The first byte has a leading 1 for each byte, and the others hold six bits each.
-        size = 2 if point < 0xE0 else 3 if point < 0xF0 else 4
-        point &= 0x7F >> size
-        for k in range(1, size):
-            point = point << 6 | np.int64(text[np.uint64(position + k)]) & 0x3F
-        found = table[point]
+        point, size = point << 6 | _six_bits(text, position + 1), 2
+        if point >= 0xE0 << 6:
+            point, size = point << 6 | _six_bits(text, position + 2), 3
+            if point >= 0xF0 << 12:
+                point, size = point << 6 | _six_bits(text, position + 3), 4
+        point &= (2 << 5 * size) - 1
+        found = table[np.uint64(point)]
         if found == _UNKNOWN:
             return position, int(point)
-        classes[position] = found
-        for k in range(1, size):
+        classes[np.uint64(position)] = found
+        for k in range(1, 4):  # any that is too far will be overwritten
             classes[np.uint64(position + k)] = found | CONTINUES
         position += size
     return position, 0
@@ -66,3 +68,8 @@ def _classify(text: Array, position: int, table: Array, classes: Array) -> tuple
 def starts_character(byte: int) -> bool:
     """In UTF-8, the later bytes of a character are those of the form 10xxxxxx."""
     return byte & 0xC0 != 0x80
+
+
+@kernel(inline=True)
+def _six_bits(text: Array, position: int) -> Integer:
+    return np.int64(text[np.uint64(position)]) & 0x3F

@@ -19,7 +19,7 @@ from chalklearn._core.kernel import kernel
 from chalklearn._core.sparse_output import as_configured_csr
 from chalklearn._core.types import Array, Indices
 from chalklearn._text.documents import Terms
-from chalklearn._text.numbering import KnownTerms, NewTerms
+from chalklearn._text.numbering import IndexCache, KnownTerms, NewTerms
 
 _MAX_INT32 = 2**31 - 1
 _MAX_DIGIT_BITS = 11
@@ -50,9 +50,11 @@ class Frequencies(NamedTuple):
     totals: Indices
 
 
-def count_known_terms(blocks: Iterator[Terms], vocabulary: Mapping[Any, int]) -> Counts:
+def count_known_terms(
+    blocks: Iterator[Terms], vocabulary: Mapping[Any, int], cache: IndexCache | None = None
+) -> Counts:
     """Steps 1, 2 and 4. Terms that the vocabulary lacks are left out."""
-    known = KnownTerms(vocabulary)
+    known = KnownTerms(vocabulary, cache)
     counts = (_counted(terms, known) for terms in known.in_cheaper_form(blocks))
     return _stacked([_sorted(block, len(vocabulary)) for block in counts])
 

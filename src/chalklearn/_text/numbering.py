@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain, count, repeat
-from typing import Any
+from itertools import chain, compress, count, repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,12 +14,52 @@ from chalklearn._text.slices import from_strings, to_strings
 from chalklearn._text.sorting import sorted_order
 
 _MAX_FIRST_CAPACITY = 1 << 13
+# One look-up in a dictionary takes as long as building, or checking, an index of this many terms.
+_TERMS_BUILT, _TERMS_CHECKED = 3, 12
 
 
 def unknown_terms(blocks: Iterable[Terms], vocabulary: Mapping[Any, int]) -> list[str]:
     """Return the terms that the vocabulary lacks, each once."""
     found = dict.fromkeys(term for terms in blocks for term in _as_listed(terms).items)
     return [str(term) for term in found if term not in vocabulary]
+
+
+class _Index(NamedTuple):
+    """A vocabulary in the form in which slices can be looked up."""
+
+    terms: list[Any]  # its keys and values, as they were when this was made
+    columns: list[int]
+    table: HashTable
+    column_of: Indices  # each number in the table; the last entry is −1, for a term that is absent
+
+
+class IndexCache:
+    """Keeps a vocabulary's index from one call to the next. A copy or a pickle of it is empty."""
+
+    def __init__(self, index: _Index | None = None) -> None:
+        self.index = index
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return IndexCache, ()
+
+    def index_of(self, vocabulary: Mapping[Any, int]) -> _Index:
+        """A user may change the vocabulary in place, so the index is first compared with it."""
+        index, terms, columns = self.index, list(vocabulary), list(vocabulary.values())
+        if not index or index.terms != terms or index.columns != columns:
+            index = self.index = _new_index(terms, columns)
+        return index
+
+
+def _new_index(terms: list[Any], columns: list[int]) -> _Index:
+    column_of = np.fromiter(chain(columns, [-1]), np.int32, len(columns) + 1)
+    try:
+        strings = from_strings(terms)
+    except TypeError:  # some are not strings, and so match no slice
+        is_string = [isinstance(term, str) for term in terms]
+        strings = from_strings(list(compress(terms, is_string)))
+        column_of = column_of[[*is_string, True]]
+    (table := HashTable(len(terms), len(strings.text))).add(strings)
+    return _Index(terms, columns, table, column_of)
 
 
 class NewTerms:
@@ -46,6 +86,17 @@ class NewTerms:
             return to_strings(self._table.strings(numbers))
         return list(map(list(self._objects).__getitem__, numbers.tolist()))
 
+    def vocabulary(self, column_of: Indices) -> tuple[dict[Any, int], IndexCache]:
+        """Return each term whose number has a column, and not −1, in the order of the numbers.
+
+        This table is handed on as its index, unless most of it is of terms that were dropped.
+        """
+        numbers = np.flatnonzero(column_of >= 0)
+        terms, columns, index = self.terms(numbers), column_of[numbers].tolist(), None
+        if self._table and 2 * len(numbers) > len(self):
+            index = _Index(terms, columns, self._table, np.append(column_of, np.int32(-1)))
+        return dict(zip(terms, columns, strict=True)), IndexCache(index)
+
     def in_order(self, numbers: Indices) -> Indices:
         """Return these numbers in the sorted order of their terms."""
         if self._table:
@@ -54,15 +105,11 @@ class NewTerms:
 
 
 class KnownTerms:
-    """Looks terms up in a vocabulary. One that it lacks gets −1.
+    """Looks terms up in a vocabulary, during one call. One that it lacks gets −1."""
 
-    A user may change a vocabulary in place, so nothing is kept from one call of `transform` to the
-    next. Slices are looked up in a hash table, which is built on first use.
-    """
-
-    def __init__(self, vocabulary: Mapping[Any, int]) -> None:
-        self.vocabulary = vocabulary
-        self._table: HashTable | None = None
+    def __init__(self, vocabulary: Mapping[Any, int], cache: IndexCache | None = None) -> None:
+        self.vocabulary, self._cache = vocabulary, cache or IndexCache()
+        self._index: _Index | None = None
 
     def __len__(self) -> int:
         return len(self.vocabulary)
@@ -71,29 +118,19 @@ class KnownTerms:
         if isinstance(terms, Listed):
             columns = map(self.vocabulary.get, terms.items, repeat(-1))
             return np.fromiter(columns, np.int32, len(terms.items))
-        table = self._table or self._build_table()
-        return self._columns.take(table.find(terms))
+        self._index = self._index or self._cache.index_of(self.vocabulary)
+        return self._index.column_of.take(self._index.table.find(terms))
 
     def in_cheaper_form(self, blocks: Iterator[Terms]) -> Iterable[Terms]:
-        """Return the blocks, as Python's strings if they are too few to repay building a table."""
+        """Return the blocks, as Python's strings if they are too few to repay getting an index."""
         ahead, n_terms = [], 0
+        break_even = len(self.vocabulary) // (_TERMS_CHECKED if self._cache.index else _TERMS_BUILT)
         for terms in blocks:
             ahead.append(terms)
             n_terms += terms.offsets[-1]
-            if isinstance(terms, Listed) or n_terms > len(self.vocabulary) // 3:
+            if isinstance(terms, Listed) or n_terms > break_even:
                 return chain(ahead, blocks)
         return map(_as_listed, ahead)
-
-    def _build_table(self) -> HashTable:
-        try:
-            terms = from_strings(vocabulary := self.vocabulary)
-        except TypeError:  # some are not strings, and so match no slice
-            vocabulary = {x: j for x, j in self.vocabulary.items() if isinstance(x, str)}
-            terms = from_strings(vocabulary)
-        self._table = HashTable(len(vocabulary), len(terms.text))
-        self._table.add(terms)
-        self._columns = np.fromiter(chain(vocabulary.values(), [-1]), np.int32, len(vocabulary) + 1)
-        return self._table
 
 
 def _as_listed(terms: Terms) -> Listed:

@@ -34,6 +34,7 @@ from chalklearn._text.counting import (
     count_new_terms,
     in_columns,
 )
+from chalklearn._text.numbering import IndexCache
 from chalklearn.feature_extraction import _idle_settings
 from chalklearn.feature_extraction._analysis import DEFAULT_PATTERN, Analysis, Step
 from chalklearn.feature_extraction._broken_words import Sample, warn_of_broken_words
@@ -190,7 +191,8 @@ class CountVectorizer(Analysis, BaseEstimator):  # type: ignore[misc]
     def transform(self, raw_documents: Iterable[Any]) -> Any:
         """Return a CSR matrix with a row for each document. Unknown terms are left out."""
         vocabulary = self._known_vocabulary()
-        return self._matrix(count_known_terms(self._blocks_of_terms(raw_documents), vocabulary))
+        blocks, cache = self._blocks_of_terms(raw_documents), vars(self).get("_index_cache")
+        return self._matrix(count_known_terms(blocks, vocabulary, cache))
 
     def inverse_transform(self, X: Table) -> list[Array]:
         """Return for each row of X the terms whose entries are not zero."""
@@ -212,7 +214,7 @@ class CountVectorizer(Analysis, BaseEstimator):  # type: ignore[misc]
         self._start_fit()
         blocks = self._blocks_of_terms(documents, sample := Sample())  # step 1
         if self.fixed_vocabulary_:
-            counts = count_known_terms(blocks, self.vocabulary_)  # step 2
+            counts = count_known_terms(blocks, self.vocabulary_, self._index_cache)  # step 2
             warn_of_broken_words(sample.texts)
             self._learn_weights(counts.document_frequencies(len(self.vocabulary_)), counts.n_rows)
             return counts
@@ -236,9 +238,7 @@ class CountVectorizer(Analysis, BaseEstimator):  # type: ignore[misc]
             totals = (found.df if is_binary else found.totals)[chosen]
             chosen = chosen[most_frequent(totals, self.max_features, self.dtype)]
         column_of = columns_by_number(chosen, len(found.df))
-        numbers = np.flatnonzero(column_of >= 0)  # the dictionary lists terms as they first occur
-        terms, columns = found.terms.terms(numbers), column_of[numbers].tolist()
-        self.vocabulary_ = dict(zip(terms, columns, strict=True))
+        self.vocabulary_, self._index_cache = found.terms.vocabulary(column_of)
         self._learn_weights(found.df[chosen], found.n_documents)
         return chosen
 
@@ -248,7 +248,7 @@ class CountVectorizer(Analysis, BaseEstimator):  # type: ignore[misc]
     def _validate_vocabulary(self) -> None:
         """Take up the vocabulary that the user gave, if there is one."""
         if self.vocabulary is not None:
-            self.vocabulary_ = _columns_of(self.vocabulary)
+            self._index_cache, self.vocabulary_ = IndexCache(), _columns_of(self.vocabulary)
         self.fixed_vocabulary_ = self.vocabulary is not None
 
     def _known_vocabulary(self) -> dict[Any, int]:

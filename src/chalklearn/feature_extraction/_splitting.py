@@ -87,7 +87,9 @@ def _find_runs(
         for k in range(0, n_edges, 2):
             start, end = edges[k], edges[k + 1]
             runs.starts[np.uint64(n)], runs.ends[np.uint64(n)] = start, end
-            length = _length_of_run(classes, start, end) if seen > _IN_RUN else end - start
+            length = end - start  # in bytes, of which a character has at most four
+            if seen & _SPOILS_RUN or (seen & CONTINUES and length < 4 * min_length):
+                length = _length_of_run(classes, start, end)
             n += int(length >= min_length)
         runs.offsets[d + 1] = n
 

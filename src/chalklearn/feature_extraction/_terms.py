@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 _SPACES = re.compile(r"\s\s+")
+_ASCII = bytes(range(128))
 
 
 def without_accents(text: str) -> str:
@@ -13,7 +14,8 @@ def without_accents(text: str) -> str:
     if text.isascii():
         return text
     text = unicodedata.normalize("NFKD", text)
-    for accent in filter(unicodedata.combining, set(text)):
+    beyond_ascii = text.encode(errors="ignore").translate(None, _ASCII).decode()
+    for accent in filter(unicodedata.combining, set(beyond_ascii)):
         text = text.replace(accent, "")
     return text
 
