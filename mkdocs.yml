@@ -7,7 +7,7 @@ use_directory_urls: false # so that the book opens from a folder, with no server
 nav:
   - index.md
   - Begin: [installing.md, unchanged-scripts.md, which-model.md, command-line.md, explanations.md]
-  - Foundations: [statistics.md, mathematics.md, preprocessing.md]
+  - Foundations: [statistics.md, mathematics.md, preprocessing.md, text.md]
   - Lines and planes: [least-squares.md, perceptron.md, logistic-regression.md, svm.md]
   - Counting and comparing: [neighbors.md, naive-bayes.md, trees.md, association-rules.md]
   - Many trees: [forests.md, boosting.md, gradient-boosting.md, shapley-values.md]
@@ -26,6 +26,7 @@ nav:
       - performance/pipeline.md
       - performance/linear_model.md
       - performance/naive_bayes.md
+      - performance/text.md
       - performance/tree.md
       - performance/sequences.md
       - performance/svm.md

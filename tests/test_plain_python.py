@@ -11,6 +11,7 @@ import sys
 import warnings
 from contextlib import contextmanager
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -20,6 +21,7 @@ from sklearn.utils.validation import has_fit_parameter
 from chalklearn import crf, ensemble, frequent_patterns, hmm, stats
 from chalklearn._core.families import FAMILIES
 from chalklearn._verification import checks_of
+from chalklearn.feature_extraction.text import TfidfVectorizer
 from chalklearn.testing._difference import largest_difference
 from tests.helpers import ROOT, run_python
 from tests.promises.cases import CASES
@@ -162,7 +164,17 @@ def histogram_fits():
     yield "by row", partial(fit, wide, (rows % 100 == 0) | (rows % 14 == 1), min_samples_leaf=2)
 
 
+def text_fits():
+    def fit(**parameters):
+        texts = [f"Naïve  documents of {i} words" for i in range(20)]
+        with patch("chalklearn._text.numbering._MAX_FIRST_CAPACITY", 4):  # so that the table grows
+            return TfidfVectorizer(ngram_range=(1, 3), **parameters).fit_transform(texts).toarray()
+
+    yield from [(kind, partial(fit, analyzer=kind)) for kind in ("word", "char")]
+
+
 OTHER_FITS = {
+    "feature_extraction": text_fits,
     "hmm": hmm_fits,
     "crf": crf_fits,
     "frequent_patterns": itemset_fits,

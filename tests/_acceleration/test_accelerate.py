@@ -47,7 +47,7 @@ def accelerated():
 def test_each_name_is_ours_if_we_have_it_and_is_the_peers_again_afterwards(ours, theirs):
     names = public_names(theirs)
     ours, theirs = importlib.import_module(ours), importlib.import_module(theirs)
-    before = {name: getattr(theirs, name) for name in names & set(vars(theirs))}
+    before = {name: getattr(theirs, name) for name in names & set(vars(theirs)) - {"text"}}
     with chalklearn.accelerate():
         during = {name: inspect.unwrap(getattr(theirs, name)) for name in before}
     assert all(during[name] is inspect.unwrap(getattr(ours, name)) for name in before)

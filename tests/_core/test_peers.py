@@ -17,6 +17,7 @@ MODULES = ["chalklearn", "chalklearn.datasets", *STANDS_IN_FOR]
 def test_every_public_name_of_the_peers_can_be_imported(name):
     ours, peer = importlib.import_module(name), peer_module_of(name)
     submodules = {found.name for found in pkgutil.iter_modules(getattr(ours, "__path__", []))}
+    submodules -= {"image"}  # which is the peer's
     for public in public_names(peer):
         found = getattr(__import__(name, fromlist=[public]), public)
         theirs = getattr(__import__(peer, fromlist=[public]), public)
@@ -29,6 +30,7 @@ def test_a_line_may_mix_our_names_and_the_peers():
     from chalklearn import preprocessing
     from chalklearn.preprocessing import OneHotEncoder, StandardScaler
 
+    assert importlib.import_module("chalklearn.feature_extraction.image").__name__.startswith("sk")
     assert OneHotEncoder is sklearn.preprocessing.OneHotEncoder
     assert StandardScaler.__module__.startswith("chalklearn.")
     assert "OneHotEncoder" not in [*preprocessing.__all__, *dir(preprocessing)]

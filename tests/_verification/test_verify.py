@@ -24,7 +24,8 @@ def test_every_check_passes_and_none_is_skipped(family):
 
 
 def test_every_estimator_has_a_check_that_needs_no_other_library():
-    for family, cls in public_estimators():
+    for module, cls in public_estimators():
+        family = module.partition(".")[0]
         assert family in FAMILIES
         named = " ".join(check.algorithm for check in checks_of(family) if not check.library)
         assert cls.__name__ in re.findall(r"\w+", named)

@@ -12,7 +12,7 @@ from chalklearn._warmup import warm_up
 from tests.helpers import ROOT, watching_kernels
 from tests.promises.cases import CASES
 
-WITHOUT_TABLES = {"hmm", "crf", "stats", "frequent_patterns", "preprocessing"}
+WITHOUT_TABLES = {"hmm", "crf", "stats", "frequent_patterns", "preprocessing", "feature_extraction"}
 
 
 def kernels_reached(work):

@@ -12,6 +12,7 @@ from chalklearn import ensemble
 from chalklearn.auto import AutoClassifier, AutoRegressor
 from chalklearn.calibration import CalibratedClassifierCV, ConformalRegressor
 from chalklearn.crf import CRF
+from chalklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from chalklearn.hmm import CategoricalHMM, GaussianHMM, MultinomialHMM, PoissonHMM
 from chalklearn.linear_model import (
     LinearRegression,
@@ -344,7 +345,8 @@ CASES = [
     _on_raw_tables("AutoClassifier", AutoClassifier(model="logistic"), valid=["text"]),
     _on_raw_tables("AutoRegressor", AutoRegressor(model="ridge"), "predict", valid=["text"]),
 ]
-NOT_ON_TABLES = {CategoricalHMM, CRF, GaussianHMM, MultinomialHMM, PoissonHMM, TextVectorizer}
+NOT_ON_TABLES = {CategoricalHMM, CRF, GaussianHMM, MultinomialHMM, PoissonHMM}
+NOT_ON_TABLES |= {CountVectorizer, TextVectorizer, TfidfVectorizer}
 
 
 def cases_with(parameter):

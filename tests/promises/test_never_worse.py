@@ -260,7 +260,8 @@ def test_no_held_out_score_is_clearly_worse_with_no_warning(name, judge, setting
 
 
 def test_every_estimator_that_has_a_peer_is_tried():
-    assert {name for name, *_ in TRIALS} == set(filter(peer_class, FAMILIES))
+    on_texts = {"CountVectorizer", "TfidfVectorizer"}  # which are held to the peer's very values
+    assert {name for name, *_ in TRIALS} == set(filter(peer_class, FAMILIES)) - on_texts
 
 
 def test_a_fit_to_rounding_error_is_noticed():

@@ -21,6 +21,7 @@ from sklearn.utils.estimator_checks import (
 )
 
 import chalklearn
+from chalklearn._core.families import public_members
 from tests.helpers import collinear_columns, needs_peer, short_fits
 from tests.promises.cases import CASES, NOT_ON_TABLES
 
@@ -49,11 +50,9 @@ def expected_failures(estimator):
 def public_estimators():
     for module in pkgutil.iter_modules(chalklearn.__path__):
         if not module.name.startswith("_"):
-            family = importlib.import_module(f"chalklearn.{module.name}")
-            for name in family.__all__:
-                value = getattr(family, name)
+            for home, value in public_members(module.name):
                 if inspect.isclass(value) and issubclass(value, BaseEstimator):
-                    yield module.name, value
+                    yield home, value
 
 
 def peer_of(family, name):

@@ -5,16 +5,18 @@ topics are verification, warmup, explanation, storage, capabilities, distributed
 last five, a dictionary `BY_CLASS` says what each class offers.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
+from types import ModuleType
 from typing import Any
 
 FAMILIES = (
     *("stats", "preprocessing", "linear_model", "neighbors", "naive_bayes", "tree", "svm"),
     *("ensemble", "mixture", "hmm", "crf", "neural_network", "semi_supervised"),
     *("frequent_patterns", "pipeline", "calibration", "auto"),
+    "feature_extraction",
 )
 
 
@@ -24,6 +26,16 @@ def chosen_families(names: Sequence[str]) -> list[str]:
     if unknown := sorted(wanted - set(FAMILIES)):
         raise ValueError(f"There is no family {unknown[0]!r}. Choose from {', '.join(FAMILIES)}.")
     return [family for family in FAMILIES if family in wanted or not wanted]
+
+
+def public_members(package: str) -> Iterator[tuple[str, Any]]:
+    """Yield what a package offers, and what its public modules do, each with its module's name."""
+    module = import_module(f"chalklearn.{package}")
+    for name in module.__all__:
+        if isinstance(member := getattr(module, name), ModuleType):
+            yield from public_members(f"{package}.{name}")
+        else:
+            yield package, member
 
 
 @cache

@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any
 
 _NAMED_ALIKE = (
-    *("calibration", "ensemble", "linear_model"),
+    *("calibration", "ensemble", "feature_extraction", "feature_extraction.text", "linear_model"),
     *("mixture", "naive_bayes", "neighbors", "neural_network", "pipeline", "preprocessing"),
     *("semi_supervised", "svm", "tree"),
 )

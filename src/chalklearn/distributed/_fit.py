@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 import dask
 
 from chalklearn._core import parameters as allowed
-from chalklearn._core.families import FAMILIES, declared_for, declaring_class
+from chalklearn._core.families import FAMILIES, declared_for, declaring_class, public_members
 from chalklearn._core.parameters import check_argument
 from chalklearn._dask import OnDask, SequencesOnDask, refuse_arguments
 from chalklearn._dask._blocks import check_collection, read_blocks
@@ -123,6 +122,6 @@ def _check_possible(estimator: Any, role: str = "") -> None:
 
 
 def _parallel_classes() -> Iterator[str]:
-    for family in (import_module(f"chalklearn.{name}") for name in FAMILIES):
-        classes = (x for name in family.__all__ if isinstance(x := getattr(family, name), type))
+    for family in FAMILIES:
+        classes = (x for _, x in public_members(family) if isinstance(x, type))
         yield from (cls.__name__ for cls in classes if declaring_class(cls, "distributed"))
