@@ -1,7 +1,8 @@
 """The fitted decision functions, f(q) = Σ_t β_t K(q, x_t) + b, one for each pair of classes.
 
 The x_t are the support vectors, and β_t = y_t α_t. With the linear kernel the sum is w·q, where
-w = Σ_t β_t x_t.
+w = Σ_t β_t x_t. A regression has one function, which is stored as a pair whose second class has no
+support vectors.
 """
 
 from dataclasses import dataclass, fields
@@ -42,6 +43,8 @@ class DecisionFunctions:
     def evaluate(self, Q: Checked, n_jobs: int | None) -> Matrix:
         """Return f(q), with a row for each query and a column for each pair."""
         n_rows, n_vectors = Q.shape[0], len(self.support)
+        if not n_vectors:
+            return np.tile(self.intercepts, (n_rows, 1))
         F = np.empty((n_rows, len(self.intercepts)))
         stays_sparse = sparse.issparse(Q) and sparse.issparse(self.vectors)
         width = Q.nnz / n_rows if stays_sparse else Q.shape[1]
@@ -69,7 +72,7 @@ class DecisionFunctions:
             return stored.restore(self._beta_by_pair() @ stored.select(self.vectors))
         n_bytes = 8 * len(self.intercepts) * self.vectors.shape[1]
         require_memory(n_bytes, "A weight vector for each pair of classes", "Use fewer classes.")
-        return self._beta_by_pair() @ (self.vectors - self.vectors[0])
+        return self._beta_by_pair() @ (self.vectors - self.vectors[:1])
 
     @cached_property
     def _times_weights(self) -> KernelRows:

@@ -14,11 +14,12 @@ from chalklearn._core.alerts import warn
 from chalklearn._core.checks import check_matrix
 from chalklearn._core.memory import read_only
 from chalklearn._core.sklearn_private import count_rows
-from chalklearn._core.types import Checked, Indices, Matrix, Table, Vector
+from chalklearn._core.types import Array, Checked, Indices, Matrix, Table, Vector
 from chalklearn._numerics.pairwise import in_format_of, largest_entry
 from chalklearn._numerics.products import multiply
 from chalklearn._numerics.rbf import GaussianKernel, choose_gamma, warn_if_kernel_is_constant
 from chalklearn._numerics.stored_columns import StoredColumns
+from chalklearn._solvers.design import sparse_minus, typical_row
 
 _EPS = float(np.finfo(np.float64).eps)
 
@@ -42,6 +43,28 @@ class Kernel(NamedTuple):
         products = products_with(chosen)
         return lambda Q: self._of_products(products(Q))
 
+    def centre(self, X: Checked, is_used: Array) -> tuple[Checked, Vector | None]:
+        """Return X less an origin, and that origin, if the kernel is linear. Else X and None.
+
+        A linear machine does not depend on the origin, but the rounding in q·x does.
+        """
+        if self.name != "linear":
+            return X, None
+        if not sparse.issparse(X):
+            origin = X[is_used].mean(axis=0, dtype=np.float64)
+            return X - origin, origin
+        used = X[is_used]
+        if np.unique(used.indices, return_counts=True)[1].max(initial=0) < used.shape[0]:
+            return X, None  # only a column with no zeros can be far from zero for its spread
+        origin = typical_row(used, is_used)
+        return sparse_minus(X, origin), origin
+
+    def vectors(self, X: Checked, rows: Indices) -> Checked:
+        """Return what `against` will need of these training rows. If precomputed, it is nothing."""
+        if self.name == "precomputed":
+            return np.empty((0, 0))
+        return X[rows].astype(np.float64, copy=False)
+
     def _of_products(self, S: Matrix) -> Matrix:
         """Turn s = q·x into s (linear), (γ s + c)^d (poly) or tanh(γ s + c) (sigmoid)."""
         with np.errstate(over="ignore", invalid="ignore"):
@@ -55,9 +78,15 @@ class Kernel(NamedTuple):
 
 
 def choose_kernel(X: Checked, C: Vector, name: Any, gamma: Any, coef0: Any, degree: Any) -> Kernel:
-    """Resolve an estimator's parameters, and warn if the kernel cannot tell X's rows apart."""
-    beta_bound = float(C.max()) * len(C)  # a bound on Σ |β|
-    if callable(name) or name == "precomputed":
+    """Resolve an estimator's parameters, and warn if the kernel cannot tell X's rows apart.
+
+    C bounds each row's multiplier. A row whose C is 0 is left out, as it is from the fit.
+    """
+    is_given = callable(name) or name == "precomputed"
+    if len(used := np.flatnonzero(C)) < len(C):
+        X = X[np.ix_(used, used)] if is_given else X[used]
+    beta_bound = float(C.max()) * len(used)  # a bound on Σ |β|
+    if is_given:
         _warn_if_negligible(X, beta_bound)
         return Kernel("precomputed")
     if name == "linear":

@@ -10,7 +10,6 @@ from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from chalklearn._core.memory import require_memory
 from chalklearn._core.progress import Progress
@@ -20,7 +19,7 @@ from chalklearn.svm._kernels import Kernel
 from chalklearn.svm._probabilities import draw_folds, platt_scaling
 from chalklearn.svm._smo import Settings, Solution, smo
 from chalklearn.svm._solver.kernel_cache import KernelCache
-from chalklearn.svm._solver.scheduler import PairScheduler
+from chalklearn.svm._solver.scheduler import Pair, PairScheduler
 
 _BYTES_PER_PAIR = 600  # of Python's objects
 _BYTES_PER_BETA = 32  # its row number, and three copies of its value
@@ -53,13 +52,11 @@ def train_one_vs_one(
     )
     members = [np.flatnonzero(labels == c) for c in range(n_classes)]
     folds = None if rng is None else draw_folds(members, len(labels), rng)
-    # A linear machine does not depend on the origin, but the rounding in q·x does.
-    is_centred = kernel.name == "linear" and not sparse.issparse(X)
-    origin = X[labels >= 0].mean(axis=0, dtype=np.float64) if is_centred else None
-    centred, report_lock = X - origin if is_centred else X, Lock()
+    (centred, origin), report_lock = kernel.centre(X, labels >= 0), Lock()
     scheduler = PairScheduler(centred, members, kernel, settings.cache_bytes, settings.n_jobs)
 
-    def train_pair(a: int, b: int, rows: Indices, K: KernelCache) -> TrainedPair:
+    def train_pair(pair: Pair, rows: Indices, K: KernelCache) -> TrainedPair:
+        a, b = pair
         y = np.where(labels[rows] == a, 1.0, -1.0)
 
         def report_round(violation: float) -> None:
@@ -83,7 +80,7 @@ def train_one_vs_one(
 
     pairs = scheduler.map(train_pair)
     functions = _merge_pairs(pairs, kernel, X, labels, n_classes)
-    if is_centred:
+    if origin is not None:
         functions.intercepts -= functions.weights @ origin
     return functions, pairs
 
@@ -122,8 +119,6 @@ def _merge_pairs(
     beta = np.zeros((n_classes - 1, len(support)))
     for (a, b), pair in zip(combinations(range(n_classes), 2), pairs, strict=True):
         beta[np.where(labels[pair.support] == a, b - 1, a), column[pair.support]] = pair.beta
-    has_vectors = kernel.name != "precomputed"
-    vectors = X[support].astype(np.float64, copy=False) if has_vectors else np.empty((0, 0))
     starts = np.searchsorted(labels[support], np.arange(n_classes + 1))
     intercepts = np.array([pair.intercept for pair in pairs])
-    return DecisionFunctions(kernel, support, vectors, starts, beta, intercepts)
+    return DecisionFunctions(kernel, support, kernel.vectors(X, support), starts, beta, intercepts)

@@ -29,8 +29,13 @@ satisfies them all unless this violation is positive:
 
     violation = max {E_t : β_t can fall} - min {E_t : β_t can rise}.
 
-The code calls the errors of those two sets E_down and E_up. The decorator `@kernel` marks a
-compiled function, and has nothing to do with the kernel matrix K.
+The code calls the errors of those two sets E_down and E_up.
+
+Regression has numbers for y, the bounds [-C, C], and one more term in the objective, ε Σ_t |β_t|.
+On either side of zero that term is linear, and only adds ±ε to E_t. So we keep each variable to one
+side for a while, and take the same steps.
+
+The decorator `@kernel` marks a compiled function, and has nothing to do with the kernel matrix K.
 """
 
 from collections.abc import Callable
@@ -43,7 +48,12 @@ from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Indices, Matrix, Vector
 from chalklearn._numerics.vectors import add_multiple
 from chalklearn.svm._solver.kernel_cache import KernelCache, Submatrix, gather_row
-from chalklearn.svm._solver.working_set import argmax_key, next_working_set, position_in
+from chalklearn.svm._solver.working_set import (
+    STOP_FRACTION,
+    argmax_key,
+    next_working_set,
+    position_in,
+)
 
 _STEPS_PER_ROUND = 30_000  # some tens of milliseconds
 _MIN_CURVATURE = 1e-12  # relative to K_ii + K_jj
@@ -56,6 +66,7 @@ class Settings(NamedTuple):
     shrinking: bool
     cache_bytes: float
     n_jobs: int | None
+    epsilon: float = 0.0
 
 
 class Dual(NamedTuple):
@@ -87,11 +98,14 @@ def smo(
     `report` is given the violation after each round.
     """
     dual = Dual(np.zeros(len(y)), -y, low, high)  # Step 1
-    rows, n_steps = np.arange(0), 0
-    violation, E_up, E_down = kkt_violation(dual)
+    rows, n_steps, epsilon = np.arange(0), 0, settings.epsilon
+    violation, E_up, E_down = kkt_violation(dual, epsilon)
     while violation > settings.tol and n_steps < settings.max_steps and not cancelled.is_set():
         rows, fraction = next_working_set(rows, E_up, E_down, K.capacity, settings.shrinking)
         subproblem, submatrix = Dual(*(values[rows] for values in dual)), K.submatrix(rows)
+        if epsilon:  # the sides may be wrong, so it would be a waste to solve this round exactly
+            subproblem = on_one_side(subproblem, epsilon, (E_up.min() + E_down.max()) / 2)
+            fraction = STOP_FRACTION
         tol = max(settings.tol, fraction * violation)
         max_steps = min(settings.max_steps - n_steps, _STEPS_PER_ROUND)
         n_taken = optimise_pairs(subproblem, submatrix, tol, max_steps)  # Step 2
@@ -100,9 +114,9 @@ def smo(
         update_all_errors(dual.E, subproblem.beta - dual.beta[rows], K.values, submatrix.slots)
         dual.beta[rows] = subproblem.beta
         n_steps += n_taken
-        violation, E_up, E_down = kkt_violation(dual)  # Step 3
+        violation, E_up, E_down = kkt_violation(dual, epsilon)  # Step 3
         report(violation)
-    b = intercept(dual, E_up, E_down)  # Step 4
+    b = intercept(E_up, E_down)  # Step 4
     violation_left = violation if n_steps == settings.max_steps else 0.0
     return Solution(dual.beta, b, y + dual.E + b, n_steps, violation_left)
 
@@ -187,25 +201,41 @@ def update_all_errors(E: Vector, changes: Vector, cached: Matrix, slots: Indices
             add_multiple(changes[s], cached[slots[s]], E)
 
 
-def kkt_violation(dual: Dual) -> tuple[float, Vector, Vector]:
+def on_one_side(dual: Dual, epsilon: float, middle: float) -> Dual:
+    """Keep each β_t on its side of zero, where ε |β_t| is linear, and add that term's slope to E_t.
+
+    A variable at zero takes the side that it is drawn to: it would rise if its error is below the
+    `middle` of the most violating pair's. So that pair can always take its step.
+    """
+    beta, E, low, high = dual
+    is_above = np.where(beta == 0, middle > E, beta > 0)
+    slope = np.where(is_above, epsilon, -epsilon)
+    return Dual(beta, E + slope, np.where(is_above, 0.0, low), np.where(is_above, high, 0.0))
+
+
+def kkt_violation(dual: Dual, epsilon: float) -> tuple[float, Vector, Vector]:
     """Return the violation, E_up and E_down.
 
-    E_up is E with +∞ wherever β cannot rise, and E_down is E with -∞ wherever β cannot fall.
+    E_up is E with +∞ wherever β cannot rise, and E_down is E with -∞ wherever β cannot fall. Each
+    includes the slope of ε |β| in its own direction, and at β = 0 those two differ.
     """
     beta, E, low, high = dual
     if not np.isfinite(E).all():
         raise ValueError("The solution overflows. Scale the columns of X, or lower C.")
     E_up, E_down = np.where(beta < high, E, np.inf), np.where(beta > low, E, -np.inf)
+    if epsilon:
+        E_up += np.where(beta < 0, -epsilon, epsilon)
+        E_down += np.where(beta > 0, epsilon, -epsilon)
     return float(E_down.max()) - float(E_up.min()), E_up, E_down
 
 
-def intercept(dual: Dual, E_up: Vector, E_down: Vector) -> float:
+def intercept(E_up: Vector, E_down: Vector) -> float:
     """Return b = y_t - Σ_s β_s K_st = -E_t, averaged over the rows with 0 < α_t < C.
 
-    If there are none, the KKT conditions allow a range of b, and we take its middle.
+    Those are the rows whose β can move both ways, with one slope. If there are none, the KKT
+    conditions allow a range of b, and we take its middle.
     """
-    beta, E, low, high = dual
-    on_margin = E[(low < beta) & (beta < high)]
+    on_margin = E_up[E_up == E_down]
     error = on_margin.mean() if len(on_margin) else (E_up.min() + E_down.max()) / 2
     return float(0 - error)  # -error would turn a zero into -0.0
 

@@ -9,30 +9,27 @@ them to each pair of classes.
 """
 
 import math
-from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 from sklearn.base import ClassifierMixin
-from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from chalklearn._core import parameters as allowed
-from chalklearn._core.alerts import warn
 from chalklearn._core.checks import check_weights
+from chalklearn._core.docstrings import with_sections
 from chalklearn._core.fitting import fitting
 from chalklearn._core.labels import class_numbers, class_weights, classes_of
 from chalklearn._core.memory import read_only
 from chalklearn._core.parameters import check_argument, keep_parameters
 from chalklearn._core.progress import progress
-from chalklearn._core.sklearn_private import Interval, Options, StrOptions
+from chalklearn._core.sklearn_private import StrOptions
 from chalklearn._core.snapshots import on_snapshot
-from chalklearn._core.types import Array, Checked, Indices, Matrix, Seed, Table, Vector
-from chalklearn.svm._base import BaseSVM
+from chalklearn._core.types import Array, Indices, Matrix, Seed, Table, Vector
+from chalklearn.svm._base import KERNEL_PARAMETERS, SHARED_CONSTRAINTS, BaseSVM
 from chalklearn.svm._kernels import choose_kernel
 from chalklearn.svm._one_vs_one import TrainedPair, class_scores, count_votes, train_one_vs_one
 from chalklearn.svm._probabilities import coupled_probabilities
@@ -45,6 +42,7 @@ def _wants_probabilities(model: "SVC") -> bool:
     return model.probability not in (False, "deprecated")
 
 
+@with_sections(kernel=KERNEL_PARAMETERS)
 class SVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
     """The soft-margin support vector classifier, with one machine for each pair of classes.
 
@@ -52,18 +50,7 @@ class SVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
     ----------
     C : float, default=1.0
         The penalty for each unit of margin violation. Infinity gives the hard margin.
-    kernel : {"rbf", "linear", "poly", "sigmoid", "precomputed"} or callable, default="rbf"
-        exp(-gamma ‖q - x‖²), q·x, (gamma q·x + coef0) ** degree, or tanh(gamma q·x + coef0). With
-        "precomputed", X holds each row's kernel with the training rows. A callable takes two
-        collections of rows, of any kind, and returns that table.
-    degree : int, default=3
-        The power of the polynomial kernel.
-    gamma : {"scale", "auto"} or float, default="scale"
-        "scale" is 1 / (n_features * X.var()), and "auto" is 1 / n_features.
-    coef0 : float, default=0.0
-        The constant in the polynomial and sigmoid kernels.
-    shrinking : bool, default=True
-        Drop rows that rest at a bound from the working set. The stopping test still sees them all.
+    {kernel}
     probability : bool or "deprecated", default="deprecated"
         True adds `predict_proba`, by Platt scaling on five folds, which makes the fit several
         times slower. The default is scikit-learn's spelling of False.
@@ -128,22 +115,12 @@ class SVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "C": [Interval(Real, 0, math.inf, closed="right")],
-        "kernel": [StrOptions({"linear", "poly", "rbf", "sigmoid", "precomputed"}), callable],
-        "degree": [allowed.COUNT_OR_ZERO],
-        "gamma": [StrOptions({"scale", "auto"}), allowed.NOT_NEGATIVE],
-        "coef0": [Interval(Real, None, None, closed="neither")],
-        "shrinking": ["boolean"],
+        **SHARED_CONSTRAINTS,
         "probability": ["boolean", StrOptions({"deprecated"})],
-        "tol": [allowed.POSITIVE],
-        "cache_size": [allowed.POSITIVE],
         "class_weight": [StrOptions({"balanced"}), dict, None],
-        "verbose": ["verbose"],
-        "max_iter": [allowed.COUNT, Options(Integral, {-1})],
         "decision_function_shape": [_SHAPE],
         "break_ties": ["boolean"],
         "random_state": ["random_state"],
-        "n_jobs": allowed.N_JOBS,
     }
 
     def __init__(
@@ -175,7 +152,8 @@ class SVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
             X, y = self._check_training_data(X, y)
             labels, C = self._labels_and_bounds(y, sample_weight)
             kernel = choose_kernel(X, C, self.kernel, self.gamma, self.coef0, self.degree)
-            settings = self._settings(len(y))
+            # The first violation is 2, and must not pass the test.
+            settings = self._settings(len(y))._replace(tol=min(float(self.tol), 1.0))
             rng = check_random_state(self.random_state) if _wants_probabilities(self) else None
             with progress(self, None) as bar:  # Steps 1 and 2
                 self._functions, pairs = train_one_vs_one(X, labels, C, kernel, settings, rng, bar)
@@ -232,17 +210,6 @@ class SVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         check_is_fitted(self)
         return read_only(getattr(self, "_sigmoids", np.empty((2, 0)))[row])
 
-    @property
-    @on_snapshot
-    def coef_(self) -> Checked:
-        check_is_fitted(self)
-        if self._functions.kernel.name != "linear":
-            raise AttributeError("coef_ exists only for the linear kernel.")
-        coef = self._in_format_of_X(self._sign() * self._functions.weights)
-        # This is a copy, so forbid writes that the model would never see.
-        (coef.data if sparse.issparse(coef) else coef).flags.writeable = False
-        return coef
-
     def _labels_and_bounds(self, y: Array, sample_weight: Any) -> tuple[Indices, Vector]:
         """Return each row's class number, and its C. A row of no weight gets the class -1."""
         classes = classes_of(self, y, None, is_partial=False)
@@ -256,28 +223,14 @@ class SVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
             raise ValueError(f"SVC needs two classes, and has {classes[present]}: {cause}.")
         self.classes_, self.class_weight_ = classes[present], by_class[present]
         labels = np.where(weights > 0, np.searchsorted(present, labels), -1)
-        return labels, float(self.C) * np.where(weights > 0, weights, 1.0)
+        return labels, self._bounds(weights)
 
     def _set_attributes(self, pairs: list[TrainedPair], settings: Settings) -> None:
-        """Set the fitted attributes, in scikit-learn's layout, and warn if SMO was cut short."""
-        fitted = self._functions
-        self.support_ = fitted.support.astype(np.int32)
-        self.n_support_ = np.diff(fitted.starts).astype(np.int32)
-        self.support_vectors_ = self._in_format_of_X(fitted.vectors)
-        self.dual_coef_ = self._in_format_of_X(self._sign() * fitted.beta)
-        self.intercept_ = self._sign() * fitted.intercepts
+        self._publish(max(pair.violation for pair in pairs), settings)
+        self.n_support_ = np.diff(self._functions.starts).astype(np.int32)
+        self.n_iter_ = np.array([pair.n_steps for pair in pairs])
         if _wants_probabilities(self):
             self._sigmoids = np.array([pair.sigmoid for pair in pairs]).T.copy()
-        self.n_iter_ = np.array([pair.n_steps for pair in pairs])
-        worst = max(pair.violation for pair in pairs)
-        self.fit_status_ = int(worst > settings.tol)
-        if self.fit_status_:
-            warn(
-                f"SVC stopped at its limit of {settings.max_steps:,} steps, with a violation of "
-                f"{worst:.3g} against tol={self.tol}. Scale the columns, for example with "
-                "StandardScaler, or lower C. Raise max_iter to let it run longer.",
-                ConvergenceWarning,
-            )
 
     def _sign(self) -> int:
         """We give a pair's first class y = 1. With two classes, scikit-learn gives it y = -1."""

@@ -8,7 +8,7 @@ from chalklearn._core.types import Indices, Vector
 MAX_ROWS = 1024  # of a working set: a power of two, so that a position fills some bits of a key
 _FEW_ROWS = 256  # a problem this small is its own working set
 _MIN_NEW, _MAX_NEW = 12, 128  # rows that join from each side in a round
-_STOP_FRACTION = 0.1
+STOP_FRACTION = 0.1
 
 
 def next_working_set(
@@ -28,7 +28,7 @@ def next_working_set(
     n_new = min(max(len(previous) // 4, _MIN_NEW), _MAX_NEW, size // 4)
     new = np.union1d(_largest(-E_up, n_new, -most), _largest(E_down, n_new, least))
     rows = np.concatenate([new, np.setdiff1d(previous, new, assume_unique=True)])
-    return rows[:size], _STOP_FRACTION
+    return rows[:size], STOP_FRACTION
 
 
 def _largest(values: Vector, count: int, floor: float) -> Indices:

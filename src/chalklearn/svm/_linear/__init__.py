@@ -1,0 +1,1 @@
+"""The losses and solvers of `LinearSVC`, which keep w itself and form no kernel matrix."""

@@ -1,0 +1,157 @@
+"""Choosing a solver for each two-class problem, and fitting one class against the rest.
+
+Dual coordinate descent has the cheapest iterations, and on text it needs few. On correlated or
+unscaled columns it needs thousands, where Newton's method needs tens. So unless Newton's method is
+sure to win, descent goes first, and hands its result on if it has not converged soon.
+"""
+
+from functools import cached_property
+from threading import Event, Lock
+
+import numpy as np
+from scipy import sparse
+
+from chalklearn._core.checks import check_finite_table, check_matrix
+from chalklearn._core.progress import Progress
+from chalklearn._core.threads import blas_threads_for, parallel_map
+from chalklearn._core.types import Checked, Indices, Matrix, Vector
+from chalklearn._numerics.rows import as_rows
+from chalklearn._solvers.design import Design, design_of
+from chalklearn._solvers.loss import LinearLoss
+from chalklearn._solvers.newton import newton, start_from_sample
+from chalklearn._solvers.objective import Objective
+from chalklearn._solvers.penalty import Penalty
+from chalklearn.linear_model._support.classifiers import LabelledRows
+from chalklearn.svm._linear.crammer_singer import crammer_singer
+from chalklearn.svm._linear.dual_coordinate_descent import dual_coordinate_descent
+from chalklearn.svm._linear.hinge_loss import HingeLoss
+from chalklearn.svm._linear.multipliers import method_of_multipliers
+from chalklearn.svm._linear.problem import Fit, Settings, has_repeated_entries, squared_norms
+
+_NARROW, _NARROW_IF_DENSE = 255, 1023  # the most columns for which Newton's method forms H
+_MOSTLY_ZEROS = 0.25  # the density under which a wide array is read faster as a sparse matrix
+_ENTRIES_FOR_THREADS = 2**17
+
+
+class TrainingTable:
+    """X in the forms that the solvers read, which all the classes share."""
+
+    def __init__(self, X: Checked) -> None:
+        n, d = X.shape
+        if not sparse.issparse(X):
+            is_sparse = d > _NARROW and np.mean(X[:: n // 64 + 1] != 0) < _MOSTLY_ZEROS
+            X = sparse.csr_array(X) if is_sparse else np.require(X, requirements=["C", "A"])
+        elif has_repeated_entries(as_rows(X)):
+            X = check_matrix(X, "X")
+        self.X, self.rows = X, as_rows(X)
+        self.norms = squared_norms(self.rows)
+        if not np.isfinite(self.norms.sum()):
+            check_finite_table(X)
+            raise ValueError("X is too large to square in float64. Rescale it.")
+        is_tall_array = not self.rows.is_sparse and d <= min(n // 2, _NARROW_IF_DENSE)
+        self.is_narrow = d <= _NARROW or is_tall_array
+
+    @cached_property
+    def design(self) -> Design:
+        return design_of(self.X, np.zeros(self.X.shape[1]), has_intercept=True)
+
+
+def train(rows: LabelledRows, n_classes: int, settings: Settings, report: Progress) -> Fit:
+    """Return Θ, with a column for each score. Two classes have one, positive for the second."""
+    table, C = TrainingTable(rows.X), settings.C * rows.weights
+    if settings.is_joint and n_classes > 2:
+        return crammer_singer(table.rows, table.norms, rows.labels, C, n_classes, settings, report)
+    if n_classes == 2:
+        # Crammer and Singer's two scores would be ±w / 2, whose penalties sum to half of w's.
+        C = 2 * C if settings.is_joint else C
+        return together([fit_two_classes(table, 2.0 * rows.labels - 1, C, settings, report)])
+    n_jobs = settings.n_jobs if table.X.size > _ENTRIES_FOR_THREADS else 1
+    shared, alone = _SharedProgress(report), settings._replace(n_jobs=1)
+
+    def fit_class(k: int) -> Fit:
+        y, weights = against_the_rest(k, rows.labels, rows.weights, rows.row_weights)
+        try:
+            return fit_two_classes(table, y, settings.C * weights, alone, shared)
+        except KeyboardInterrupt:
+            shared.is_over.set()
+            raise
+
+    try:
+        return together(parallel_map(fit_class, range(n_classes), n_jobs))
+    finally:
+        shared.is_over.set()
+
+
+def against_the_rest(
+    k: int, labels: Indices, weights: Vector, row_weights: Vector
+) -> tuple[Vector, Vector]:
+    """Return y = ±1 and the rows' weights. As in scikit-learn, "the rest" has no class weights."""
+    return np.where(labels == k, 1.0, -1.0), np.where(labels == k, weights, row_weights)
+
+
+def together(fits: list[Fit]) -> Fit:
+    Theta, n_iter, has_converged = zip(*fits, strict=True)
+    return Fit(np.column_stack(Theta), max(n_iter), all(has_converged))
+
+
+def fit_two_classes(
+    table: TrainingTable, y: Vector, C: Vector, settings: Settings, report: Progress
+) -> Fit:
+    """Minimise the penalty plus Σ C_i ℓ_i, for the labels y = ±1."""
+    start, alpha, total = np.zeros((table.X.shape[1] + 1, 1)), np.zeros(len(y)), float(C.sum())
+    if n_sweeps := _iterations_of_descent(table, settings):
+        brief = settings._replace(max_iter=n_sweeps)
+        first, alpha = dual_coordinate_descent(table.rows, table.norms, y, C, brief, report)
+        if first.has_converged or n_sweeps == settings.max_iter:
+            return first
+        start = first.Theta
+    A = table.design._replace(constant=float(settings.scaling > 0))
+    objective = objective_of(HingeLoss(A, y, C / total, 1, settings.n_jobs), total, settings)
+    rest = settings._replace(max_iter=settings.max_iter - n_sweeps)
+    with blas_threads_for(table.X.shape):
+        if settings.is_squared:
+            fit = by_newton(objective, start, rest, report)
+        else:
+            a = np.divide(alpha, C, out=alpha, where=C > 0)
+            fit = method_of_multipliers(objective, table.X, start, a, rest, report)
+    return fit._replace(n_iter=n_sweeps + fit.n_iter)
+
+
+def _iterations_of_descent(table: TrainingTable, settings: Settings) -> int:
+    """Return how long dual coordinate descent may try, which is about what a Newton fit costs."""
+    (n, d), most = table.X.shape, settings.max_iter
+    if settings.has_l1 or (settings.is_squared and table.is_narrow):
+        return 0
+    if settings.is_squared:
+        return min(most, 30 if n > d else 200)
+    return min(most, 30 + d // 2) if table.is_narrow else most
+
+
+def objective_of(loss: LinearLoss, total: float, settings: Settings) -> Objective:
+    """The loss is a mean, so the penalty is divided by Σ C_i too. That sum is `total`."""
+    scales = np.append(np.ones(len(loss.A.origin)), 1 / (settings.scaling or 1))
+    l2, l1 = (0 * scales, scales) if settings.has_l1 else (scales**2, 0 * scales)
+    return Objective(loss, Penalty(l2 / total, l1 / total))
+
+
+def by_newton(objective: Objective, start: Matrix, settings: Settings, report: Progress) -> Fit:
+    """Minimise the squared hinge loss, from `start` if that beats Θ = 0, where the loss is 1."""
+    point = objective.at(start) if start.any() else None
+    if point is None or not point.value < 1:
+        point = start_from_sample(objective, np.zeros(objective.loss.shape), 1.0)
+    result = newton(objective, point, settings.tol, settings.max_iter, report)
+    return Fit(result.point.Theta, len(result.loss_curve), result.has_converged)
+
+
+class _SharedProgress(Progress):
+    """One report for fits on several threads. Ctrl-C reaches only one, and this ends the others."""
+
+    def __init__(self, report: Progress) -> None:
+        super().__init__(report.is_shown)
+        self._report, self._lock, self.is_over = report, Lock(), Event()
+
+    def advance(self, **measures: float) -> None:
+        if self.is_over.is_set():
+            raise KeyboardInterrupt
+        with self._lock:
+            self._report.advance(**measures)
