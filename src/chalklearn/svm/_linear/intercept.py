@@ -22,12 +22,14 @@ _NOTABLE_FALL, _NOTABLE_GAIN = 0.01, 0.05
 
 def sample_moments(X: Checked, weights: Vector) -> tuple[Vector, Vector]:
     """Estimate the means and variances of the columns that may be far from zero."""
+    if sparse.issparse(X):  # only a column with no zeros can be, which a few rows may rule out
+        n = min(X.shape[0], _SAMPLE_ROWS)
+        if np.bincount(X.indices[: X.indptr[n]], minlength=1).max() < n:
+            return np.zeros(0), np.zeros(0)
     used = np.flatnonzero(weights)
     sample = X[used[:: len(used) // _SAMPLE_ROWS + 1]]
     if sparse.issparse(X):
-        if not len(full := np.flatnonzero(typical_row(sample, weights))):
-            return np.zeros(0), np.zeros(0)
-        sample = sample[:, full].toarray()
+        sample = sample[:, np.flatnonzero(typical_row(sample, weights))].toarray()
     return sample.mean(axis=0, dtype=np.float64), sample.var(axis=0, dtype=np.float64)
 
 

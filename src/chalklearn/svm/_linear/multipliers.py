@@ -25,7 +25,8 @@ from chalklearn._solvers.newton import newton
 from chalklearn._solvers.objective import Objective
 from chalklearn.svm._linear.problem import Fit, Settings
 
-_FIRST_WIDTH, _NARROWING = 1.0, 0.3
+_FIRST_WIDTH, _NARROWING = 3.0, 0.5
+_PRECISION = 0.01  # of step 2, relative to the last violation
 
 
 def method_of_multipliers(
@@ -33,16 +34,17 @@ def method_of_multipliers(
 ) -> Fit:
     """Minimise the hinge loss on the objective's rows, which are those of X, from Θ and a."""
     loss: Any = objective.loss
-    y, delta, n_iter = loss.y, _FIRST_WIDTH, 0  # Step 1
+    y, delta, violation, n_iter = loss.y, _FIRST_WIDTH, 1.0, 0  # Step 1
     while n_iter < settings.max_iter:
         rounded = replace(loss, y=y * (1 + delta * a), delta=delta, cap=1.0)
         smoothed = objective._replace(loss=rounded)
-        limits = settings.tol, settings.max_iter - n_iter
+        limits = max(settings.tol, _PRECISION * violation), settings.max_iter - n_iter
         result = newton(smoothed, smoothed.at(Theta), *limits, report)  # Step 2
         Theta, n_iter = result.point.Theta, n_iter + len(result.loss_curve)
         r: Vector = 1 - y * linear_scores(X, Theta[:-1], Theta[-1], settings.n_jobs)[:, 0]
         a, previous = np.where(loss.weights > 0, np.clip(a + r / delta, 0, 1), 0), a  # Step 3
-        if delta * np.abs(a - previous).max() <= settings.row_tol:  # Step 4
+        violation = delta * np.abs(a - previous).max()
+        if violation <= settings.row_tol and limits[0] == settings.tol:  # Step 4
             return Fit(Theta, n_iter, result.has_converged)
         delta *= _NARROWING  # Step 5
     return Fit(Theta, n_iter, False)

@@ -14,7 +14,6 @@ from chalklearn._core.kernel import kernel
 from chalklearn._core.progress import Progress
 from chalklearn._core.types import Indices
 from chalklearn._numerics.rows import Rows
-from chalklearn.linear_model._support.classifiers import shuffle
 from chalklearn.svm._linear.problem import Fit, Settings
 
 _ENTRIES_PER_CALL, _VISIT_COST = 2**24, 32  # some tens of milliseconds; and a visit, in entries
@@ -51,8 +50,15 @@ def descend(
 
 @kernel
 def shuffle_anew(rows: Indices, number: int) -> None:
-    """A fixed order can be many times slower, so each sweep hashes a new number into a seed."""
-    shuffle(rows, number % 2**31 * 2654435761 % (2**32 - 1) + 1)
+    """Shuffle the rows, in another way for each `number`. A fixed order can be far slower.
+
+    This is Fisher and Yates's method, on 32 bits from a linear congruential generator.
+    """
+    bits = number % 2**31 * 2654435761 % 2**32
+    for i in range(1, len(rows)):
+        bits = (1664525 * bits + 1013904223) & 0xFFFFFFFF
+        j = np.uint64(bits * (i + 1) >> 32)
+        rows[i], rows[j] = rows[j], rows[i]
 
 
 @kernel

@@ -99,7 +99,7 @@ def fit_two_classes(
 ) -> Fit:
     """Minimise the penalty plus Σ C_i ℓ_i, for the labels y = ±1."""
     start, alpha, total = np.zeros((table.X.shape[1] + 1, 1)), np.zeros(len(y)), float(C.sum())
-    if n_sweeps := _iterations_of_descent(table, settings):
+    if n_sweeps := _iterations_of_descent(table, C, settings):
         brief = settings._replace(max_iter=n_sweeps)
         first, alpha = dual_coordinate_descent(table.rows, table.norms, y, C, brief, report)
         if first.has_converged or n_sweeps == settings.max_iter:
@@ -117,14 +117,16 @@ def fit_two_classes(
     return fit._replace(n_iter=n_sweeps + fit.n_iter)
 
 
-def _iterations_of_descent(table: TrainingTable, settings: Settings) -> int:
+def _iterations_of_descent(table: TrainingTable, C: Vector, settings: Settings) -> int:
     """Return how long dual coordinate descent may try, which is about what a Newton fit costs."""
     (n, d), most = table.X.shape, settings.max_iter
     if settings.has_l1 or (settings.is_squared and table.is_narrow):
         return 0
-    if settings.is_squared:
-        return min(most, 30 if n > d else 200)
-    return min(most, 30 + d // 2) if table.is_narrow else most
+    if not settings.is_squared:
+        return min(most, 30 + d // 2) if table.is_narrow else most
+    # With more rows than columns, the dual's condition number grows with C ‖x‖². If that is large,
+    # descent serves only to find roughly which rows are near the margin.
+    return min(most, 200 if n <= d else 60 if np.mean(C * table.norms) < 4 else 8)
 
 
 def objective_of(loss: LinearLoss, total: float, settings: Settings) -> Objective:
