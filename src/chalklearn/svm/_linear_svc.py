@@ -22,6 +22,7 @@ from sklearn.utils import check_random_state
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.alerts import warn
+from chalklearn._core.checks import check_numbers
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import keep_parameters
@@ -30,7 +31,7 @@ from chalklearn._core.sklearn_private import StrOptions
 from chalklearn._core.types import Checked, Matrix, Seed, Table
 from chalklearn._numerics.scores import linear_scores
 from chalklearn._solvers.design import sparse_minus, typical_row
-from chalklearn.linear_model._support.classifiers import LabelledRows, LinearClassifier
+from chalklearn.linear_model._support.classifiers import LabelledRows, LinearClassifier, n_scores
 from chalklearn.svm._linear import intercept
 from chalklearn.svm._linear.problem import Fit, Settings
 from chalklearn.svm._linear.training import train
@@ -144,6 +145,11 @@ class LinearSVC(LinearClassifier):
                 self._check_intercept(rows, fit.Theta, settings)
         return self
 
+    def _fitted_theta(self) -> Matrix:
+        """Without `fit_intercept`, intercept_ is one number, however many scores there are."""
+        shape = self.n_features_in_ + 1, n_scores(self.classes_)
+        return check_numbers(np.vstack(self._weights_and_intercepts()), shape, np.float64, "coef_")
+
     def _settings(self) -> Settings:
         is_joint = self.multi_class == "crammer_singer"
         is_squared = self.loss == "squared_hinge" and not is_joint
@@ -165,7 +171,8 @@ class LinearSVC(LinearClassifier):
         if not fit.has_converged:
             warn(
                 f"LinearSVC stopped after {fit.n_iter} iterations, short of tol={self.tol}. Scale "
-                "the columns, for example with StandardScaler, or lower C, or raise max_iter.",
+                "the columns, for example with StandardScaler, or lower C. Raise max_iter to let "
+                "it run longer.",
                 ConvergenceWarning,
             )
 

@@ -1,4 +1,7 @@
-"""SVC: the decision of each pair of classes, and the support vectors behind the main one."""
+"""The support vectors behind a prediction, and for SVC the decision of each pair of classes.
+
+LinearSVC is explained as every linear model is.
+"""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -13,7 +16,7 @@ from chalklearn._explanations._explanation import Explanation, Section
 from chalklearn._explanations._question import Question
 from chalklearn._explanations._rendering import in_words
 from chalklearn._explanations._truncation import largest, sum_table, top_rows
-from chalklearn.svm import SVC
+from chalklearn.svm import SVC, SVR
 from chalklearn.svm._kernels import call_kernel
 from chalklearn.svm._one_vs_one import class_scores
 
@@ -63,9 +66,7 @@ def _decisions(model: Any, question: Question) -> Iterator[Section]:
 def _pair_sum(model: Any, question: Question, a: int, b: int, pair: int, F: Vector) -> Section:
     """Show the terms of the decision between classes a and b."""
     functions, labels, sign = model._functions, _support_labels(model), model._sign()
-    X, kernel = question.one_row(), model._callable_kernel
-    Q = call_kernel(X, *kernel) if kernel else check_table(model, X, reset=False)
-    K = functions.kernel_with_support(Q)[0]
+    K = _kernel_with_support(model, question)
     beta = sign * (functions.beta[b - 1] * (labels == a) + functions.beta[a] * (labels == b))
     used = np.flatnonzero(beta)
     facts = {"class": model.classes_[labels[used]], "±alpha": beta[used], "K": K[used]}
@@ -82,4 +83,24 @@ def _pair_sum(model: Any, question: Question, a: int, b: int, pair: int, F: Vect
     )
 
 
-BY_CLASS = {SVC: explain_svc}
+def _kernel_with_support(model: Any, question: Question) -> Vector:
+    X, kernel = question.one_row(), model._callable_kernel
+    Q = call_kernel(X, *kernel) if kernel else check_table(model, X, reset=False)
+    return model._functions.kernel_with_support(Q)[0] if len(model.support_) else np.zeros(0)
+
+
+def explain_svr(model: SVR, question: Question) -> Explanation:
+    beta, top = model._functions.beta[0], question.top
+    table = pd.DataFrame({"beta": beta}, question.training_rows(model.support_))
+    formula = "prediction = intercept + Σ beta * K(query, row), over the rows not inside the tube"
+    if question.X is None:
+        section = top_rows("support", formula, table, abs(beta), top, "heaviest", "support vectors")
+        return question.answer(model, [section])
+    table["K"] = K = _kernel_with_support(model, question)
+    before, total = {"(intercept)": model.intercept_[0]}, model.predict(question.one_row())[0]
+    shares, after = (beta * K)[:, None], {"(total)": total}
+    section = sum_table("rows", formula, table, shares, ["share"], top, before=before, after=after)
+    return question.answer(model, [section])
+
+
+BY_CLASS = {SVC: explain_svc, SVR: explain_svr}

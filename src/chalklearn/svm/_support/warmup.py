@@ -1,7 +1,9 @@
 """Small fits that reach every kernel of this family, in every type."""
 
+from typing import Any
+
 from chalklearn._warmup.exercises import fit_and_use, tables
-from chalklearn.svm import SVC
+from chalklearn.svm import SVC, SVR, LinearSVC
 
 
 def svm() -> None:
@@ -10,3 +12,12 @@ def svm() -> None:
     # Labels that are noise may give only flat sigmoids, which need no kernel.
     X = next(tables(dense_only=True))
     SVC(probability=True, random_state=0).fit(X, (X[:, 0] > 0.5).astype(int))
+    fit_and_use(SVR(), SVR(kernel="linear"))
+
+
+def linear_svc(dtype: Any) -> None:
+    models = LinearSVC(), LinearSVC("l1"), LinearSVC(loss="hinge", max_iter=40)
+    fit_and_use(*models, LinearSVC(multi_class="crammer_singer", max_iter=2), dtype=dtype)
+    # Wide rows, on which Newton's method takes over from a descent that cannot meet its tol.
+    wide = LinearSVC(tol=1e-300, max_iter=201), LinearSVC("l1", max_iter=1)
+    fit_and_use(*wide, dtype=dtype, n_columns=1100)
