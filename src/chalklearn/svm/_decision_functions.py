@@ -18,6 +18,7 @@ from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Checked, Indices, Matrix, Vector
 from chalklearn._numerics.stored_columns import StoredColumns
 from chalklearn._numerics.vectors import dot
+from chalklearn._solvers.design import sparse_minus, typical_row
 from chalklearn.svm._kernels import Kernel, KernelRows, products_with
 
 _ROWS_PER_BLOCK = 192
@@ -69,7 +70,9 @@ class DecisionFunctions:
         """Each pair's w. Since Σ β_t = 0, shifting the x_t changes only w's rounding error."""
         if sparse.issparse(self.vectors):
             stored = StoredColumns(self.vectors)
-            return stored.restore(self._beta_by_pair() @ stored.select(self.vectors))
+            X = stored.select(self.vectors)
+            X = sparse_minus(X, typical_row(X, np.ones(X.shape[0]))) if X.nnz else X
+            return stored.restore(self._beta_by_pair() @ X)
         n_bytes = 8 * len(self.intercepts) * self.vectors.shape[1]
         require_memory(n_bytes, "A weight vector for each pair of classes", "Use fewer classes.")
         return self._beta_by_pair() @ (self.vectors - self.vectors[:1])

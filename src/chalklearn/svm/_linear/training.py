@@ -141,6 +141,8 @@ def by_newton(objective: Objective, start: Matrix, settings: Settings, report: P
     point = objective.at(start) if start.any() else None
     if point is None or not point.value < 1:
         point = start_from_sample(objective, np.zeros(objective.loss.shape), 1.0)
+    if (abs(point.gradient) <= objective.penalty.l1).all() and not point.Theta.any():
+        return Fit(point.Theta, 0, True)  # no slope at Θ = 0 is steep enough to leave it
     result = newton(objective, point, settings.tol, settings.max_iter, report)
     return Fit(result.point.Theta, len(result.loss_curve), result.has_converged)
 
