@@ -204,3 +204,24 @@ def test_it_is_calibrated_and_saved(tmp_path):
     expected = CalibratedClassifierCV(peer.LinearSVC(**EXACT)).fit(X, y).predict_proba(X)
     chalklearn.save(model, tmp_path / "model")
     assert_allclose(chalklearn.load(tmp_path / "model").predict_proba(X), expected, atol=1e-5)
+
+
+def test_separable_rows_with_a_large_c_take_few_steps():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 200))
+    y = X @ rng.normal(size=200) > 0
+    assert LinearSVC(C=100).fit(X, y).n_iter_ < 60
+
+
+def test_the_hinge_objective_is_close_even_where_it_is_tiny():
+    X = np.random.default_rng(0).normal(size=(50, 400))
+    y = np.arange(50) % 2
+    ours, best = (LinearSVC(loss="hinge", C=100, **x).fit(X, y) for x in ({}, {"tol": 1e-12}))
+    assert objective(ours, X, y) < objective(best, X, y) * (1 + 1e-3)
+
+
+def test_a_strong_l1_penalty_leaves_nothing():
+    X, y, _ = classification(n_classes=3)
+    model = LinearSVC("l1", C=1e-4).fit(X, y)
+    assert not model.coef_.any()
+    assert not model.intercept_.any()

@@ -20,10 +20,10 @@ Keeping w up to date makes a step cost only as much as the stored entries of its
 
 The paper has ω = 1 and ρ = s², so that step 3 does nothing. But every row shares the term in S, and
 its curvature shortens all their steps. A smaller ρ treats that term by the method of multipliers,
-and ω > 1 is over-relaxation. Neither moves the optimum, and on text they halve the sweeps.
+and ω > 1 is over-relaxation. Neither moves the optimum, and on text they halve the work.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,6 +36,7 @@ from chalklearn.svm._linear.shrinking import State, after_sweep, descend, shuffl
 
 _OMEGA = 1.35
 _RHO = 0.1  # relative to the mean of ‖x‖² + D
+_LEAST_TOL = 1e-12
 _AHEAD = 4  # rows
 
 
@@ -60,7 +61,17 @@ def dual_coordinate_descent(
     rho = min(s * s, _RHO * float((norms + D)[used].mean()) or 1.0)
     rates = _OMEGA / np.maximum(norms + rho + D, np.finfo(float).tiny)
     dual = Dual(alpha, np.zeros(X.dense.shape[1] + 1), np.zeros(1), y, D, U, rates, rho, s)
-    return descend(sweep_until, X, dual, used, settings, report), alpha
+    fit = descend(sweep_until, X, dual, used, settings, report)
+    if fit.has_converged and not settings.is_squared:
+        # The objective is about Σ α, and a shortfall r adds C r. If α ≪ C, r must be smaller still.
+        share = 8 * alpha.sum() / C[alpha > 0].sum()
+        if (tol := max(share * settings.tol, _LEAST_TOL)) < settings.tol:
+            finer = settings._replace(
+                tol=tol, max_iter=min(settings.max_iter - fit.n_iter, fit.n_iter)
+            )
+            more = descend(sweep_until, X, dual, used, finer, report)
+            fit = Fit(more.Theta, fit.n_iter + more.n_iter, True)
+    return fit, alpha
 
 
 @kernel
@@ -84,7 +95,7 @@ def sweep(X: Rows, dual: Dual, active: Indices, firm: float) -> tuple[int, float
     alpha, w, S, y, D, U, rates, rho, _ = dual
     b, n_kept, violation = w[-1], 0, 0.0
     for t in range(len(active)):
-        i = np.uint64(active[t])
+        i: Any = np.uint64(active[t])  # unsigned, which spares each index a check of its sign
         prefetch_row(X, active[min(t + _AHEAD, len(active) - 1)])
         G = y[i] * (row_dot(X, i, w) + b) - 1 + D[i] * alpha[i]  # Step 2a
         if alpha[i] != (0.0 if G > 0 else U[i]):

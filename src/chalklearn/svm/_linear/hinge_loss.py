@@ -128,7 +128,7 @@ def _add_gram(A: Design, first: int, h: Vector, B: Matrix, G: Matrix) -> None:
 def _score(A: Design, i: int, theta: Vector, row: Matrix) -> float:
     """a_i·θ. A dense a_i is left in `row`."""
     if A.rows.is_sparse:
-        return row_dot(A.rows, i, theta) + A.constant * theta[-1]
+        return row_dot(A.rows, i, theta) + A.constant * float(theta[-1])
     load_rows(A, i, row)
     return dot(row[0], theta)
 

@@ -7,7 +7,7 @@ an estimate a', rounds the corner. That changes nothing once the estimate is rig
 1. Start from estimates a', and a width δ.
 2. Minimise the smoothed objective by Newton's method. Its loss is `HingeLoss`, at r + δ a'.
 3. Update the multipliers:  a = clip(a' + r / δ, 0, 1).
-4. Stop if δ |a - a'| <= `tol` for every row. That is how far it is from its KKT condition.
+4. Stop if δ |a - a'| is small for every row. That is how far the row is from its KKT condition.
 5. Otherwise set a' <- a, narrow δ, and return to step 2.
 
 Unlike coordinate descent, this is not slowed by correlated or unscaled columns.
@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from chalklearn._core.progress import Progress
-from chalklearn._core.types import Checked, Matrix, Vector
+from chalklearn._core.types import Checked, Vector
 from chalklearn._numerics.scores import linear_scores
 from chalklearn._solvers.newton import newton
 from chalklearn._solvers.objective import Objective
@@ -30,11 +30,12 @@ _PRECISION = 0.01  # of step 2, relative to the last violation
 
 
 def method_of_multipliers(
-    objective: Objective, X: Checked, Theta: Matrix, a: Vector, settings: Settings, report: Progress
+    objective: Objective, X: Checked, start: Fit, a: Vector, settings: Settings, report: Progress
 ) -> Fit:
-    """Minimise the hinge loss on the objective's rows, which are those of X, from Θ and a."""
+    """Minimise the hinge loss on the objective's rows, which are those of X, from `start` and a."""
     loss: Any = objective.loss
-    y, delta, violation, n_iter = loss.y, _FIRST_WIDTH, 1.0, 0  # Step 1
+    y, (Theta, n_iter, _) = loss.y, start
+    delta, violation = _FIRST_WIDTH, 1.0  # Step 1
     while n_iter < settings.max_iter:
         rounded = replace(loss, y=y * (1 + delta * a), delta=delta, cap=1.0)
         smoothed = objective._replace(loss=rounded)

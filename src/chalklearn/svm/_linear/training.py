@@ -14,7 +14,7 @@ from scipy import sparse
 from chalklearn._core.checks import check_finite_table, check_matrix
 from chalklearn._core.progress import Progress
 from chalklearn._core.threads import blas_threads_for, parallel_map
-from chalklearn._core.types import Checked, Indices, Matrix, Vector
+from chalklearn._core.types import Checked, Indices, Vector
 from chalklearn._numerics.rows import as_rows
 from chalklearn._solvers.design import Design, design_of
 from chalklearn._solvers.loss import LinearLoss
@@ -98,23 +98,34 @@ def fit_two_classes(
     table: TrainingTable, y: Vector, C: Vector, settings: Settings, report: Progress
 ) -> Fit:
     """Minimise the penalty plus Σ C_i ℓ_i, for the labels y = ±1."""
-    start, alpha, total = np.zeros((table.X.shape[1] + 1, 1)), np.zeros(len(y)), float(C.sum())
+    fit, alpha = Fit(np.zeros((table.X.shape[1] + 1, 1)), 0, False), np.zeros(len(y))
     if n_sweeps := _iterations_of_descent(table, C, settings):
         brief = settings._replace(max_iter=n_sweeps)
-        first, alpha = dual_coordinate_descent(table.rows, table.norms, y, C, brief, report)
-        if first.has_converged or n_sweeps == settings.max_iter:
-            return first
-        start = first.Theta
-    A = table.design._replace(constant=float(settings.scaling > 0))
-    objective = objective_of(HingeLoss(A, y, C / total, 1, settings.n_jobs), total, settings)
-    rest = settings._replace(max_iter=settings.max_iter - n_sweeps)
+        fit, alpha = dual_coordinate_descent(table.rows, table.norms, y, C, brief, report)
+        if fit.has_converged or n_sweeps == settings.max_iter:
+            return fit
+    A, total = table.design._replace(constant=float(settings.scaling > 0)), float(C.sum())
+    loss = HingeLoss(A, y, C / total, 1, settings.n_jobs)
     with blas_threads_for(table.X.shape):
-        if settings.is_squared:
-            fit = by_newton(objective, start, rest, report)
-        else:
+        if not settings.is_squared:
             a = np.divide(alpha, C, out=alpha, where=C > 0)
-            fit = method_of_multipliers(objective, table.X, start, a, rest, report)
-    return fit._replace(n_iter=n_sweeps + fit.n_iter)
+            objective = objective_of(loss, total, settings)
+            return method_of_multipliers(objective, table.X, fit, a, settings, report)
+        for share in _easier_problems(table, C):
+            rough = settings._replace(tol=0.1, max_iter=min(fit.n_iter + 10, settings.max_iter))
+            fit = by_newton(objective_of(loss, share * total, settings), fit, rough, report)
+        return by_newton(objective_of(loss, total, settings), fit, settings, report)
+
+
+def _easier_problems(table: TrainingTable, C: Vector) -> list[float]:
+    """Return the shares of C for which to fit roughly first. This is called continuation.
+
+    Where the classes may be separable and C ‖x‖² is large, a row that crosses the margin changes
+    the curvature sharply. Newton's steps are then short, unless they start near the optimum.
+    """
+    n, d = table.X.shape
+    stiffness = np.mean(C * table.norms) if n < 100 * d else 0.0
+    return [share for share in (1 / 1000, 1 / 30) if share * stiffness > 25]
 
 
 def _iterations_of_descent(table: TrainingTable, C: Vector, settings: Settings) -> int:
@@ -136,15 +147,16 @@ def objective_of(loss: LinearLoss, total: float, settings: Settings) -> Objectiv
     return Objective(loss, Penalty(l2 / total, l1 / total))
 
 
-def by_newton(objective: Objective, start: Matrix, settings: Settings, report: Progress) -> Fit:
-    """Minimise the squared hinge loss, from `start` if that beats Θ = 0, where the loss is 1."""
-    point = objective.at(start) if start.any() else None
+def by_newton(objective: Objective, last: Fit | None, settings: Settings, report: Progress) -> Fit:
+    """Minimise the squared hinge loss. Carry on from `last` if it beats Θ = 0, whose loss is 1."""
+    point = objective.at(last.Theta) if last and last.n_iter else None
     if point is None or not point.value < 1:
         point = start_from_sample(objective, np.zeros(objective.loss.shape), 1.0)
+    n_iter = last.n_iter if last else 0
     if (abs(point.gradient) <= objective.penalty.l1).all() and not point.Theta.any():
-        return Fit(point.Theta, 0, True)  # no slope at Θ = 0 is steep enough to leave it
-    result = newton(objective, point, settings.tol, settings.max_iter, report)
-    return Fit(result.point.Theta, len(result.loss_curve), result.has_converged)
+        return Fit(point.Theta, n_iter, True)  # no slope at Θ = 0 is steep enough to leave it
+    result = newton(objective, point, settings.tol, settings.max_iter - n_iter, report)
+    return Fit(result.point.Theta, n_iter + len(result.loss_curve), result.has_converged)
 
 
 class _SharedProgress(Progress):

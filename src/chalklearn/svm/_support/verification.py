@@ -35,7 +35,7 @@ def flattest_line() -> Pair:
 @check("LinearSVC", "a worked example")
 def two_points() -> Pair:
     """The least of ½ w² + 2 (1 - w)², of |w| + 2 (1 - w)², and of ½ w² + 2 max(1 - w, 0)."""
-    settings = {}, {"penalty": "l1"}, {"loss": "hinge"}
+    settings = {"penalty": "l2"}, {"penalty": "l1"}, {"loss": "hinge"}
     models = [LinearSVC(tol=1e-12).set_params(**x).fit([[-1], [1]], [0, 1]) for x in settings]
     return [model.coef_[0, 0] for model in models], [0.8, 0.75, 1]
 
