@@ -43,6 +43,6 @@ def two_points() -> Pair:
 _EXACT: dict[str, Any] = {"tol": 1e-10, "max_iter": 10**6, "random_state": 0}
 squared_hinge = beside_sklearn(LinearSVC(**_EXACT), classes, None, 1e-6)
 hinge = beside_sklearn(LinearSVC(loss="hinge", **_EXACT), classes, None, 1e-6, "hinge")
-joint = beside_sklearn(
-    LinearSVC(multi_class="crammer_singer", **_EXACT), classes, None, 1e-6, "crammer_singer"
-)
+# At this optimum some rows have two classes level, so their predictions are left to rounding.
+_JOINT = LinearSVC(multi_class="crammer_singer", **_EXACT)
+joint = beside_sklearn(_JOINT, classes, "coef_ intercept_", 1e-6, "crammer_singer")
