@@ -14,6 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 import chalklearn
 from chalklearn.calibration import CalibratedClassifierCV
 from chalklearn.svm import LinearSVC
+from tests.helpers import run_python
 from tests.linear_model.problems import classification
 
 KINDS = [{}, {"penalty": "l1"}, {"loss": "hinge"}, {"multi_class": "crammer_singer"}]
@@ -225,3 +226,21 @@ def test_a_strong_l1_penalty_leaves_nothing():
     model = LinearSVC("l1", C=1e-4).fit(X, y)
     assert not model.coef_.any()
     assert not model.intercept_.any()
+
+
+@pytest.mark.subprocess
+def test_ctrl_c_during_a_sweep_ends_the_fit_of_every_class():
+    script = """
+        import _thread, threading
+        import numpy as np
+        from chalklearn.svm import LinearSVC
+
+        X, y = np.random.default_rng(0).normal(3, size=(600, 400)), np.arange(600) % 4
+        model = LinearSVC(loss="hinge", tol=1e-300, max_iter=10**12)
+        threading.Timer(1, _thread.interrupt_main).start()
+        try:
+            model.fit(X, y)
+        except KeyboardInterrupt:
+            print(hasattr(model, "coef_"))
+    """
+    assert run_python(script).strip() == "False"

@@ -24,7 +24,7 @@ from chalklearn._core.progress import Progress
 from chalklearn._core.types import Indices, Matrix, Vector
 from chalklearn._numerics.rows import Rows
 from chalklearn.svm._linear.problem import Fit, Settings, add_whole_row, row_dot
-from chalklearn.svm._linear.shrinking import State, after_sweep, descend, shuffle_anew
+from chalklearn.svm._linear.shrinking import PlainState, State, after_sweep, descend, shuffle_anew
 
 
 class Dual(NamedTuple):
@@ -52,7 +52,7 @@ def crammer_singer(
 @kernel
 def sweep_until(
     X: Rows, dual: Dual, order: Indices, state: State, limit: int, tol: float, seed: int
-) -> State:
+) -> PlainState:
     """Sweep over the active rows, until they converge or have had `limit` visits in all."""
     while not state.has_converged and state.n_visits < limit:
         active, n_kept, worst = order[: state.n_active], 0, 0.0
@@ -66,7 +66,7 @@ def sweep_until(
                 active[t], active[n_kept] = active[n_kept], i
                 n_kept, worst = n_kept + 1, max(worst, excess)
         state = after_sweep(state, len(order), n_kept, worst, tol)
-    return state
+    return state[:]
 
 
 @kernel

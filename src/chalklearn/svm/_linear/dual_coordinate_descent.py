@@ -32,7 +32,7 @@ from chalklearn._core.progress import Progress
 from chalklearn._core.types import Indices, Vector
 from chalklearn._numerics.rows import Rows
 from chalklearn.svm._linear.problem import Fit, Settings, add_whole_row, prefetch_row, row_dot
-from chalklearn.svm._linear.shrinking import State, after_sweep, descend, shuffle_anew
+from chalklearn.svm._linear.shrinking import PlainState, State, after_sweep, descend, shuffle_anew
 
 _OMEGA = 1.35
 _RHO = 0.1  # relative to the mean of ‖x‖² + D
@@ -77,7 +77,7 @@ def dual_coordinate_descent(
 @kernel
 def sweep_until(
     X: Rows, dual: Dual, order: Indices, state: State, limit: int, tol: float, seed: int
-) -> State:
+) -> PlainState:
     """Repeat steps 2 to 4, until they converge or have made `limit` visits to rows in all."""
     while not state.has_converged and state.n_visits < limit:
         active = order[: state.n_active]
@@ -86,7 +86,7 @@ def sweep_until(
         change = dual.rho * (dual.S[0] - dual.theta[-1] / dual.s**2) if dual.rho else 0.0
         dual.theta[-1] += change  # Step 3
         state = after_sweep(state, len(order), n_kept, max(violation, abs(change)), tol)  # Step 4
-    return state
+    return state[:]
 
 
 @kernel

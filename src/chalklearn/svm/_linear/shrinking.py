@@ -28,8 +28,13 @@ class State(NamedTuple):
     has_converged: bool
 
 
+# What a kernel returns to Python. To build a named tuple, Numba runs Python code, and it crashes if
+# Ctrl-C arrives there.
+PlainState = tuple[int, int, float, float, bool]
+
+
 def descend(
-    sweep_until: Callable[..., State], X: Rows, dual: Any, order: Indices,
+    sweep_until: Callable[..., PlainState], X: Rows, dual: Any, order: Indices,
     settings: Settings, report: Progress,
 ) -> Fit:  # fmt: skip
     """Sweep over the rows in `order`, and return to Python often enough for Ctrl-C.
@@ -42,7 +47,7 @@ def descend(
     per_call = _ENTRIES_PER_CALL // ((row_size + _VISIT_COST) * dual.alpha[0].size) + 1
     while not state.has_converged and state.n_visits < n * settings.max_iter:
         limit = min(state.n_visits + per_call, n * settings.max_iter)
-        state = sweep_until(X, dual, order, state, limit, tol, settings.seed)
+        state = State(*sweep_until(X, dual, order, state, limit, tol, settings.seed))
         report.advance(violation=state.violation)
     n_iter = min(-(-state.n_visits // (n or 1)), settings.max_iter)
     return Fit(np.atleast_2d(dual.theta).T, int(n_iter), bool(state.has_converged))
