@@ -1,7 +1,8 @@
 """The fitted decision functions, f(q) = Σ_t β_t K(q, x_t) + b, one for each pair of classes.
 
 The x_t are the support vectors, and β_t = y_t α_t. With the linear kernel the sum is w·q, where
-w = Σ_t β_t x_t.
+w = Σ_t β_t x_t. A regression has one function, which is stored as a pair whose second class has no
+support vectors.
 """
 
 from dataclasses import dataclass, fields
@@ -17,6 +18,7 @@ from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Checked, Indices, Matrix, Vector
 from chalklearn._numerics.stored_columns import StoredColumns
 from chalklearn._numerics.vectors import dot
+from chalklearn._solvers.design import sparse_minus, typical_row
 from chalklearn.svm._kernels import Kernel, KernelRows, products_with
 
 _ROWS_PER_BLOCK = 192
@@ -42,6 +44,8 @@ class DecisionFunctions:
     def evaluate(self, Q: Checked, n_jobs: int | None) -> Matrix:
         """Return f(q), with a row for each query and a column for each pair."""
         n_rows, n_vectors = Q.shape[0], len(self.support)
+        if not n_vectors:
+            return np.tile(self.intercepts, (n_rows, 1))
         F = np.empty((n_rows, len(self.intercepts)))
         stays_sparse = sparse.issparse(Q) and sparse.issparse(self.vectors)
         width = Q.nnz / n_rows if stays_sparse else Q.shape[1]
@@ -66,10 +70,12 @@ class DecisionFunctions:
         """Each pair's w. Since Σ β_t = 0, shifting the x_t changes only w's rounding error."""
         if sparse.issparse(self.vectors):
             stored = StoredColumns(self.vectors)
-            return stored.restore(self._beta_by_pair() @ stored.select(self.vectors))
+            X = stored.select(self.vectors)
+            X = sparse_minus(X, typical_row(X, np.ones(X.shape[0]))) if X.nnz else X
+            return stored.restore(self._beta_by_pair() @ X)
         n_bytes = 8 * len(self.intercepts) * self.vectors.shape[1]
         require_memory(n_bytes, "A weight vector for each pair of classes", "Use fewer classes.")
-        return self._beta_by_pair() @ (self.vectors - self.vectors[0])
+        return self._beta_by_pair() @ (self.vectors - self.vectors[:1])
 
     @cached_property
     def _times_weights(self) -> KernelRows:
