@@ -80,6 +80,11 @@ VARIANTS = {
         {"max_iter": 1, "max_leaf_nodes": 4, "interaction_cst": [[0, 1]]},
     ],
     "SVC": [{"kernel": "linear"}, {"kernel": "sigmoid"}, {"probability": True, "random_state": 0}],
+    "LinearSVC": [
+        {"loss": "hinge", "tol": 1e-4},
+        {"multi_class": "crammer_singer", "max_iter": 20},
+        {"shape": (8, 300), "max_iter": 201, "tol": 1e-300},
+    ],
     "GaussianMixture": [{"covariance_type": "full", "reg_covar": 0.01}],
 }
 

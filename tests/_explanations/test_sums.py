@@ -56,7 +56,7 @@ def test_the_terms_add_up_to_the_prediction(case, top):
         assert_allclose(total, model.predict(row))
     elif case.name == "SVC":
         assert total[0] in model.set_params(decision_function_shape="ovo").decision_function(row)
-    elif case.name == "Perceptron":
+    elif case.name in ("Perceptron", "LinearSVC"):
         assert_allclose(total, model.decision_function(row)[0])
     else:
         shares = total if total.min() >= 0 and np.isclose(total.sum(), 1) else softmax(total)

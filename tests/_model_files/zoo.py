@@ -133,6 +133,8 @@ _ALL = [
     Exhibit(ensemble.HistGradientBoostingClassifier(**_FEW_ROUNDS), (FRAME, WORDS)),
     Exhibit(ensemble.HistGradientBoostingRegressor(**_FEW_ROUNDS), (FRAME, NUMBERS), "predict"),
     _classifier(svm.SVC(probability=True, random_state=0), "decision_function"),
+    _regressor(svm.SVR()),
+    _classifier(svm.LinearSVC(), "decision_function"),
     Exhibit(calibration.CalibratedClassifierCV(naive_bayes.MixedNB(), cv=2), (FRAME, WORDS)),
     Exhibit(
         calibration.ConformalRegressor(tree.DecisionTreeRegressor(max_depth=1)),

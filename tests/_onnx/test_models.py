@@ -11,7 +11,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.model_selection import GridSearchCV
 
 import chalklearn
-from chalklearn import ensemble, linear_model, naive_bayes, neighbors, neural_network, tree
+from chalklearn import ensemble, linear_model, naive_bayes, neighbors, neural_network, svm, tree
 from chalklearn._core.alerts import quietly
 from chalklearn._onnx import Graph, Numbers, Tensor, convert
 from chalklearn._onnx._answers import Estimates, add_outputs
@@ -52,6 +52,8 @@ OF_NUMBERS = [
     linear_model.RidgeCV(),
     linear_model.LogisticRegression(),
     linear_model.Perceptron(random_state=0),
+    svm.LinearSVC(),
+    svm.LinearSVC(fit_intercept=False),
     NETWORK,
     neural_network.MLPRegressor(hidden_layer_sizes=(5,), **SHORT),
     neighbors.KNeighborsClassifier(),

@@ -34,7 +34,7 @@ from chalklearn.semi_supervised import (
     PoissonLearning,
     SelfTrainingClassifier,
 )
-from chalklearn.svm import SVC
+from chalklearn.svm import SVC, SVR, LinearSVC
 from chalklearn.tree import (
     C45Classifier,
     DecisionTreeClassifier,
@@ -326,8 +326,23 @@ CASES = [
         "decision_function",
         brief=_ONE_PASS,
         endless={"kernel": "sigmoid", "C": 1e9, "tol": 1e-300, "max_iter": 10**15},
-        for_checks={"gamma": "auto"},  # "scale" ignores weights, as scikit-learn's does
+        for_checks={"gamma": "auto"},  # "scale" counts each row that has weight once
         sparse_shape=(1500, 40_000),
+    ),
+    _in_float64(
+        "SVR",
+        SVR(tol=1e-10),
+        "predict",
+        for_checks={"gamma": "auto"},
+        sparse_shape=(1500, 40_000),
+        brief=_ONE_PASS,
+    ),
+    _in_float64(
+        "LinearSVC",
+        LinearSVC(tol=1e-10),
+        "decision_function",
+        brief=_ONE_PASS,
+        endless={"multi_class": "crammer_singer", "tol": 1e-300, "max_iter": 10**12},
     ),
     _mixture(
         "GaussianMixture",

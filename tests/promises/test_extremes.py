@@ -61,7 +61,7 @@ def assert_sound(case, answer):
 @pytest.mark.long
 def test_degenerate_training_data(case, extreme):
     X, y = EXTREMES[extreme](*case.data())
-    model = case.new(max_iter=10_000) if case.name == "SVC" else case.new()
+    model = case.new(max_iter=10_000) if case.name in ("SVC", "SVR") else case.new()
     assert_sound(case, lambda: case.dense_output(model.fit(X, y), X))
 
 
@@ -104,7 +104,7 @@ def test_extreme_weights(case):
         pytest.skip("it takes no weights")
     X, y = case.data()
     one, some = np.arange(len(X)) == 0, np.arange(len(X)) % 3 == 0
-    model = case.new(max_iter=10_000) if case.name == "SVC" else case.new()
+    model = case.new(max_iter=10_000) if case.name in ("SVC", "SVR") else case.new()
     for w in (
         one * 1.0,
         some * 1.0,

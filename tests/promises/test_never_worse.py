@@ -173,6 +173,7 @@ NETWORK = {"hidden_layer_sizes": (16,), "max_iter": 20, "learning_rate_init": 0.
 TRIALS = [
     *((name, supervised, {}) for name in ("LinearRegression", "Ridge", "RidgeCV", "Pipeline")),
     *((name, supervised, {}) for name in ("LogisticRegression", "Perceptron", "SVC")),
+    *((name, supervised, {}) for name in ("SVR", "LinearSVC")),
     *((name, supervised, {}) for name in ("GaussianNB", "BernoulliNB")),
     *((name, supervised, {}) for name in ("KNeighborsClassifier", "KNeighborsRegressor")),
     *((name, supervised, {}) for name in ("DecisionTreeClassifier", "DecisionTreeRegressor")),

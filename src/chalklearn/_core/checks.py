@@ -23,20 +23,22 @@ _SMALL = 10_000  # entries: below this, scikit-learn's checks take longer than t
 
 
 def check_table(
-    estimator: Any, X: Table, *, reset: bool, dtype: Any = FLOATS, lazily: bool = False
-) -> Checked:
+    estimator: Any, X: Table, *, reset: bool,
+    dtype: Any = FLOATS, lazily: bool = False, sort: bool = True,
+) -> Checked:  # fmt: skip
     """Return X as a finite C-ordered array or canonical CSR matrix, copying only if it must.
 
     With `reset`, record X's columns on the estimator. Otherwise check that they are those recorded.
 
     `lazily` is for a caller that reads X once, a block at a time. A dense X then keeps its layout,
     and its values are not checked, so call `check_finite_table` if a result is not finite.
+    Without `sort`, a sparse row's entries stay as they came: in any order, and perhaps repeated.
     """
     if dtype is FLOATS and _is_small_and_canonical(X) and _takes_plain_columns(estimator, X, reset):
         return X
     refuse_unreadable(X, "X")
     X = validate_data(estimator, with_plain_names(X), reset=reset, **_options(dtype, lazily))
-    return _canonical(X, lazily)
+    return _canonical(X, lazily, sort)
 
 
 def is_ready(estimator: Any, X: Table) -> bool:
@@ -192,7 +194,7 @@ def refuse_masked(values: Any, name: str) -> None:
         raise ValueError(f"{name} has masked entries. Fill them, or drop their rows.")
 
 
-def _canonical(X: Any, lazily: bool = False) -> Checked:
+def _canonical(X: Any, lazily: bool = False, sort: bool = True) -> Checked:
     """Return an aligned C-ordered array, or a CSR matrix with sorted and distinct indices."""
     if not sparse.issparse(X):
         return X if lazily else np.require(X, requirements=["C", "A"])
@@ -200,7 +202,7 @@ def _canonical(X: Any, lazily: bool = False) -> Checked:
         raise ValueError(f"X has {X.shape[1]:,} columns, and the limit is 2**31 - 1.")
     # Wrap the same arrays in a new object, since the flags that SciPy has cached may be stale.
     X = sparse.csr_array((X.data, X.indices, X.indptr), shape=X.shape)
-    if not X.has_canonical_format:
+    if sort and not X.has_canonical_format:
         X = X.copy()
         X.sum_duplicates()
     return X

@@ -130,6 +130,8 @@ def add_moments(A: Design, first: int, c: Vector, tile: Matrix, sums: Matrix) ->
     """sums[0, j] += Σ_i c_i a_ij and sums[1, j] += Σ_i c_i a_ij², for all but the last column"""
     of_values, of_squares = sums[0], sums[1]
     for i in range(len(c)):
+        if c[i] == 0:
+            continue
         if A.rows.is_sparse:
             for p in range(A.rows.spans[first + i, 0], A.rows.spans[first + i, 1]):
                 j, a = np.uint32(A.rows.columns[p]), A.rows.values[p]

@@ -27,6 +27,8 @@ def n_scores(classes: Array) -> int:
 
 
 class LinearClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
+    _sorts_entries = True  # of a sparse X, for the fit
+
     def decision_function(self, X: Table) -> Array:
         """Return a score for each class, or with two classes one score: positive for the second."""
         Z = self._scores(X)
@@ -54,7 +56,8 @@ class LinearClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
 
     def _read(self, X: Table, y: Any, w: Any, classes: Any, *, is_partial: bool) -> LabelledRows:
         """Check X, y and the row weights w, and set classes_."""
-        X = check_table(self, X, reset=not hasattr(self, "coef_"), lazily=True)
+        is_new = not hasattr(self, "coef_")
+        X = check_table(self, X, reset=is_new, lazily=True, sort=self._sorts_entries)
         y = check_labels(self, y, X.shape[0])
         w = check_weights(w, len(y), "sample_weight")
         self.classes_ = classes_of(self, y, classes, is_partial=is_partial)

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from chalklearn._core.peers import fall_through as _fall_through
 from chalklearn.svm._svc import SVC
 from chalklearn.svm._svr import SVR
 
@@ -15,7 +16,7 @@ __all__ = ["SVC", "SVR", "LinearSVC"]
 def __getattr__(name: str) -> Any:
     """LinearSVC brings in `linear_model`, which a script that uses a kernel need not wait for."""
     if name != "LinearSVC":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return _fall_through(__name__)(name)
     return import_module(f"{__name__}._linear_svc").LinearSVC
 
 
