@@ -18,7 +18,7 @@ from chalklearn.linear_model import LogisticRegression
 from chalklearn.naive_bayes import GaussianNB, MixedNB
 from chalklearn.neighbors import KNeighborsClassifier
 from chalklearn.pipeline import make_pipeline
-from chalklearn.svm import SVC
+from chalklearn.svm import SVC, LinearSVC
 
 RNG = np.random.default_rng(0)
 X, NEW = RNG.normal(size=(2, 150, 3))
@@ -110,9 +110,12 @@ def test_a_raw_frame_reaches_the_classifier_and_a_lost_column_is_reported_once()
     assert len(said) == 1
 
 
-def test_the_default_is_logistic_regression():
-    default, given = (CalibratedClassifierCV(x).fit(X, Y) for x in (None, LogisticRegression()))
-    assert_array_equal(default.predict_proba(NEW), given.predict_proba(NEW))
+def test_the_default_is_a_linear_svm_as_in_scikit_learn():
+    ours, theirs = (
+        x.CalibratedClassifierCV().fit(X, Y) for x in (calibration, sklearn.calibration)
+    )
+    assert type(ours.calibrated_classifiers_[0].estimator) is LinearSVC
+    assert_allclose(ours.predict_proba(NEW), theirs.predict_proba(NEW), atol=1e-3)
 
 
 def test_the_names_that_we_lack_are_the_peers():

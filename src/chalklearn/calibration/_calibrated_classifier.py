@@ -44,7 +44,7 @@ from chalklearn.calibration._cross_validation import (
     is_frozen,
 )
 from chalklearn.calibration._scores import LINKS, choose_link, choose_source, class_scores
-from chalklearn.linear_model import LogisticRegression
+from chalklearn.svm import LinearSVC
 
 
 def calibrated(
@@ -107,7 +107,7 @@ class CalibratedClassifierCV(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin,
     ----------
     estimator : classifier or None, default=None
         Its `predict_proba` or `decision_function` is calibrated, whichever the installed
-        scikit-learn would take. None is `LogisticRegression()`. Wrap a fitted one in
+        scikit-learn would take. None is `LinearSVC(random_state=0)`. Wrap a fitted one in
         `sklearn.frozen.FrozenEstimator`, and pass rows that it has not seen.
     method : {"sigmoid", "isotonic", "temperature"}, default="sigmoid"
         The map from scores to probabilities. An isotonic one can take any rising shape, and needs
@@ -225,7 +225,7 @@ class CalibratedClassifierCV(SnapshotMixin, ClassifierMixin, MetaEstimatorMixin,
         return np.asarray(self.classes_[best])
 
     def _estimator(self) -> Any:
-        return LogisticRegression() if self.estimator is None else self.estimator
+        return LinearSVC(random_state=0) if self.estimator is None else self.estimator
 
     def _classes(self, y: Array) -> Array:
         classes = labels_in(y)
