@@ -1,153 +1,223 @@
-"""Coordinate descent on the quadratic model where H is too large to form, from the columns of A.
+"""Coordinate descent on a penalised quadratic whose Hessian is too large to form.
 
-Let z_i = a_i Δ be the change in a row's scores. Let m_i be their mean Σ_k p_ik z_ik if they pass
-through a softmax, and otherwise 0. The model is
+It works from the columns of A, and keeps the change z_i = a_i Δ in each row's scores up to date.
+Let m_i be their mean Σ_k p_ik z_ik if they pass through a softmax, and otherwise 0. Then
 
-    q(Δ) = g·Δ + ½ Σ_i w_i (Σ_k p_ik z_ik² - m_i²) + ½ Σ λ₂ Δ² + Σ λ₁ (|θ + Δ| - |θ|)
+    q(θ + Δ) = g·Δ + ½ Σ_i w_i (Σ_k p_ik z_ik² - m_i²) + the penalty on θ + Δ
 
-1. Choose the working set: the coefficients that are not zero, or whose slope is above their λ₁.
-2. Extrapolate from the last two iterates, by Nesterov's momentum. Without it, progress is very slow
-   along correlated columns, such as a word and the pairs of words that hold it.
-3. Sweep: minimise q over each coefficient of the working set in turn, by soft thresholding.
-4. If q has risen, restart the momentum. If it has hardly fallen, stop. Else return to step 2.
-
-References
-----------
-O'Donoghue and Candès (2015). Adaptive restart for accelerated gradient schemes. Foundations of
-Computational Mathematics 15(3).
+1. Shuffle the coefficients, since one order can be slow where many columns are correlated.
+2. Sweep: minimise q over each coefficient in turn, by soft thresholding.
+3. Sweep a few more times, in the same order, over the coefficients that are not zero.
+4. Extrapolate from those sweeps by Anderson acceleration, but stop each coefficient at zero.
+5. Keep the extrapolated point if q is lower there. Return to step 1.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from chalklearn._core.kernel import kernel
-from chalklearn._core.memory import require_memory
-from chalklearn._core.types import Array, Indices, Matrix, Vector
-from chalklearn._numerics.vectors import sparse_dot
-from chalklearn._solvers.design import Design, load_rows
-from chalklearn._solvers.loss import LinearLoss
-from chalklearn._solvers.objective import Point
-from chalklearn._solvers.penalty import Penalty, best_coordinate
+from chalklearn._core.types import Indices, Matrix, Vector
+from chalklearn._numerics.vectors import (
+    add_multiple,
+    add_sparse_multiple,
+    dot,
+    fill,
+    sparse_dot,
+    total,
+)
+from chalklearn._solvers.anderson import extrapolate
+from chalklearn._solvers.optimality import Coordinates, best_value
 
-_MAX_SWEEPS = 1000
+SWEEPS_PER_ITERATION = 6
 _MIN_CURVATURE = 1e-280  # of a row: with less, its products may underflow
-_NEGLIGIBLE = 1e-28  # of the objective's value: rounding in the gradient can predict as much
 
 
 class Columns(NamedTuple):
-    """Column j of the design has values[p] in rows[p], for p from starts[j] up to stops[j]."""
+    """Column j is values[starts[j] : starts[j + 1]] in those `rows`, and then minus offsets[j].
+
+    The offset centres a sparse column without filling it in. Dense columns need no `rows`.
+    """
 
     values: Vector
     rows: Indices
     starts: Indices
-    stops: Indices
+    offsets: Vector
+    is_sparse: bool
 
 
-def columns_of(A: Design, n: int) -> Columns:
-    width = len(A.origin) + 1
-    if A.rows.is_sparse:
-        starts = np.append(0, A.rows.spans[:, 1])
-        X = sparse.csr_array((A.rows.values, A.rows.columns, starts), (n, width - 1)).tocsc()
-    else:
-        require_memory(48.0 * n * width, "An L1 fit", "Pass X as a sparse matrix.")
-        load_rows(A, 0, dense := np.empty((n, width)))
-        X = sparse.csc_array(dense[:, :-1])
-    values = np.append(X.data, np.full(n, A.constant))
-    rows = np.concatenate([X.indices, np.arange(n)], dtype=np.uint32, casting="unsafe")
-    edges = np.append(X.indptr.astype(np.int64), len(values))
-    return Columns(values, rows, edges[:-1], edges[1:])
+def columns_of(A: Any, offsets: Vector) -> Columns:
+    """Wrap a CSC matrix or an array, of float64."""
+    if sparse.issparse(A):
+        return Columns(A.data, A.indices.astype(np.uint32), A.indptr.astype(np.int64), offsets, True)
+    starts = len(A) * np.arange(A.shape[1] + 1, dtype=np.int64)
+    return Columns(A.ravel("F"), np.empty(0, np.uint32), starts, offsets, False)
 
 
-class _Quadratic(NamedTuple):
-    """The terms of q. Each matrix has a row for each score k."""
+class ColumnQuadratic(NamedTuple):
+    """The terms of q. Each coefficient has its own column, and each matrix a row for each score."""
 
     A: Columns
-    w: Vector
-    P: Matrix
-    is_softmax: bool
-    h: Matrix  # the curvature of each row's loss
-    diagonal: Matrix  # H_jj = Σ_i h_i a_ij² + λ₂, or NaN until it is needed
-    gradient: Matrix
-    start: Matrix  # θ
-    l2: Vector
-    l1: Vector
+    edges: Indices  # score k has the coefficients from edges[k] up to edges[k + 1]
+    wP: Matrix  # w p
+    P: Matrix  # p under a softmax, and otherwise 0
+    h: Matrix  # the curvature of each row's loss, which is wP (1 - P)
 
 
-def step_by_columns(
-    loss: LinearLoss, penalty: Penalty, point: Point, A: Columns, precision: float
-) -> Matrix:
-    """Return the Δ that minimises q, to a relative `precision`."""
-    is_working = (point.Theta != 0) | (np.abs(point.gradient) > penalty.l1)  # step 1
-    kept = np.flatnonzero(is_working.any(axis=1))
-    A = A._replace(starts=A.starts[kept], stops=A.stops[kept])
-    P, g, start = (x.T.copy() for x in (point.P, point.gradient[kept], point.Theta[kept]))
-    h, diagonal = loss.curvatures(loss.weights, P), np.full(start.shape, np.nan)
-    l2, l1 = penalty.l2[kept, 0], penalty.l1[kept, 0]
-    q = _Quadratic(A, loss.weights, P, loss.is_softmax, h, diagonal, g, start, l2, l1)
-    step = np.zeros(point.Theta.shape)
-    step[kept] = (_minimise(q, is_working[kept].T, precision, point.value) - start).T
-    return step
+def with_one_score(A: Columns, h: Vector) -> ColumnQuadratic:
+    """Return the quadratic whose Hessian is Aᵀ diag(h) A."""
+    edges = np.array([0, len(A.offsets)], np.int64)
+    return ColumnQuadratic(A, edges, h[None], np.zeros((1, len(h))), h[None])
 
 
-def _minimise(q: _Quadratic, is_working: Array, precision: float, objective: float) -> Matrix:
-    """Return θ + Δ. An iterate is θ + Δ with its Z, which is linear in Δ and so needs no A."""
-    best = previous = q.start, np.zeros(q.P.shape)
-    random, lowest, n_since_restart = np.random.default_rng(0), 0.0, 0
-    for _ in range(_MAX_SWEEPS):
-        momentum = max(n_since_restart - 1, 0) / (n_since_restart + 2)  # step 2
-        Theta, Z = (x + momentum * (x - old) for x, old in zip(best, previous, strict=True))
-        _sweep(q, Theta, Z, is_working, random)  # step 3
-        decrease = lowest - _value(q, Theta, Z)  # step 4
-        if n_since_restart > 1 and not decrease >= 0:
-            n_since_restart = 0
-            continue
-        previous, best = best, (Theta, Z)
-        lowest, n_since_restart = lowest - decrease, n_since_restart + 1
-        # The longer the descent has taken, the more such decreases are still to come.
-        if n_since_restart * decrease <= max(precision**2 * -lowest, _NEGLIGIBLE * objective):
-            break
-        is_working = (Theta != 0) | (previous[0] != 0)  # the rest wait for Newton's next step
-    return best[0]
+class _State(NamedTuple):
+    start: Vector  # the θ at which Δ = 0
+    g: Vector
+    sums: Vector  # Σ_i h_i a_ij, without the offset
+    curvatures: Vector  # H_jj
+    Z: Matrix
+    mean: Vector  # m
+    r: Vector  # for one score at a time, w p (z - m): the derivative of q in z
 
 
-def _value(q: _Quadratic, Theta: Matrix, Z: Matrix) -> float:
-    """q(Δ)"""
-    Delta, PZ, growth = Theta - q.start, q.P * Z, np.abs(Theta) - np.abs(q.start)
-    z_mean = PZ.sum(axis=0) if q.is_softmax else 0.0
-    by_row = q.w * ((PZ * Z).sum(axis=0) - z_mean**2) / 2
-    return float(by_row.sum() + (q.gradient * Delta + q.l2 * Delta**2 / 2 + q.l1 * growth).sum())
+def descend_by_columns(q: ColumnQuadratic, x: Coordinates) -> Iterator[tuple[float, Any]]:
+    """Update x.theta for as long as the caller asks.
+
+    After each iteration, yield by how much q has fallen in all, and a function that updates
+    x.slopes, for a caller that needs them.
+    """
+    (K, n), m, random = q.h.shape, len(x.theta), np.random.default_rng(0)
+    rows = np.zeros((K, n)), np.zeros(n), np.empty(n)
+    state = _State(x.theta.copy(), x.slopes.copy(), np.empty(m), np.empty(m), *rows)
+    trial = state._replace(Z=np.empty((K, n)), mean=np.empty(n))
+    _measure_columns(q, state)
+    iterates, units = np.empty((SWEEPS_PER_ITERATION, m)), np.sqrt(state.curvatures + x.l2)
+    scores, is_bounded = np.arange(K).repeat(np.diff(q.edges)), (x.l1 > 0) | x.is_positive
+    while True:
+        order = np.argsort(scores + random.random(m) / 2)  # step 1
+        for k in range(SWEEPS_PER_ITERATION):
+            _sweep(q, x, state, order, k == 0)  # steps 2 and 3
+            iterates[k] = x.theta
+        theta = extrapolate(iterates, units)  # step 4
+        theta[is_bounded & (np.sign(theta) != np.sign(x.theta))] = 0
+        _compute_scores(q, theta, trial)
+        value, trial_value = _value(q, x, x.theta, state), _value(q, x, theta, trial)
+        if trial_value < value:  # step 5
+            x.theta[:], state, trial, value = theta, trial, state, trial_value
+        yield -value, lambda state=state: _compute_slopes(q, state, x.slopes)
 
 
-def _sweep(
-    q: _Quadratic, Theta: Matrix, Z: Matrix, is_working: Array, random: np.random.Generator
-) -> None:
-    """The kernel keeps only r = w p_k (z_k - m) up to date. It changes by h times z's change."""
-    z_mean = (q.P * Z).sum(axis=0) if q.is_softmax else 0.0
-    for k, (theta, z, p, h) in enumerate(zip(Theta, Z, q.P, q.h, strict=True)):
-        order = random.permutation(np.flatnonzero(is_working[k]))  # a fixed order can be slow
-        r_before = q.w * p * (z - z_mean)
-        _sweep_score(q, k, order, r := r_before.copy(), theta)
-        change = np.divide(r - r_before, h, out=np.zeros(len(r)), where=h > _MIN_CURVATURE)
-        z += change
-        z_mean += p * change
+@kernel
+def _sweep(q: ColumnQuadratic, x: Coordinates, s: _State, order: Indices, takes_all: bool) -> None:
+    """θ_j <- soft(θ_j - slope / H_jj, λ₁ / H_jj), where slope = g_j + Σ_i (a_ij - offset_j) r_i
+
+    A change δ in θ_j adds δ h (a_j - offset_j) to r. The offsets' part, -shift h, is the same for
+    every column, so it is kept apart and a step touches only the column's own entries.
+    """
+    for k in range(len(q.h)):
+        h, z, r = q.h[k], s.Z[k], s.r
+        r_total, h_total, shift = _compute_derivatives(q, s, k), total(h), 0.0
+        for j in order[q.edges[k] : q.edges[k + 1]]:
+            if takes_all or x.theta[j] != 0:
+                offset = q.A.offsets[j]
+                slope = s.g[j] + _column_dot(q.A, j, r) - shift * s.sums[j] - offset * r_total
+                best = best_value(x, j, slope, s.curvatures[j])
+                change, x.theta[j] = best - x.theta[j], best
+                if change:
+                    _add_weighted_column(q.A, j, change, h, r)
+                    shift += change * offset
+                    r_total += change * (s.sums[j] - offset * h_total)
+        for i in range(len(r)):  # r has changed by h times z's change
+            growth = r[i] - q.wP[k, i] * (z[i] - s.mean[i])
+            change = (growth / h[i] if h[i] > _MIN_CURVATURE else 0.0) - shift
+            z[i] += change
+            s.mean[i] += q.P[k, i] * change
+
+
+@kernel
+def _value(q: ColumnQuadratic, x: Coordinates, theta: Vector, s: _State) -> float:
+    """q(θ) - q(start)"""
+    value = 0.0
+    for k in range(len(q.h)):
+        for i in range(len(s.mean)):
+            value += q.wP[k, i] * (s.Z[k, i] - s.mean[i]) ** 2 / 2
+    for j in range(len(theta)):
+        start = s.start[j]
+        value += (theta[j] - start) * (s.g[j] + x.l2[j] * (theta[j] + start) / 2)
+        value += x.l1[j] * (abs(theta[j]) - abs(start))
+    return value
+
+
+@kernel
+def _compute_scores(q: ColumnQuadratic, theta: Vector, s: _State) -> None:
+    """z <- A (θ - start), and m <- Σ_k p_k z_k"""
+    A = q.A
+    fill(s.mean, 0.0)
+    for k in range(len(q.h)):
+        z, shift = s.Z[k], 0.0
+        fill(z, 0.0)
+        for j in range(q.edges[k], q.edges[k + 1]):
+            change = theta[j] - s.start[j]
+            if change:
+                a, shift = A.values[A.starts[j] : A.starts[j + 1]], shift + change * A.offsets[j]
+                if A.is_sparse:
+                    add_sparse_multiple(change, a, A.rows[A.starts[j] :], z)
+                else:
+                    add_multiple(change, a, z)
+        for i in range(len(z)):
+            z[i] -= shift
+            s.mean[i] += q.P[k, i] * z[i]
+
+
+@kernel
+def _compute_derivatives(q: ColumnQuadratic, s: _State, k: int) -> float:
+    """r <- w p_k (z_k - m). Return Σ r."""
+    for i in range(len(s.r)):
+        s.r[i] = q.wP[k, i] * (s.Z[k, i] - s.mean[i])
+    return total(s.r)
+
+
+@kernel
+def _compute_slopes(q: ColumnQuadratic, s: _State, slopes: Vector) -> None:
+    """slope_j <- g_j + Σ_i (a_ij - offset_j) r_i"""
+    for k in range(len(q.h)):
+        r_total = _compute_derivatives(q, s, k)
+        for j in range(q.edges[k], q.edges[k + 1]):
+            slopes[j] = s.g[j] + _column_dot(q.A, j, s.r) - q.A.offsets[j] * r_total
+
+
+@kernel
+def _measure_columns(q: ColumnQuadratic, s: _State) -> None:
+    """Compute Σ_i h_i a_ij, and H_jj = Σ_i h_i (a_ij - offset_j)²."""
+    A = q.A
+    for k in range(len(q.h)):
+        h, h_total = q.h[k], total(q.h[k])
+        for j in range(q.edges[k], q.edges[k + 1]):
+            a, rows = A.values[A.starts[j] : A.starts[j + 1]], A.rows[A.starts[j] :]
+            first = second = 0.0
+            for p in range(len(a)):
+                weighted = a[p] * (h[rows[p]] if A.is_sparse else h[p])
+                first, second = first + weighted, second + weighted * a[p]
+            centred = second - A.offsets[j] * (2 * first - A.offsets[j] * h_total)
+            s.sums[j], s.curvatures[j] = first, max(centred, 1e-12 * second)
+
+
+@kernel(inline=True)
+def _column_dot(A: Columns, j: int, r: Vector) -> float:
+    """Σ_i a_ij r_i"""
+    a = A.values[A.starts[j] : A.starts[j + 1]]
+    return sparse_dot(a, A.rows[A.starts[j] :], r) if A.is_sparse else dot(a, r)
 
 
 @kernel(exact=True)
-def _sweep_score(q: _Quadratic, k: int, order: Indices, r: Vector, theta: Vector) -> None:
-    """θ_j <- soft(θ_j - slope / H_jj, λ₁ / H_jj), where slope = g_j + λ₂ Δ_j + Σ_i a_ij r_i"""
-    A, h, diagonal = q.A, q.h[k], q.diagonal[k]
-    for j in order:
-        a, rows = A.values[A.starts[j] : A.stops[j]], A.rows[A.starts[j] :]
-        if np.isnan(diagonal[j]):
-            squares = 0.0
-            for p in range(len(a)):
-                squares += h[rows[p]] * a[p] * a[p]
-            diagonal[j] = q.l2[j] + squares
-        slope = q.gradient[k, j] + q.l2[j] * (theta[j] - q.start[k, j]) + sparse_dot(a, rows, r)
-        best = best_coordinate(theta[j], slope, diagonal[j], q.l1[j])
-        change, theta[j] = best - theta[j], best
-        if change:
-            for p in range(len(a)):
-                r[rows[p]] += change * a[p] * h[rows[p]]
+def _add_weighted_column(A: Columns, j: int, factor: float, h: Vector, r: Vector) -> None:
+    """r_i += factor h_i a_ij"""
+    a, rows = A.values[A.starts[j] : A.starts[j + 1]], A.rows[A.starts[j] :]
+    if A.is_sparse:
+        for p in range(len(a)):
+            r[rows[p]] += factor * a[p] * h[rows[p]]
+    else:
+        for i in range(len(a)):
+            r[i] += factor * a[i] * h[i]

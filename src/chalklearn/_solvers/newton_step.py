@@ -2,7 +2,7 @@
 
 If H is small enough to form, Δ comes from Cholesky's factorisation, or under an L1 penalty from
 coordinate descent on H. If it is too large, Δ comes from conjugate gradients on products H v, or
-under an L1 penalty from coordinate descent on the columns of A.
+under an L1 penalty from coordinate descent on a working set of the columns of A.
 """
 
 from collections.abc import Callable
@@ -14,9 +14,9 @@ import numpy as np
 from chalklearn._core.types import Matrix
 from chalklearn._solvers.cholesky import cholesky_solver
 from chalklearn._solvers.conjugate_gradients import conjugate_gradients
-from chalklearn._solvers.coordinate_descent import coordinate_descent
-from chalklearn._solvers.coordinate_descent_by_columns import Columns, columns_of, step_by_columns
+from chalklearn._solvers.loss import LinearLoss
 from chalklearn._solvers.objective import Objective, Point, inner
+from chalklearn._solvers.proximal_newton_step import WorkingSetSteps, step_from_hessian
 
 _MAX_DENSE_COLUMNS, _MAX_SPARSE_COLUMNS = 1024, 256
 _MAX_JOINT_PARAMETERS = 256
@@ -49,15 +49,15 @@ class NewtonSystem:
         A direct method estimates H from every stride-th row. An iterative method uses all the
         rows, and stops at the relative `precision`.
         """
-        l2, l1, (width, K) = self.penalty.l2, self.penalty.l1, self.loss.shape
+        l2, (width, K) = self.penalty.l2, self.loss.shape
+        if self.penalty.has_l1:
+            if self._uses_working_sets(stride):
+                return self._working_set_steps.solve(point, precision)
+            return step_from_hessian(self.loss.hessian(point.P, stride), self.penalty, point)
         if self.forms_hessian:
             H, g = self.loss.hessian(point.P, stride), point.gradient.ravel()
             H[np.diag_indices_from(H)] += l2.repeat(K)
-            if self.penalty.has_l1:
-                return coordinate_descent(H, g, point.Theta.ravel(), l1.repeat(K)).reshape(width, K)
             return -cholesky_solver(H)(g).reshape(width, K)
-        if self.penalty.has_l1:
-            return step_by_columns(self.loss, self.penalty, point, self._columns, precision)
 
         def hessian_times(V: Matrix) -> Matrix:
             self._n_products += 1
@@ -76,9 +76,14 @@ class NewtonSystem:
         stride = self.loss.n_rows // max(_SAMPLE_ROWS, _ROWS_PER_COLUMN * self.loss.shape[0])
         return stride | 1 if stride >= 3 and self.forms_blocks else 1
 
+    def _uses_working_sets(self, stride: int) -> bool:
+        """They need the columns of A, which a loss that is summed on other machines lacks."""
+        is_large = stride == 1 and self.loss.shape[0] * self.loss.shape[1] > _MAX_JOINT_PARAMETERS
+        return not self.forms_hessian or (is_large and isinstance(self.loss, LinearLoss))
+
     @cached_property
-    def _columns(self) -> Columns:
-        return columns_of(self.loss.A, self.loss.n_rows)
+    def _working_set_steps(self) -> WorkingSetSteps:
+        return WorkingSetSteps(self.loss, self.penalty)
 
     def _preconditioner(self, P: Matrix, stride: int) -> Preconditioner:
         """Return the block preconditioner if it is worth its cost, and else the diagonal one.

@@ -1,5 +1,8 @@
-"""Linear models: least squares, ridge, local fits, logistic regression and the perceptron."""
+"""Linear models: least squares, ridge, the lasso, local fits, logistic regression, perceptrons."""
 
+from chalklearn.linear_model._lasso import ElasticNet, Lasso
+from chalklearn.linear_model._lasso_cv import ElasticNetCV, LassoCV
+from chalklearn.linear_model._lasso_path import enet_path, lasso_path
 from chalklearn.linear_model._least_squares import LinearRegression
 from chalklearn.linear_model._locally_weighted import LocallyWeightedRegression
 from chalklearn.linear_model._logistic_regression import LogisticRegression
@@ -8,11 +11,17 @@ from chalklearn.linear_model._ridge import Ridge, ridge_trace
 from chalklearn.linear_model._ridge_cv import RidgeCV
 
 __all__ = [
+    "ElasticNet",
+    "ElasticNetCV",
+    "Lasso",
+    "LassoCV",
     "LinearRegression",
     "LocallyWeightedRegression",
     "LogisticRegression",
     "Perceptron",
     "Ridge",
     "RidgeCV",
+    "enet_path",
+    "lasso_path",
     "ridge_trace",
 ]

@@ -156,7 +156,7 @@ def _qr(A: Matrix, d: int) -> tuple[Matrix, Matrix, Vector]:
 
 def _by_cholesky(sample: Sample, n_jobs: int | None, alpha: float) -> Factor | None:
     """Solve Rᵀ R = Xᵀ X and Rᵀ Z = Xᵀ Y, or return None if that would cost too many digits."""
-    d, (sums, sizes) = sample.X.shape[1], _normal_equations(sample, n_jobs)
+    d, (sums, sizes) = sample.X.shape[1], normal_equations(sample, n_jobs)
     is_in_range = (sizes > 1e-250) | ((sizes == 0) & (sums.offset == 0))
     if not (np.isfinite(sums.scatter).all() and is_in_range.all()):
         return None
@@ -187,7 +187,7 @@ def _by_cholesky(sample: Sample, n_jobs: int | None, alpha: float) -> Factor | N
     return Factor(n_rows, *sums[:3], U[:, np.argsort(order)], Z, rss, float(resolution))
 
 
-def _normal_equations(sample: Sample, n_jobs: int | None) -> tuple[moments.Comoments, Vector]:
+def normal_equations(sample: Sample, n_jobs: int | None) -> tuple[moments.Comoments, Vector]:
     """Return the comoments of [X Y], and the size of the sums that each variance came from."""
     if not sparse.issparse(sample.X):
         sums = moments.comoments_of(sample.X, sample.weights, n_jobs, sample.Y)

@@ -1,0 +1,73 @@
+"""The function ½ ‖y - A θ‖² = ½ θᵀ H θ - b·θ + ½ ‖y‖², where H = Aᵀ A and b = Aᵀ y.
+
+A tall A is summed up by H and b, after which its rows are not needed. For a wide A, H would be
+larger than A, so only the entries that a working set needs are ever computed.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from chalklearn._core.types import Indices, Matrix, Vector
+from chalklearn._solvers.coordinate_descent_by_columns import (
+    ColumnQuadratic,
+    columns_of,
+    with_one_score,
+)
+
+
+class FromGram(NamedTuple):
+    H: Matrix
+    b: Vector
+    lengths: Vector  # of the columns of A
+    target_length: float  # ‖y‖
+
+    def slopes(self, theta: Vector) -> Vector:
+        """H θ - b"""
+        return np.asarray(self.H @ theta - self.b)
+
+    def squared_error(self, theta: Vector) -> float:
+        """‖y - A θ‖²"""
+        return max(float(self.target_length**2 + theta @ (self.slopes(theta) - self.b)), 0.0)
+
+
+class FromRows(NamedTuple):
+    """A is X - offsets, and row i has the weight w_i. X is a float64 array or CSC matrix.
+
+    The offsets are either all zero, or the columns' weighted means.
+    """
+
+    X: Any
+    offsets: Vector
+    weights: Vector  # which sum to 1
+    y: Vector
+    lengths: Vector  # of the columns of X
+    target_length: float
+
+    def slopes(self, theta: Vector) -> Vector:
+        """Aᵀ diag(w) (A θ - y)"""
+        r = self.weights * self._errors(theta)
+        return np.asarray(self.X.T @ r - self.offsets * r.sum())
+
+    def squared_error(self, theta: Vector) -> float:
+        return float(self.weights @ self._errors(theta) ** 2)
+
+    def hessian(self, rows: Indices, columns: Indices) -> Matrix:
+        """Return one block of H = Aᵀ diag(w) A."""
+        left, right = self.X[:, rows], self.X[:, columns]
+        if not sparse.issparse(left):
+            return np.asarray((left.T * self.weights) @ right)
+        left.data *= self.weights[left.indices]
+        products = (left.T @ right).toarray()
+        return np.asarray(products - np.outer(self.offsets[rows], self.offsets[columns]))
+
+    def by_columns(self, chosen: Indices) -> ColumnQuadratic:
+        return with_one_score(columns_of(self.X[:, chosen], self.offsets[chosen]), self.weights)
+
+    def _errors(self, theta: Vector) -> Vector:
+        used = np.flatnonzero(theta)
+        return np.asarray(self.X[:, used] @ theta[used] - self.offsets[used] @ theta[used] - self.y)
+
+
+Quadratic = FromGram | FromRows

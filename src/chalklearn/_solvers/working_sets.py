@@ -1,0 +1,146 @@
+"""Working sets, which minimise a quadratic plus an elastic net penalty a few columns at a time.
+
+Under an L1 penalty most coefficients are zero, and stay so. Little work should be spent on them.
+
+1. Compute the slope in every coefficient.
+2. Stop if each coefficient meets its optimality condition.
+3. Choose the working set: the coefficients that are not zero, and up to as many again of those
+   with the steepest slopes.
+4. Minimise over the working set, with the rest left at zero. Return to step 1.
+
+Step 4 is `coordinate_descent` on the working set's Hessian, which is exact. If forming and
+factorising that would take long, `descend_by_columns` is first given as long to do without it.
+
+References
+----------
+Bertrand, Klopfenstein, Bannier, Gidel and Massias (2022). Beyond L1: faster and better sparse
+models with skglm. NeurIPS 35.
+"""
+
+import math
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from chalklearn._core.progress import Progress
+from chalklearn._core.types import Indices, Vector
+from chalklearn._solvers.cholesky_updates import empty_cholesky
+from chalklearn._solvers.coordinate_descent import coordinate_descent
+from chalklearn._solvers.coordinate_descent_by_columns import (
+    SWEEPS_PER_ITERATION,
+    descend_by_columns,
+)
+from chalklearn._solvers.hessian_cache import HessianCache
+from chalklearn._solvers.optimality import Coordinates, worst_violation
+from chalklearn._solvers.quadratics import FromGram, FromRows, Quadratic
+
+_FEWEST_CANDIDATES = 32
+_NEARLY = 0.85  # a slope of this share of λ₁ may well pass it as the other coefficients move
+_MAX_FACTORISED = 4096
+_FEW_ITERATIONS = 8
+
+
+class Solution(NamedTuple):
+    x: Coordinates
+    n_iter: int
+    has_converged: bool
+
+
+class WorkingSetSolver:
+    """Minimises one quadratic under one penalty after another, each from the last solution."""
+
+    def __init__(self, q: Quadratic, theta: Vector, is_positive: bool) -> None:
+        theta = np.maximum(theta, 0.0) if is_positive else theta.astype(np.float64)
+        self._q, self._theta, self._is_positive = q, theta, bool(is_positive)
+        self._slopes, self._l2 = q.slopes(theta), 0.0  # step 1
+        self._cache, self._iterations_by_columns = HessianCache(), _FEW_ITERATIONS
+        if isinstance(q, FromGram):
+            self._cache.factor = empty_cholesky(len(theta))
+
+    def solve(self, l1: float, l2: float, tol: float, max_iter: int) -> Solution:
+        """Iterate until no violation is above tol, or where step 4 is exact, above tol²."""
+        q, d = self._q, len(self._theta)
+        if l2 != self._l2:
+            self._cache.factor.size[0], self._l2 = 0, l2
+        penalty = np.full(d, l1, np.float64), np.full(d, l2, np.float64)
+        sizes = q.lengths, float(q.target_length)
+        x = Coordinates(self._theta.copy(), self._slopes.copy(), *penalty, *sizes, self._is_positive)
+        n_iter, tol = 0, float(tol)
+        precision = exact = min(tol * tol, tol)
+        while (violation := worst_violation(x)) > precision and n_iter < max_iter:  # step 2
+            if isinstance(q, FromGram):  # its working set is all the coefficients
+                n_iter += coordinate_descent(q.H, x, self._cache.factor, exact, max_iter - n_iter)
+            else:
+                chosen, goal = working_set(x), max(tol / 2, min(violation, 1) / 100)  # step 3
+                n_more, is_done = self._by_columns(q, x, chosen, goal, max_iter - n_iter)  # step 4
+                n_iter, precision = n_iter + n_more, tol if is_done else exact
+                if not is_done:
+                    if n_more:
+                        x.slopes[:] = q.slopes(x.theta)
+                    n_iter += self._exactly(q, x, chosen, exact, max_iter - n_iter)
+            x.slopes[:] = q.slopes(x.theta)  # step 1
+        if math.isnan(violation):
+            raise ValueError("The coefficients are too large for float64. Rescale X or y.")
+        self._theta, self._slopes = x.theta, x.slopes
+        return Solution(x, n_iter, violation <= tol)
+
+    def _by_columns(
+        self, q: FromRows, x: Coordinates, chosen: Indices, tol: float, max_iter: int
+    ) -> tuple[int, bool]:
+        """Return the number of iterations, and whether they leave the exact method nothing to do."""
+        n_active = np.count_nonzero(x.theta)
+        budget = iterations_worth_hessian(q.X, chosen, self._cache.n_missing(chosen), n_active)
+        if budget < self._iterations_by_columns:
+            return 0, False
+        part, n_iter, report = x.subset(chosen), 0, Progress(is_shown=False)
+        iterations = descend_by_columns(q.by_columns(chosen), part)
+        for _, update_slopes in islice(iterations, min(budget, max_iter)):
+            update_slopes()
+            n_iter += 1
+            report.advance()  # which ends a fit on another thread after Ctrl-C
+            if is_done := not worst_violation(part) > tol or n_iter == max_iter:
+                break
+        x.theta[chosen] = part.theta
+        if not is_done:
+            self._iterations_by_columns = 2 * n_iter
+        return n_iter, is_done
+
+    def _exactly(
+        self, q: FromRows, x: Coordinates, chosen: Indices, tol: float, max_iter: int
+    ) -> int:
+        cache = self._cache
+        cache.include(chosen, q.hessian)
+        part = x.subset(cache.members)
+        n_iter = coordinate_descent(cache.H, part, cache.factor, tol, max_iter)
+        x.theta[cache.members] = part.theta
+        return n_iter
+
+
+def working_set(x: Coordinates) -> Indices:
+    """Take step 3. A coefficient with no L1 penalty is always chosen."""
+    is_chosen, pulls = (x.theta != 0) | (x.l1 == 0), x.pulls()
+    candidates = np.flatnonzero((pulls > _NEARLY * x.l1) & ~is_chosen)
+    if len(candidates) > (most := max(np.count_nonzero(is_chosen), _FEWEST_CANDIDATES)):
+        steepness = pulls[candidates] / x.l1[candidates]
+        candidates = candidates[np.argpartition(-steepness, most)[:most]]
+    is_chosen[candidates] = True
+    return np.flatnonzero(is_chosen)
+
+
+def iterations_worth_hessian(X: Any, chosen: Indices, n_missing: int, n_active: int) -> int:
+    """Return how many iterations on some columns of X take as long as the exact method would.
+
+    `n_missing` rows of their Hessian are yet to be computed. The times are in rough nanoseconds.
+    """
+    n, m = X.shape[0], len(chosen)
+    if m > _MAX_FACTORISED:
+        return 2**62
+    if sparse.issparse(X):
+        n_entries = int((X.indptr[chosen + 1] - X.indptr[chosen]).sum())
+        sweep, row_of_hessian = 2.0 * n_entries, 4.0 * (n_entries / m * n_entries / n + 2 * m)
+    else:
+        sweep, row_of_hessian = n * m / 2, n * m / 20
+    exact = n_missing * row_of_hessian + ((m + 3 * n_active) / 4) ** 3 / 20
+    return int(exact / (SWEEPS_PER_ITERATION * (sweep + 3 * n) + 1e5))

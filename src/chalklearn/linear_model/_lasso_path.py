@@ -1,0 +1,236 @@
+"""The regularisation path: the elastic net's coefficients under each of many penalties.
+
+1. Find the least α at which every coefficient is zero: max_j |x_j·y| / (n ρ), where ρ is the share
+   of L1 in the penalty.
+2. Lay a grid of penalties from there down to `eps` times that, evenly spaced in their logarithms.
+3. Solve for each in turn, starting from the last solution, which is close to the next.
+"""
+
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+
+from chalklearn._core import parameters as allowed
+from chalklearn._core.alerts import warn
+from chalklearn._core.checks import check_numbers, check_underflow
+from chalklearn._core.parameters import check_argument
+from chalklearn._core.progress import Progress
+from chalklearn._core.sklearn_private import StrOptions
+from chalklearn._core.threads import single_threaded_blas
+from chalklearn._core.types import Seed, Table, Vector
+from chalklearn._solvers.optimality import duality_gap
+from chalklearn._solvers.quadratics import Quadratic
+from chalklearn._solvers.working_sets import Solution, WorkingSetSolver
+from chalklearn.linear_model._base import read_sample
+from chalklearn.linear_model._elastic_net.centring import Centred, centred
+from chalklearn.linear_model._elastic_net.given_gram import is_matrix, with_given_products
+from chalklearn.linear_model._ridge import checked_alphas
+
+CONSTRAINTS: dict[str, Any] = {
+    **{name: ["boolean"] for name in ("copy_X", "positive")},
+    "precompute": ["boolean", StrOptions({"auto"}), "array-like"],
+    "max_iter": [allowed.COUNT],
+    "tol": [allowed.NOT_NEGATIVE],
+    "random_state": ["random_state"],
+    "selection": [StrOptions({"cyclic", "random"})],
+}
+_OF_A_PATH = {
+    **CONSTRAINTS,
+    "l1_ratio": [allowed.UP_TO_ONE],
+    "eps": [allowed.POSITIVE],
+    "alphas": [allowed.COUNT, "array-like"],
+    "verbose": ["verbose"],
+}
+_UNSET = ("deprecated", "warn")  # scikit-learn's defaults for parameters that it is changing
+_LEAST_ALPHA = 1e-15  # for a y that no column explains at all
+
+
+class Settings(NamedTuple):
+    l1_ratio: float
+    positive: bool
+    tol: float
+    max_iter: int
+
+
+def alphas_asked(alphas: Any, n_alphas: Any) -> Any:
+    """Return the penalties or their number, from the newer parameter or else the older."""
+    is_default = alphas is None or _is_unset(alphas) or (np.ndim(alphas) == 0 and alphas == 100)
+    if not is_default:
+        return alphas
+    return 100 if _is_unset(n_alphas) else n_alphas
+
+
+def alpha_grid(q: Quadratic, alphas: Any, eps: float, settings: Settings) -> Vector:
+    """Take steps 1 and 2 if `alphas` is their number. Else return them, the largest first."""
+    if not isinstance(alphas, Integral):
+        return np.sort(checked_alphas(alphas, "alphas", np.size(alphas)))[::-1].copy()
+    if not settings.l1_ratio:
+        raise ValueError("With l1_ratio=0 no alpha makes every coefficient 0. Pass a list of alphas.")
+    products = -q.slopes(np.zeros(len(q.lengths)))
+    largest = max((products if settings.positive else np.abs(products)).max(), 0) / settings.l1_ratio
+    if not largest:
+        return np.full(int(alphas), _LEAST_ALPHA)
+    return np.geomspace(largest, eps * largest, int(alphas))
+
+
+def solutions(q: Quadratic, alphas: Vector, start: Vector, settings: Settings) -> Iterator[Solution]:
+    """Take step 3."""
+    rho, solver = settings.l1_ratio, WorkingSetSolver(q, start, settings.positive)
+    for alpha in alphas:
+        yield solver.solve(alpha * rho, alpha * (1 - rho), settings.tol, settings.max_iter)
+
+
+def gap_of(q: Quadratic, solution: Solution) -> float:
+    return duality_gap(solution.x, q.squared_error(solution.x.theta))
+
+
+def check_columns(estimator: Any, problem: Centred) -> None:
+    check_underflow(estimator, problem.has_underflowed, problem.quadratics[0].lengths > 0)
+
+
+def warn_not_converged(max_iter: int, which: str = "") -> None:
+    message = f"Not converged after {max_iter:,} iterations{which}. Raise max_iter, alpha or tol."
+    warn(message, ConvergenceWarning)
+
+
+def enet_path(
+    X: Table,
+    y: ArrayLike,
+    *,
+    l1_ratio: float = 0.5,
+    eps: float = 1e-3,
+    n_alphas: int | str = "deprecated",
+    alphas: ArrayLike | None = "warn",
+    precompute: Any = "auto",
+    Xy: ArrayLike | None = None,
+    copy_X: bool = True,
+    coef_init: ArrayLike | None = None,
+    verbose: bool | int = False,
+    return_n_iter: bool = False,
+    positive: bool = False,
+    check_input: bool = True,
+    tol: float = 1e-4,
+    max_iter: int = 1000,
+    random_state: Seed = None,
+    selection: str = "cyclic",
+    sample_weight: ArrayLike | None = None,
+) -> tuple[Any, ...]:
+    """Return `ElasticNet`'s coefficients under many penalties. There is no intercept.
+
+    Parameters
+    ----------
+    X, y : arrays of shape (n_rows, n_features) and (n_rows,)
+        Centre both if the model should have an intercept.
+    eps : float, default 1e-3
+        The smallest penalty of the grid, as a share of the largest.
+    alphas : int or array, default 100
+        How many penalties the grid has, or the penalties themselves.
+    n_alphas : int, optional
+        The older way to give their number.
+    Xy : array of shape (n_features,), optional
+        X.T @ y, which is used together with a Gram matrix in `precompute`.
+    coef_init : array of shape (n_features,), optional
+        Where the first fit starts.
+    return_n_iter : bool, default False
+    check_input : bool, default True
+        Check a Gram matrix against X. X and y are always checked.
+    verbose, sample_weight
+    l1_ratio, precompute, copy_X, positive, tol, max_iter, random_state, selection
+        As for `ElasticNet`.
+
+    Returns
+    -------
+    alphas : array of shape (n_alphas,), the largest first
+    coefs : array of shape (n_features, n_alphas)
+    dual_gaps : array of shape (n_alphas,)
+    n_iters : list of int, with `return_n_iter`
+
+    References
+    ----------
+    Friedman, Hastie and Tibshirani (2010). Regularization paths for generalized linear models via
+    coordinate descent. Journal of Statistical Software 33(1).
+
+    Examples
+    --------
+    >>> from chalklearn.linear_model import enet_path
+    >>> enet_path([[-1], [1]], [-3, 3], alphas=[2, 6])[1].round(6).tolist()
+    [[0.0, 1.0]]
+    """
+    alphas = alphas_asked(alphas, n_alphas)
+    for name, value in dict(locals()).items():
+        if name in _OF_A_PATH:
+            check_argument("enet_path", name, value, *_OF_A_PATH[name])
+    sample, is_vector = read_sample(reader := _Reader(), X, y, sample_weight)
+    (_, d), settings = sample.X.shape, Settings(l1_ratio, positive, tol, max_iter)
+    if sample.Y.shape[1] > 1:
+        raise ValueError(
+            "y has several columns, which asks for the multi-task penalty, and that is not "
+            "implemented. For the lasso of each column, call this on one column at a time."
+        )
+    start = np.zeros(d) if coef_init is None else np.ravel(coef_init)
+    start, report = check_numbers(start, (d,), np.float64, "coef_init"), Progress(bool(verbose))
+    with np.errstate(all="ignore"), single_threaded_blas():
+        if is_matrix(precompute):
+            problem = with_given_products(sample, False, precompute, Xy, check_input)
+        else:
+            problem = centred(sample, False, None, is_path=True)
+        check_columns(reader, problem)
+        grid = alpha_grid(q := problem.quadratics[0], alphas, eps, settings)  # steps 1 and 2
+        coefs, gaps = np.empty((d, len(grid)), sample.X.dtype), np.empty(len(grid))
+        n_iters, n_failed = [], 0
+        for k, solution in enumerate(solutions(q, grid, start, settings)):  # step 3
+            coefs[:, k], gaps[k] = solution.x.theta, gap_of(q, solution)
+            n_iters.append(solution.n_iter)
+            n_failed += not solution.has_converged
+            report.advance(alpha=grid[k], duality_gap=gaps[k])
+    if n_failed:
+        warn_not_converged(max_iter, f", for {n_failed} of the alphas")
+    result = grid, coefs if is_vector else coefs[None], gaps
+    return (*result, n_iters) if return_n_iter else result
+
+
+def lasso_path(
+    X: Table,
+    y: ArrayLike,
+    *,
+    eps: float = 1e-3,
+    n_alphas: int | str = "deprecated",
+    alphas: ArrayLike | None = "warn",
+    precompute: Any = "auto",
+    Xy: ArrayLike | None = None,
+    copy_X: bool = True,
+    coef_init: ArrayLike | None = None,
+    verbose: bool | int = False,
+    return_n_iter: bool = False,
+    positive: bool = False,
+    **params: Any,
+) -> tuple[Any, ...]:
+    """Return `Lasso`'s coefficients under many penalties. This is `enet_path` with l1_ratio=1.
+
+    References
+    ----------
+    Tibshirani (1996). Regression shrinkage and selection via the lasso. Journal of the Royal
+    Statistical Society, Series B, 58(1).
+
+    Examples
+    --------
+    >>> from chalklearn.linear_model import lasso_path
+    >>> alphas, coefs, _ = lasso_path([[-1], [1]], [-3, 3], alphas=3, eps=0.25)
+    >>> alphas.round(6).tolist(), coefs.round(6).tolist()
+    ([3.0, 1.5, 0.75], [[0.0, 1.5, 2.25]])
+    """
+    arguments = {name: value for name, value in locals().items() if name != "params"}
+    return enet_path(**arguments, l1_ratio=1.0, **params)
+
+
+def _is_unset(value: object) -> bool:
+    return isinstance(value, str) and value in _UNSET
+
+
+class _Reader(BaseEstimator):  # type: ignore[misc]
+    """Holds the names of X's columns, for the messages of a function that has no estimator."""
