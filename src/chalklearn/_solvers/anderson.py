@@ -26,7 +26,7 @@ def extrapolate(iterates: Matrix, units: Vector) -> Vector:
     [3.0]
     """
     U = np.diff(iterates, axis=0) * units  # step 1
-    if not U[-1].any():
+    if not (U[-1].any() and np.isfinite(U).all()):
         return np.array(iterates[-1])
     U /= np.abs(U).max()
     c = cholesky_solver(U @ U.T)(np.ones(len(U)))  # step 2

@@ -5,11 +5,12 @@ Let m_i be their mean Σ_k p_ik z_ik if they pass through a softmax, and otherwi
 
     q(θ + Δ) = g·Δ + ½ Σ_i w_i (Σ_k p_ik z_ik² - m_i²) + the penalty on θ + Δ
 
-1. Shuffle the coefficients, since one order can be slow where many columns are correlated.
-2. Sweep: minimise q over each coefficient in turn, by soft thresholding.
-3. Sweep a few more times, in the same order, over the coefficients that are not zero.
-4. Extrapolate from those sweeps by Anderson acceleration, but stop each coefficient at zero.
-5. Keep the extrapolated point if q is lower there. Return to step 1.
+1. Sweep: minimise q over each coefficient in turn, by soft thresholding. The order is random, since
+   one fixed order can be slow where many columns are correlated.
+2. Sweep several more times over the coefficients that are not zero. Those that gained most for
+   their cost in step 1 get extra turns. In text they are rare words that share most of their rows.
+3. Extrapolate from those sweeps by Anderson acceleration, but stop each coefficient at zero.
+4. Keep the extrapolated point if q is lower there. Return to step 1.
 """
 
 from collections.abc import Iterator
@@ -19,7 +20,7 @@ import numpy as np
 from scipy import sparse
 
 from chalklearn._core.kernel import kernel
-from chalklearn._core.types import Indices, Matrix, Vector
+from chalklearn._core.types import Array, Indices, Matrix, Vector
 from chalklearn._numerics.vectors import (
     add_multiple,
     add_sparse_multiple,
@@ -31,50 +32,55 @@ from chalklearn._numerics.vectors import (
 from chalklearn._solvers.anderson import extrapolate
 from chalklearn._solvers.optimality import Coordinates, best_value
 
-SWEEPS_PER_ITERATION = 6
+SWEEPS_PER_ITERATION = 10
+_EXTRA_TURNS, _EXTRA_SHARE = 6, 0.05  # the share of the entries that get them
+_COST_OF_A_TURN = 12  # in entries, besides those of its column
 _MIN_CURVATURE = 1e-280  # of a row: with less, its products may underflow
 
 
 class Columns(NamedTuple):
-    """Column j is values[starts[j] : starts[j + 1]] in those `rows`, and then minus offsets[j].
+    """Column j has values[p] in rows[p], for p from starts[j] up to stops[j].
 
-    The offset centres a sparse column without filling it in. Dense columns need no `rows`.
+    Dense columns have every row in order, and need no `rows`.
     """
 
     values: Vector
     rows: Indices
     starts: Indices
-    offsets: Vector
+    stops: Indices
     is_sparse: bool
 
 
-def columns_of(A: Any, offsets: Vector) -> Columns:
-    """Wrap a CSC matrix or an array, of float64."""
-    if sparse.issparse(A):
-        return Columns(A.data, A.indices.astype(np.uint32), A.indptr.astype(np.int64), offsets, True)
-    starts = len(A) * np.arange(A.shape[1] + 1, dtype=np.int64)
-    return Columns(A.ravel("F"), np.empty(0, np.uint32), starts, offsets, False)
+def columns_of(X: Any, chosen: Indices) -> Columns:
+    """Return some columns of a float64 array, or of a CSC matrix, whose entries are not copied."""
+    if sparse.issparse(X):
+        starts, stops = (X.indptr[chosen + shift].astype(np.int64) for shift in (0, 1))
+        return Columns(X.data, X.indices.astype(np.int32, copy=False).view("u4"), starts, stops, True)
+    starts = len(X) * np.arange(len(chosen), dtype=np.int64)
+    return Columns(X.T[chosen].ravel(), np.empty(0, "u4"), starts, starts + len(X), False)
 
 
 class ColumnQuadratic(NamedTuple):
     """The terms of q. Each coefficient has its own column, and each matrix a row for each score."""
 
     A: Columns
+    is_centred: Array  # whether a column has its mean under h subtracted, which is its offset
     edges: Indices  # score k has the coefficients from edges[k] up to edges[k + 1]
     wP: Matrix  # w p
     P: Matrix  # p under a softmax, and otherwise 0
     h: Matrix  # the curvature of each row's loss, which is wP (1 - P)
 
 
-def with_one_score(A: Columns, h: Vector) -> ColumnQuadratic:
+def with_one_score(A: Columns, is_centred: Array, h: Vector) -> ColumnQuadratic:
     """Return the quadratic whose Hessian is Aᵀ diag(h) A."""
-    edges = np.array([0, len(A.offsets)], np.int64)
-    return ColumnQuadratic(A, edges, h[None], np.zeros((1, len(h))), h[None])
+    edges = np.array([0, len(is_centred)], np.int64)
+    return ColumnQuadratic(A, is_centred, edges, h[None], np.zeros((1, len(h))), h[None])
 
 
 class _State(NamedTuple):
     start: Vector  # the θ at which Δ = 0
     g: Vector
+    offsets: Vector
     sums: Vector  # Σ_i h_i a_ij, without the offset
     curvatures: Vector  # H_jj
     Z: Matrix
@@ -82,35 +88,79 @@ class _State(NamedTuple):
     r: Vector  # for one score at a time, w p (z - m): the derivative of q in z
 
 
-def descend_by_columns(q: ColumnQuadratic, x: Coordinates) -> Iterator[tuple[float, Any]]:
-    """Update x.theta for as long as the caller asks.
+class ColumnDescent:
+    """Moves x.theta towards the minimum of q. At the start, x.slopes must hold g."""
 
-    After each iteration, yield by how much q has fallen in all, and a function that updates
-    x.slopes, for a caller that needs them.
-    """
-    (K, n), m, random = q.h.shape, len(x.theta), np.random.default_rng(0)
-    rows = np.zeros((K, n)), np.zeros(n), np.empty(n)
-    state = _State(x.theta.copy(), x.slopes.copy(), np.empty(m), np.empty(m), *rows)
-    trial = state._replace(Z=np.empty((K, n)), mean=np.empty(n))
-    _measure_columns(q, state)
-    iterates, units = np.empty((SWEEPS_PER_ITERATION, m)), np.sqrt(state.curvatures + x.l2)
-    scores, is_bounded = np.arange(K).repeat(np.diff(q.edges)), (x.l1 > 0) | x.is_positive
-    while True:
-        order = np.argsort(scores + random.random(m) / 2)  # step 1
-        for k in range(SWEEPS_PER_ITERATION):
-            _sweep(q, x, state, order, k == 0)  # steps 2 and 3
-            iterates[k] = x.theta
-        theta = extrapolate(iterates, units)  # step 4
-        theta[is_bounded & (np.sign(theta) != np.sign(x.theta))] = 0
-        _compute_scores(q, theta, trial)
-        value, trial_value = _value(q, x, x.theta, state), _value(q, x, theta, trial)
-        if trial_value < value:  # step 5
-            x.theta[:], state, trial, value = theta, trial, state, trial_value
-        yield -value, lambda state=state: _compute_slopes(q, state, x.slopes)
+    def __init__(self, q: ColumnQuadratic, x: Coordinates) -> None:
+        self._q, self._x, self._random = q, x, np.random.default_rng(0)
+        (K, n), m = q.h.shape, len(x.theta)
+        of_rows = np.zeros((K, n)), np.zeros(n), np.empty(n)
+        self._state = _State(x.theta.copy(), x.slopes, *np.empty((3, m)), *of_rows)
+        _measure_columns(q, self._state)
+        self.offsets, self._units = self._state.offsets, np.sqrt(self._state.curvatures + x.l2)
+
+    def sweeps(self, revisits_zeros: bool) -> Iterator[float]:
+        """After each sweep, yield by how much q has fallen in all.
+
+        Without `revisits_zeros`, a coefficient that the first sweep leaves at zero stays there.
+        """
+        theta, members = self._x.theta, np.arange(len(self._x.theta))
+        while True:
+            before = theta.copy()
+            yield self._sweep(*self._order(members))  # step 1
+            active = np.flatnonzero(theta)
+            order = self._order(active, self._most_gainful(active, (theta - before)[active]))
+            iterates = [theta[active]]
+            for k in range(1, SWEEPS_PER_ITERATION):
+                fall = self._sweep(*order)  # step 2
+                iterates.append(theta[active])
+                if k < SWEEPS_PER_ITERATION - 1:
+                    yield fall
+            yield self._extrapolate(active, np.array(iterates), fall)  # steps 3 and 4
+            if not revisits_zeros:
+                members = np.flatnonzero((theta != 0) | (before != 0))
+
+    def slopes(self) -> Vector:
+        _compute_slopes(self._q, self._state, slopes := np.empty(len(self._x.theta)))
+        return slopes
+
+    def _sweep(self, order: Indices, edges: Indices) -> float:
+        _sweep(self._q, self._x, self._state, order, edges)
+        return -_value(self._q, self._x, self._x.theta, self._state)
+
+    def _order(self, members: Indices, favoured: Indices | None = None) -> tuple[Indices, Indices]:
+        """Return the turns of a sweep, and the edges between those of one score and the next."""
+        groups = [members] + ([] if favoured is None else [favoured] * _EXTRA_TURNS)
+        order = np.concatenate([self._random.permutation(group) for group in groups])
+        if len(self._q.h) == 1:
+            return order, np.array([0, len(order)], np.int64)
+        scores = np.searchsorted(self._q.edges, order, side="right")
+        edges = np.cumsum(np.bincount(scores, minlength=len(self._q.edges)))
+        return order[np.argsort(scores, kind="stable")], edges
+
+    def _most_gainful(self, active: Indices, changes: Vector) -> Indices:
+        """A change δ lowered q by about ½ H_jj δ²."""
+        costs = (self._q.A.stops - self._q.A.starts)[active] + _COST_OF_A_TURN
+        best_first = np.argsort(-((changes * self._units[active]) ** 2) / costs)
+        is_affordable = np.cumsum(costs[best_first]) < _EXTRA_SHARE * costs.sum()
+        return active[best_first[is_affordable]]
+
+    def _extrapolate(self, active: Indices, iterates: Matrix, fall: float) -> float:
+        x, state, estimate = self._x, self._state, extrapolate(iterates, self._units[active])
+        is_bounded = (x.l1[active] > 0) | x.is_positive
+        estimate[is_bounded & (np.sign(estimate) != np.sign(iterates[-1]))] = 0
+        theta = x.theta.copy()
+        theta[active] = estimate
+        trial = state._replace(Z=np.empty(state.Z.shape), mean=np.empty(len(state.mean)))
+        _compute_scores(self._q, theta, trial)
+        if not (trial_fall := -_value(self._q, x, theta, trial)) > fall:
+            return fall
+        x.theta[:], self._state = theta, trial
+        return trial_fall
 
 
 @kernel
-def _sweep(q: ColumnQuadratic, x: Coordinates, s: _State, order: Indices, takes_all: bool) -> None:
+def _sweep(q: ColumnQuadratic, x: Coordinates, s: _State, order: Indices, edges: Indices) -> None:
     """θ_j <- soft(θ_j - slope / H_jj, λ₁ / H_jj), where slope = g_j + Σ_i (a_ij - offset_j) r_i
 
     A change δ in θ_j adds δ h (a_j - offset_j) to r. The offsets' part, -shift h, is the same for
@@ -119,16 +169,15 @@ def _sweep(q: ColumnQuadratic, x: Coordinates, s: _State, order: Indices, takes_
     for k in range(len(q.h)):
         h, z, r = q.h[k], s.Z[k], s.r
         r_total, h_total, shift = _compute_derivatives(q, s, k), total(h), 0.0
-        for j in order[q.edges[k] : q.edges[k + 1]]:
-            if takes_all or x.theta[j] != 0:
-                offset = q.A.offsets[j]
-                slope = s.g[j] + _column_dot(q.A, j, r) - shift * s.sums[j] - offset * r_total
-                best = best_value(x, j, slope, s.curvatures[j])
-                change, x.theta[j] = best - x.theta[j], best
-                if change:
-                    _add_weighted_column(q.A, j, change, h, r)
-                    shift += change * offset
-                    r_total += change * (s.sums[j] - offset * h_total)
+        for j in order[edges[k] : edges[k + 1]]:
+            offset = s.offsets[j]
+            slope = s.g[j] + _column_dot(q.A, j, r) - shift * s.sums[j] - offset * r_total
+            best = best_value(x, j, slope, s.curvatures[j])
+            change, x.theta[j] = best - x.theta[j], best
+            if change:
+                _add_weighted_column(q.A, j, change, h, r)
+                shift += change * offset
+                r_total += change * (s.sums[j] - offset * h_total)
         for i in range(len(r)):  # r has changed by h times z's change
             growth = r[i] - q.wP[k, i] * (z[i] - s.mean[i])
             change = (growth / h[i] if h[i] > _MIN_CURVATURE else 0.0) - shift
@@ -161,7 +210,7 @@ def _compute_scores(q: ColumnQuadratic, theta: Vector, s: _State) -> None:
         for j in range(q.edges[k], q.edges[k + 1]):
             change = theta[j] - s.start[j]
             if change:
-                a, shift = A.values[A.starts[j] : A.starts[j + 1]], shift + change * A.offsets[j]
+                a, shift = A.values[A.starts[j] : A.stops[j]], shift + change * s.offsets[j]
                 if A.is_sparse:
                     add_sparse_multiple(change, a, A.rows[A.starts[j] :], z)
                 else:
@@ -185,36 +234,37 @@ def _compute_slopes(q: ColumnQuadratic, s: _State, slopes: Vector) -> None:
     for k in range(len(q.h)):
         r_total = _compute_derivatives(q, s, k)
         for j in range(q.edges[k], q.edges[k + 1]):
-            slopes[j] = s.g[j] + _column_dot(q.A, j, s.r) - q.A.offsets[j] * r_total
+            slopes[j] = s.g[j] + _column_dot(q.A, j, s.r) - s.offsets[j] * r_total
 
 
 @kernel
 def _measure_columns(q: ColumnQuadratic, s: _State) -> None:
-    """Compute Σ_i h_i a_ij, and H_jj = Σ_i h_i (a_ij - offset_j)²."""
+    """Compute the offsets, Σ_i h_i a_ij, and H_jj = Σ_i h_i (a_ij - offset_j)²."""
     A = q.A
     for k in range(len(q.h)):
         h, h_total = q.h[k], total(q.h[k])
         for j in range(q.edges[k], q.edges[k + 1]):
-            a, rows = A.values[A.starts[j] : A.starts[j + 1]], A.rows[A.starts[j] :]
+            a, rows = A.values[A.starts[j] : A.stops[j]], A.rows[A.starts[j] :]
             first = second = 0.0
             for p in range(len(a)):
                 weighted = a[p] * (h[rows[p]] if A.is_sparse else h[p])
                 first, second = first + weighted, second + weighted * a[p]
-            centred = second - A.offsets[j] * (2 * first - A.offsets[j] * h_total)
-            s.sums[j], s.curvatures[j] = first, max(centred, 1e-12 * second)
+            offset = first / h_total if q.is_centred[j] and h_total > 0 else 0.0
+            s.offsets[j], s.sums[j] = offset, first
+            s.curvatures[j] = max(second - offset * first, 1e-12 * second)
 
 
 @kernel(inline=True)
 def _column_dot(A: Columns, j: int, r: Vector) -> float:
     """Σ_i a_ij r_i"""
-    a = A.values[A.starts[j] : A.starts[j + 1]]
+    a = A.values[A.starts[j] : A.stops[j]]
     return sparse_dot(a, A.rows[A.starts[j] :], r) if A.is_sparse else dot(a, r)
 
 
 @kernel(exact=True)
 def _add_weighted_column(A: Columns, j: int, factor: float, h: Vector, r: Vector) -> None:
     """r_i += factor h_i a_ij"""
-    a, rows = A.values[A.starts[j] : A.starts[j + 1]], A.rows[A.starts[j] :]
+    a, rows = A.values[A.starts[j] : A.stops[j]], A.rows[A.starts[j] :]
     if A.is_sparse:
         for p in range(len(a)):
             r[rows[p]] += factor * a[p] * h[rows[p]]

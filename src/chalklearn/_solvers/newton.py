@@ -57,7 +57,7 @@ def newton(
         gains_nothing = new is None or new.value >= point.value or decrease <= _ROUNDING * size_of_f
         has_stalled = new is None or (gains_nothing and decrease >= last_decrease)
         relative_tol = 1e-10 if has_stalled else max(tol**2, 1e-24)
-        has_converged = bool(decrease <= relative_tol * size_of_f)  # step 3
+        has_converged = bool(abs(decrease) <= relative_tol * size_of_f)  # step 3
         point, last_decrease = new or point, decrease  # step 6: the new point holds its g
         loss_curve.append(point.value)
         report.advance(loss=point.value)

@@ -11,13 +11,14 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from scipy import sparse
 
-from chalklearn._core.types import Indices, Matrix, Vector
+from chalklearn._core.types import Indices, Matrix
 from chalklearn._solvers.cholesky_updates import empty_cholesky
 from chalklearn._solvers.coordinate_descent import coordinate_descent
 from chalklearn._solvers.coordinate_descent_by_columns import (
+    SWEEPS_PER_ITERATION,
+    ColumnDescent,
     ColumnQuadratic,
     columns_of,
-    descend_by_columns,
 )
 from chalklearn._solvers.design import Design
 from chalklearn._solvers.loss import LinearLoss
@@ -27,14 +28,27 @@ from chalklearn._solvers.penalty import Penalty
 from chalklearn._solvers.working_sets import iterations_worth_hessian, working_set
 
 _EXACT, _MAX_EXACT_ITERATIONS = 1e-10, 50
-_FEW_ITERATIONS, _MAX_ITERATIONS = 3, 200
+_FEW_ITERATIONS, _MAX_ITERATIONS = 2, 100
+_DAMPING = 0.03
+_DENSE_ENOUGH = 0.08  # the share of entries above which a dense product is the quicker
 _NEGLIGIBLE = 1e-28  # of the objective's value: rounding in the gradient can predict as much
+
+
+def damped(point: Point, last_decrease: float) -> Point:
+    """Move the probabilities that H is formed from a little towards equal shares.
+
+    A row whose probability is all but 0 or 1 has no curvature, so the model would let its score
+    move without limit. The damping fades with the decrease that the last step predicted, so near
+    the minimum the steps are Newton's own.
+    """
+    share = _DAMPING * np.clip(last_decrease, 0, min(point.value, 1))
+    return point._replace(P=point.P + share * (1 / max(point.P.shape[1], 2) - point.P))
 
 
 def step_from_hessian(H: Matrix, penalty: Penalty, point: Point) -> Matrix:
     """Return Δ, given the loss's Hessian in the order of Θ.ravel()."""
     x = _coordinates(penalty, point, "C")
-    _minimise_exactly(H, x)
+    _minimise_exactly(H, x, point.Theta.shape[1])
     return np.asarray(x.theta.reshape(point.Theta.shape) - point.Theta)
 
 
@@ -48,53 +62,62 @@ class WorkingSetSteps:
     def solve(self, point: Point, precision: float) -> Matrix:
         """Return Δ, to a relative `precision` or better."""
         (width, K), x = self.loss.shape, _coordinates(self.penalty, point, "F")
-        chosen = working_set(x)
         if not self.loss.A.constant:
-            chosen = chosen[chosen % width < width - 1]
-        if not len(chosen):
-            return np.zeros((width, K))
-        part, edges = x.subset(chosen), np.searchsorted(chosen, width * np.arange(K + 1))
-        A = self._columns(chosen % width)
-        q = ColumnQuadratic(columns_of(A, np.zeros(len(chosen))), edges, *self._row_terms(point))
-        m, n_active = len(chosen), np.count_nonzero(part.theta)
-        budget = iterations_worth_hessian(A, np.arange(m), m, n_active)
-        is_done = False
-        if budget >= self._iterations_by_columns:
-            is_done = self._by_columns(A, q, part, point, precision, budget)
-        if not is_done:
-            H = _hessian(A, q, self.loss.weights)
-            part.slopes[:] = x.slopes[chosen] + H @ (part.theta - x.theta[chosen])
-            _minimise_exactly(H, part)
-        x.theta[chosen] = part.theta
+            x.l1[width - 1 :: width] = np.inf  # which keeps the intercepts out of the working set
+        chosen, n_active = working_set(x), np.count_nonzero(x.theta)
+        if len(chosen):
+            budget = iterations_worth_hessian(self._X, chosen % width, len(chosen), n_active)
+            is_worth_trying = budget >= self._iterations_by_columns
+            if not (is_worth_trying and self._by_columns(x, chosen, point, precision, budget)):
+                self._exactly(x, chosen, point)
         return np.ascontiguousarray(x.theta.reshape(K, width).T - point.Theta)
 
     def _by_columns(
-        self, A: Any, q: ColumnQuadratic, x: Coordinates, point: Point, precision: float, budget: int
+        self, x: Coordinates, chosen: Indices, point: Point, precision: float, budget: int
     ) -> bool:
-        """Descend until q has nearly stopped falling, and return False if the budget ends first.
+        """Descend until q has nearly stopped falling, or return False if the budget ends first.
 
         A free intercept lets each column be centred, which removes most of their correlation.
         Moving θ_j by δ then moves the intercept, its score's last coefficient, by -δ offset_j.
         """
-        start, offsets, last_fall, is_done = x.theta.copy(), q.A.offsets, 0.0, False
-        is_free = self.loss.A.constant and not (self.penalty.l1[-1] or self.penalty.l2[-1])
-        scores = list(zip(pairwise(q.edges), q.h, strict=True)) if is_free else []
-        for (first, end), h in scores:
-            if h.any():
-                offsets[first : end - 1] = h @ A[:, first : end - 1] / h.sum()
-                x.slopes[first:end] -= offsets[first:end] * x.slopes[end - 1]
-        iterations = islice(descend_by_columns(q, x), min(budget, _MAX_ITERATIONS))
-        for n_iter, (fall, _) in enumerate(iterations, 1):
+        if sparse.issparse(self._X):  # one sweep chooses among rare columns better than slopes do
+            chosen = np.flatnonzero((x.theta != 0) | (x.pulls() >= x.l1))
+        q, part = self._quadratic(chosen, point), x.subset(chosen)
+        descent, last_fall = ColumnDescent(q, part), 0.0
+        for first, end in pairwise(q.edges if q.is_centred.any() else []):
+            part.slopes[first:end] -= descent.offsets[first:end] * part.slopes[end - 1]
+        n_sweeps = SWEEPS_PER_ITERATION * min(budget, _MAX_ITERATIONS)
+        for k, fall in enumerate(islice(descent.sweeps(revisits_zeros=False), n_sweeps), 1):
             # The longer the descent has taken, the more such falls are still to come.
-            enough = max(precision**2 * fall, _NEGLIGIBLE * point.value)
-            if is_done := n_iter * (fall - last_fall) <= enough or n_iter == _MAX_ITERATIONS:
+            if k * (fall - last_fall) <= max(precision**2 * fall, _NEGLIGIBLE * point.value):
                 break
             last_fall = fall
-        for (first, end), _ in scores:
-            x.theta[end - 1] -= offsets[first:end] @ (x.theta - start)[first:end]
-        if not is_done:
-            self._iterations_by_columns = 2 * budget
-        return is_done
+        else:
+            if budget < _MAX_ITERATIONS:
+                self._iterations_by_columns = 2 * budget
+                return False
+        moves = descent.offsets * (part.theta - x.theta[chosen])
+        for first, end in pairwise(q.edges if q.is_centred.any() else []):
+            part.theta[end - 1] -= moves[first:end].sum()
+        x.theta[chosen] = part.theta
+        return True
+
+    def _exactly(self, x: Coordinates, chosen: Indices, point: Point) -> None:
+        (width, K), part = self.loss.shape, x.subset(chosen)
+        _, P, h = self._row_terms(point)
+        H = _hessian(self._columns(chosen % width), chosen // width, h, self.loss.weights**0.5 * P)
+        _minimise_exactly(H, part, K)
+        x.theta[chosen] = part.theta
+
+    def _quadratic(self, chosen: Indices, point: Point) -> ColumnQuadratic:
+        (width, K), columns = self.loss.shape, chosen % self.loss.shape[0]
+        if sparse.issparse(self._X):
+            A = columns_of(self._X, columns)
+        else:
+            A = columns_of(self._columns(columns), np.arange(len(columns)))
+        is_free = bool(self.loss.A.constant and not (self.penalty.l1[-1] or self.penalty.l2[-1]))
+        edges = np.searchsorted(chosen, width * np.arange(K + 1))
+        return ColumnQuadratic(A, is_free & (columns < width - 1), edges, *self._row_terms(point))
 
     def _columns(self, chosen: Indices) -> Any:
         """Return some columns of the design matrix, as a CSC matrix or an array in F order."""
@@ -109,8 +132,11 @@ class WorkingSetSteps:
     def _row_terms(self, point: Point) -> tuple[Matrix, Matrix, Matrix]:
         """Return the wP, P and h of a `ColumnQuadratic`."""
         P = point.P.T.copy()
-        h = self.loss.curvatures(self.loss.weights, P)
-        return (self.loss.weights * P, P, h) if len(P) > 1 else (h, np.zeros(P.shape), h)
+        if len(P) == 1:
+            h = self.loss.curvatures(self.loss.weights, P)
+            return h, np.zeros(P.shape), h
+        others = (1 - np.eye(len(P))) @ P  # 1 - p, which keeps its digits where p is nearly 1
+        return self.loss.weights * P, P, self.loss.weights * P * others
 
 
 def _coordinates(penalty: Penalty, point: Point, order: Any) -> Coordinates:
@@ -120,32 +146,36 @@ def _coordinates(penalty: Penalty, point: Point, order: Any) -> Coordinates:
     return Coordinates(theta, point.gradient.ravel(order) - l2 * theta, l1, l2, l1, 0.0, False)
 
 
-def _minimise_exactly(H: Matrix, x: Coordinates) -> None:
+def _minimise_exactly(H: Matrix, x: Coordinates, n_scores: int) -> None:
+    """Adding one number to every intercept changes no softmax, so H gets a curvature that way."""
+    if n_scores > 1 and len(free := np.flatnonzero((x.l1 == 0) & (x.l2 == 0))):
+        H[np.ix_(free, free)] += H[free, free].mean()
     if not np.isfinite(H).all():
         raise ValueError("X is too large to square in float64. Rescale it.")
     x, H = x._replace(lengths=np.sqrt(H.diagonal())), np.ascontiguousarray(H)
     coordinate_descent(H, x, empty_cholesky(len(H)), _EXACT, _MAX_EXACT_ITERATIONS)
 
 
-def _hessian(A: Any, q: ColumnQuadratic, weights: Vector) -> Matrix:
+def _hessian(A: Any, scores: Indices, h: Matrix, root_wP: Matrix) -> Matrix:
     """H_kk = A_kᵀ diag(h_k) A_k for score k, and H_kl = -A_kᵀ diag(w p_k p_l) A_l between two."""
 
     def scaled(factors: Matrix) -> Any:
         """Multiply each column by its score's row of factors."""
-        scores = np.arange(len(factors)).repeat(np.diff(q.edges))
         if not sparse.issparse(A):
             return A * (factors[scores] if len(factors) > 1 else factors).T
         values = A.data * factors[scores.repeat(np.diff(A.indptr)), A.indices]
         return sparse.csc_array((values, A.indices, A.indptr), A.shape)
 
     def gram(B: Any) -> Matrix:
-        return np.asarray((B.T @ B).toarray() if sparse.issparse(B) else B.T @ B)
+        return np.asarray((B.T @ B).toarray("C") if sparse.issparse(B) else B.T @ B)
 
-    B = scaled(np.sqrt(q.h))
-    if len(q.h) == 1:
+    if sparse.issparse(A) and A.nnz > _DENSE_ENOUGH * A.shape[0] * A.shape[1]:
+        A = A.toarray()
+    B = scaled(np.sqrt(h))
+    if len(h) == 1:
         return gram(B)
-    H = -gram(scaled(np.sqrt(weights) * q.P))
-    for first, end in pairwise(q.edges):
+    H = -gram(scaled(root_wP))
+    for first, end in pairwise(np.searchsorted(scores, np.arange(len(h) + 1))):
         H[first:end, first:end] = gram(B[:, first:end])
     return H
 
@@ -156,10 +186,11 @@ def _by_columns(A: Design, n: int) -> Any:
     if not rows.is_sparse:
         size = rows.values.itemsize
         return as_strided(rows.values, (n, d), (A.row_step * size, A.column_step * size))
-    starts, stops = rows.spans.T
+    spans = rows.spans.astype(np.int32 if len(rows.values) + n < 2**31 else np.int64)
+    starts, stops = spans.T
     if (starts[1:] == stops[:-1]).all() and not starts[0]:
-        X = sparse.csr_array((rows.values, rows.columns, np.append(0, stops)), (n, d))
+        X = sparse.csr_array((rows.values, rows.columns, np.insert(stops, 0, 0)), (n, d))
     else:  # a sample of the rows: what lies between them is made a row too, and dropped
-        edges = np.append(0, rows.spans)
+        edges = np.insert(spans, 0, 0)
         X = sparse.csr_array((rows.values, rows.columns, edges), (2 * n, d))[1::2]
     return sparse.hstack([X.tocsc(), sparse.csc_array(np.full((n, 1), A.constant))], "csc")

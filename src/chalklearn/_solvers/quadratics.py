@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Indices, Matrix, Vector
+from chalklearn._numerics.vectors import add_multiple
 from chalklearn._solvers.coordinate_descent_by_columns import (
     ColumnQuadratic,
     columns_of,
@@ -25,7 +27,8 @@ class FromGram(NamedTuple):
 
     def slopes(self, theta: Vector) -> Vector:
         """H θ - b"""
-        return np.asarray(self.H @ theta - self.b)
+        _add_rows(self.H, theta, slopes := -self.b)
+        return slopes
 
     def squared_error(self, theta: Vector) -> float:
         """‖y - A θ‖²"""
@@ -63,7 +66,7 @@ class FromRows(NamedTuple):
         return np.asarray(products - np.outer(self.offsets[rows], self.offsets[columns]))
 
     def by_columns(self, chosen: Indices) -> ColumnQuadratic:
-        return with_one_score(columns_of(self.X[:, chosen], self.offsets[chosen]), self.weights)
+        return with_one_score(columns_of(self.X, chosen), self.offsets[chosen] != 0, self.weights)
 
     def _errors(self, theta: Vector) -> Vector:
         used = np.flatnonzero(theta)
@@ -71,3 +74,11 @@ class FromRows(NamedTuple):
 
 
 Quadratic = FromGram | FromRows
+
+
+@kernel
+def _add_rows(H: Matrix, theta: Vector, total: Vector) -> None:
+    """total += H θ for a symmetric H. A zero in θ costs nothing."""
+    for j in range(len(theta)):
+        if theta[j]:
+            add_multiple(theta[j], H[j], total)

@@ -9,7 +9,7 @@ Under an L1 penalty most coefficients are zero, and stay so. Little work should 
 4. Minimise over the working set, with the rest left at zero. Return to step 1.
 
 Step 4 is `coordinate_descent` on the working set's Hessian, which is exact. If forming and
-factorising that would take long, `descend_by_columns` is first given as long to do without it.
+factorising that would take long, `ColumnDescent` is first given as long to do without it.
 
 References
 ----------
@@ -30,7 +30,7 @@ from chalklearn._solvers.cholesky_updates import empty_cholesky
 from chalklearn._solvers.coordinate_descent import coordinate_descent
 from chalklearn._solvers.coordinate_descent_by_columns import (
     SWEEPS_PER_ITERATION,
-    descend_by_columns,
+    ColumnDescent,
 )
 from chalklearn._solvers.hessian_cache import HessianCache
 from chalklearn._solvers.optimality import Coordinates, worst_violation
@@ -39,7 +39,7 @@ from chalklearn._solvers.quadratics import FromGram, FromRows, Quadratic
 _FEWEST_CANDIDATES = 32
 _NEARLY = 0.85  # a slope of this share of λ₁ may well pass it as the other coefficients move
 _MAX_FACTORISED = 4096
-_FEW_ITERATIONS = 8
+_FEW_ITERATIONS = 4
 
 
 class Solution(NamedTuple):
@@ -95,12 +95,13 @@ class WorkingSetSolver:
         if budget < self._iterations_by_columns:
             return 0, False
         part, n_iter, report = x.subset(chosen), 0, Progress(is_shown=False)
-        iterations = descend_by_columns(q.by_columns(chosen), part)
-        for _, update_slopes in islice(iterations, min(budget, max_iter)):
-            update_slopes()
+        descent, every = ColumnDescent(q.by_columns(chosen), part), SWEEPS_PER_ITERATION
+        sweeps = descent.sweeps(revisits_zeros=True)
+        for _ in islice(sweeps, every - 1, every * min(budget, max_iter), every):
             n_iter += 1
             report.advance()  # which ends a fit on another thread after Ctrl-C
-            if is_done := not worst_violation(part) > tol or n_iter == max_iter:
+            violation = worst_violation(part._replace(slopes=descent.slopes()))
+            if is_done := not violation > tol or n_iter == max_iter:
                 break
         x.theta[chosen] = part.theta
         if not is_done:
@@ -139,7 +140,7 @@ def iterations_worth_hessian(X: Any, chosen: Indices, n_missing: int, n_active: 
         return 2**62
     if sparse.issparse(X):
         n_entries = int((X.indptr[chosen + 1] - X.indptr[chosen]).sum())
-        sweep, row_of_hessian = 2.0 * n_entries, 4.0 * (n_entries / m * n_entries / n + 2 * m)
+        sweep, row_of_hessian = 2.0 * n_entries, 8.0 * (n_entries / m * n_entries / n + 2 * m)
     else:
         sweep, row_of_hessian = n * m / 2, n * m / 20
     exact = n_missing * row_of_hessian + ((m + 3 * n_active) / 4) ** 3 / 20

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from chalklearn._core.checks import check_finite_table
 from chalklearn._core.memory import require_memory
-from chalklearn._core.types import Array, Checked, Matrix, Vector
+from chalklearn._core.types import Array, Checked, Vector
 from chalklearn._numerics.moments import Comoments, Moments, moments_of
 from chalklearn._solvers.design import sparse_minus, typical_row
 from chalklearn._solvers.quadratics import FromGram, FromRows, Quadratic
@@ -38,7 +38,7 @@ def suits_gram(sample: Sample, is_path: bool) -> bool:
 def centred(sample: Sample, has_intercept: bool, n_jobs: int | None, is_path: bool) -> Centred:
     if suits_gram(sample, is_path):
         return from_comoments(sums_of(sample, n_jobs), sample.X.shape[1], has_intercept)
-    return from_rows(sample, has_intercept, n_jobs)
+    return from_rows(sample, has_intercept, n_jobs, "F" if is_path else "K")
 
 
 def sums_of(sample: Sample, n_jobs: int | None) -> Comoments:
@@ -60,8 +60,11 @@ def from_comoments(sums: Comoments, d: int, has_intercept: bool) -> Centred:
     return _with_means(quadratics, means, sums.of_columns().has_underflowed(), d)
 
 
-def from_rows(sample: Sample, has_intercept: bool, n_jobs: int | None) -> Centred:
-    """A dense X is copied and centred. A sparse one keeps its means apart, to stay sparse."""
+def from_rows(sample: Sample, has_intercept: bool, n_jobs: int | None, order: Any = "K") -> Centred:
+    """A dense X is copied and centred. A sparse one keeps its means apart, to stay sparse.
+
+    A path reads single columns often enough to repay a copy in the `order` "F".
+    """
     (n, d), weights = sample.X.shape, sample.all_weights() / sample.all_weights().sum()
     of_x, of_y = (moments_of(part, sample.weights, n_jobs) for part in sample[:2])
     x_mean, y_mean = of_x.mean * has_intercept, of_y.mean * has_intercept
@@ -71,9 +74,9 @@ def from_rows(sample: Sample, has_intercept: bool, n_jobs: int | None) -> Centre
         offsets = (of_x.origin - origin + of_x.offset) * has_intercept
     else:
         require_memory(8.0 * n * d, "A centred copy of X", "Pass X as a sparse matrix.")
-        X, offsets = _deviations(sample.X, of_x, has_intercept), np.zeros(d)
+        X, offsets = np.subtract(sample.X, x_mean, order=order), np.zeros(d)
     lengths = np.hypot(np.sqrt(of_x.variance(0)), offsets if has_intercept else of_x.mean)
-    Y = _deviations(sample.Y, of_y, has_intercept).T.copy()
+    Y = (sample.Y - y_mean).T.copy()
     target_lengths = np.sqrt(np.square(Y) @ weights)
     _check_sums(sample.X, np.append(lengths, target_lengths) ** 2)
     quadratics: list[Quadratic] = [
@@ -82,10 +85,6 @@ def from_rows(sample: Sample, has_intercept: bool, n_jobs: int | None) -> Centre
     ]
     has_underflowed = np.append(of_x.has_underflowed(), of_y.has_underflowed())
     return _with_means(quadratics, np.append(x_mean, y_mean), has_underflowed, d)
-
-
-def _deviations(X: Matrix, moments: Moments, has_intercept: bool) -> Matrix:
-    return np.asarray(X - moments.mean if has_intercept else X, np.float64)
 
 
 def _with_means(quadratics: Any, means: Vector, has_underflowed: Array, d: int) -> Centred:
