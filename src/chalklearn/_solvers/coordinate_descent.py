@@ -45,7 +45,9 @@ def coordinate_descent(
     """
     buffers = np.empty((3, len(x.theta)))
     for n_iter in range(1, max_iter + 1):
-        iterate = partial(_iterate, H, x, factor, tol, n_iter == 1 and bool(factor.size[0]), buffers)
+        iterate = partial(
+            _iterate, H, x, factor, tol, n_iter == 1 and bool(factor.size[0]), buffers
+        )
         if not (interruptibly(iterate) if len(x.theta) > _LONG_CALL else iterate()) > tol:  # step 4
             return n_iter
     return max_iter
@@ -85,7 +87,9 @@ def _sweep(H: Matrix, x: Coordinates) -> int:
 
 
 @kernel
-def _factorise_active_set(H: Matrix, x: Coordinates, factor: UpdatedCholesky, is_in: Vector) -> None:
+def _factorise_active_set(
+    H: Matrix, x: Coordinates, factor: UpdatedCholesky, is_in: Vector
+) -> None:
     """Make the members of the factor the coefficients that are not zero."""
     members, n_leaving = factor.members, 0
     for p in range(factor.size[0]):

@@ -14,50 +14,21 @@ Let m_i be their mean Σ_k p_ik z_ik if they pass through a softmax, and otherwi
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Array, Indices, Matrix, Vector
-from chalklearn._numerics.vectors import (
-    add_multiple,
-    add_sparse_multiple,
-    dot,
-    fill,
-    sparse_dot,
-    total,
-)
+from chalklearn._numerics.vectors import fill, total
 from chalklearn._solvers.anderson import extrapolate
+from chalklearn._solvers.columns import Columns, add_column, add_weighted_column, column_dot
 from chalklearn._solvers.optimality import Coordinates, best_value
 
-SWEEPS_PER_ITERATION = 10
+SWEEPS_PER_ITERATION = 12
 _EXTRA_TURNS, _EXTRA_SHARE = 6, 0.05  # the share of the entries that get them
 _COST_OF_A_TURN = 12  # in entries, besides those of its column
 _MIN_CURVATURE = 1e-280  # of a row: with less, its products may underflow
-
-
-class Columns(NamedTuple):
-    """Column j has values[p] in rows[p], for p from starts[j] up to stops[j].
-
-    Dense columns have every row in order, and need no `rows`.
-    """
-
-    values: Vector
-    rows: Indices
-    starts: Indices
-    stops: Indices
-    is_sparse: bool
-
-
-def columns_of(X: Any, chosen: Indices) -> Columns:
-    """Return some columns of a float64 array, or of a CSC matrix, whose entries are not copied."""
-    if sparse.issparse(X):
-        starts, stops = (X.indptr[chosen + shift].astype(np.int64) for shift in (0, 1))
-        return Columns(X.data, X.indices.astype(np.int32, copy=False).view("u4"), starts, stops, True)
-    starts = len(X) * np.arange(len(chosen), dtype=np.int64)
-    return Columns(X.T[chosen].ravel(), np.empty(0, "u4"), starts, starts + len(X), False)
 
 
 class ColumnQuadratic(NamedTuple):
@@ -171,11 +142,11 @@ def _sweep(q: ColumnQuadratic, x: Coordinates, s: _State, order: Indices, edges:
         r_total, h_total, shift = _compute_derivatives(q, s, k), total(h), 0.0
         for j in order[edges[k] : edges[k + 1]]:
             offset = s.offsets[j]
-            slope = s.g[j] + _column_dot(q.A, j, r) - shift * s.sums[j] - offset * r_total
+            slope = s.g[j] + column_dot(q.A, j, r) - shift * s.sums[j] - offset * r_total
             best = best_value(x, j, slope, s.curvatures[j])
             change, x.theta[j] = best - x.theta[j], best
             if change:
-                _add_weighted_column(q.A, j, change, h, r)
+                add_weighted_column(q.A, j, change, h, r)
                 shift += change * offset
                 r_total += change * (s.sums[j] - offset * h_total)
         for i in range(len(r)):  # r has changed by h times z's change
@@ -202,19 +173,14 @@ def _value(q: ColumnQuadratic, x: Coordinates, theta: Vector, s: _State) -> floa
 @kernel
 def _compute_scores(q: ColumnQuadratic, theta: Vector, s: _State) -> None:
     """z <- A (θ - start), and m <- Σ_k p_k z_k"""
-    A = q.A
     fill(s.mean, 0.0)
     for k in range(len(q.h)):
         z, shift = s.Z[k], 0.0
         fill(z, 0.0)
         for j in range(q.edges[k], q.edges[k + 1]):
-            change = theta[j] - s.start[j]
-            if change:
-                a, shift = A.values[A.starts[j] : A.stops[j]], shift + change * s.offsets[j]
-                if A.is_sparse:
-                    add_sparse_multiple(change, a, A.rows[A.starts[j] :], z)
-                else:
-                    add_multiple(change, a, z)
+            if theta[j] != s.start[j]:
+                add_column(q.A, j, theta[j] - s.start[j], z)
+                shift += (theta[j] - s.start[j]) * s.offsets[j]
         for i in range(len(z)):
             z[i] -= shift
             s.mean[i] += q.P[k, i] * z[i]
@@ -234,7 +200,7 @@ def _compute_slopes(q: ColumnQuadratic, s: _State, slopes: Vector) -> None:
     for k in range(len(q.h)):
         r_total = _compute_derivatives(q, s, k)
         for j in range(q.edges[k], q.edges[k + 1]):
-            slopes[j] = s.g[j] + _column_dot(q.A, j, s.r) - s.offsets[j] * r_total
+            slopes[j] = s.g[j] + column_dot(q.A, j, s.r) - s.offsets[j] * r_total
 
 
 @kernel
@@ -252,22 +218,3 @@ def _measure_columns(q: ColumnQuadratic, s: _State) -> None:
             offset = first / h_total if q.is_centred[j] and h_total > 0 else 0.0
             s.offsets[j], s.sums[j] = offset, first
             s.curvatures[j] = max(second - offset * first, 1e-12 * second)
-
-
-@kernel(inline=True)
-def _column_dot(A: Columns, j: int, r: Vector) -> float:
-    """Σ_i a_ij r_i"""
-    a = A.values[A.starts[j] : A.stops[j]]
-    return sparse_dot(a, A.rows[A.starts[j] :], r) if A.is_sparse else dot(a, r)
-
-
-@kernel(exact=True)
-def _add_weighted_column(A: Columns, j: int, factor: float, h: Vector, r: Vector) -> None:
-    """r_i += factor h_i a_ij"""
-    a, rows = A.values[A.starts[j] : A.stops[j]], A.rows[A.starts[j] :]
-    if A.is_sparse:
-        for p in range(len(a)):
-            r[rows[p]] += factor * a[p] * h[rows[p]]
-    else:
-        for i in range(len(a)):
-            r[i] += factor * a[i] * h[i]

@@ -47,7 +47,7 @@ def newton(
         # With no penalty f can tend to 0, and a test relative to f alone would never be met.
         size_of_f = max(point.value, 1.0 if objective.penalty.is_zero else 1e-300)
         precision = np.clip((last_decrease / size_of_f) ** 0.25, 0.02, 0.3)
-        step = system.solve(point, stride, precision)  # step 4
+        step = system.solve(point, stride, precision, tol**2 * size_of_f)  # step 4
         decrease = objective.predicted_decrease(point, step)
         new = _line_search(objective, point, step, decrease, 60 if stride == 1 else 1)  # step 5
         if stride > 1 and (new is None or decrease > last_decrease / 8):

@@ -43,15 +43,16 @@ class NewtonSystem:
         self._block_inverse: Preconditioner | None = None
         self._n_products, self._last_decrease = 0, np.inf
 
-    def solve(self, point: Point, stride: int, precision: float) -> Matrix:
+    def solve(self, point: Point, stride: int, precision: float, goal: float = 0.0) -> Matrix:
         """Return the step Δ from this point.
 
         A direct method estimates H from every stride-th row. An iterative method uses all the
-        rows, and stops at the relative `precision`.
+        rows, and stops at the relative `precision`. Coordinate descent also stops once its gains
+        are small beside `goal`, which is the predicted decrease that would end the fit.
         """
         l2, (width, K) = self.penalty.l2, self.loss.shape
         if self.penalty.has_l1:
-            return self._proximal_step(point, stride, precision)
+            return self._proximal_step(point, stride, precision, goal)
         if self.forms_hessian:
             H, g = self.loss.hessian(point.P, stride), point.gradient.ravel()
             H[np.diag_indices_from(H)] += l2.repeat(K)
@@ -74,14 +75,14 @@ class NewtonSystem:
         stride = self.loss.n_rows // max(_SAMPLE_ROWS, _ROWS_PER_COLUMN * self.loss.shape[0])
         return stride | 1 if stride >= 3 and self.forms_blocks else 1
 
-    def _proximal_step(self, point: Point, stride: int, precision: float) -> Matrix:
+    def _proximal_step(self, point: Point, stride: int, precision: float, goal: float) -> Matrix:
         """Damping and working sets need the rows, which a loss summed on other machines lacks."""
         has_rows, (width, K) = isinstance(self.loss, LinearLoss), self.loss.shape
         if has_rows and self.loss.is_softmax:
             point = damped(point, self._last_decrease)
         is_large = stride == 1 and width * K > _MAX_JOINT_PARAMETERS
         if has_rows and (is_large or not self.forms_hessian):
-            step = self._working_set_steps.solve(point, precision)
+            step = self._working_set_steps.solve(point, precision, goal)
         else:
             step = step_from_hessian(self.loss.hessian(point.P, stride), self.penalty, point)
         self._last_decrease = Objective(self.loss, self.penalty).predicted_decrease(point, step)

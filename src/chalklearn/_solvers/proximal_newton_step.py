@@ -5,7 +5,7 @@ others should join, so its iterations are also the outer loop of `working_sets`.
 """
 
 from itertools import islice, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -13,12 +13,12 @@ from scipy import sparse
 
 from chalklearn._core.types import Indices, Matrix
 from chalklearn._solvers.cholesky_updates import empty_cholesky
+from chalklearn._solvers.columns import columns_of
 from chalklearn._solvers.coordinate_descent import coordinate_descent
 from chalklearn._solvers.coordinate_descent_by_columns import (
     SWEEPS_PER_ITERATION,
     ColumnDescent,
     ColumnQuadratic,
-    columns_of,
 )
 from chalklearn._solvers.design import Design
 from chalklearn._solvers.loss import LinearLoss
@@ -29,7 +29,7 @@ from chalklearn._solvers.working_sets import iterations_worth_hessian, working_s
 
 _EXACT, _MAX_EXACT_ITERATIONS = 1e-10, 50
 _FEW_ITERATIONS, _MAX_ITERATIONS = 2, 100
-_DAMPING = 0.03
+_DAMPING = 0.01
 _DENSE_ENOUGH = 0.08  # the share of entries above which a dense product is the quicker
 _NEGLIGIBLE = 1e-28  # of the objective's value: rounding in the gradient can predict as much
 
@@ -52,6 +52,12 @@ def step_from_hessian(H: Matrix, penalty: Penalty, point: Point) -> Matrix:
     return np.asarray(x.theta.reshape(point.Theta.shape) - point.Theta)
 
 
+class _Limits(NamedTuple):
+    share_of_fall: float
+    least_fall: float
+    budget: int  # of iterations
+
+
 class WorkingSetSteps:
     """The steps of one fit. Coefficient j of score k has the number k · width + j."""
 
@@ -59,8 +65,8 @@ class WorkingSetSteps:
         self.loss, self.penalty, self._X = loss, penalty, _by_columns(loss.A, loss.n_rows)
         self._iterations_by_columns = _FEW_ITERATIONS
 
-    def solve(self, point: Point, precision: float) -> Matrix:
-        """Return Δ, to a relative `precision` or better."""
+    def solve(self, point: Point, precision: float, goal: float) -> Matrix:
+        """Return Δ, to a relative `precision`, or until q falls by far less than `goal`."""
         (width, K), x = self.loss.shape, _coordinates(self.penalty, point, "F")
         if not self.loss.A.constant:
             x.l1[width - 1 :: width] = np.inf  # which keeps the intercepts out of the working set
@@ -68,13 +74,12 @@ class WorkingSetSteps:
         if len(chosen):
             budget = iterations_worth_hessian(self._X, chosen % width, len(chosen), n_active)
             is_worth_trying = budget >= self._iterations_by_columns
-            if not (is_worth_trying and self._by_columns(x, chosen, point, precision, budget)):
+            limits = _Limits(precision**2, max(goal / 10, _NEGLIGIBLE * point.value), budget)
+            if not (is_worth_trying and self._by_columns(x, chosen, point, limits)):
                 self._exactly(x, chosen, point)
         return np.ascontiguousarray(x.theta.reshape(K, width).T - point.Theta)
 
-    def _by_columns(
-        self, x: Coordinates, chosen: Indices, point: Point, precision: float, budget: int
-    ) -> bool:
+    def _by_columns(self, x: Coordinates, chosen: Indices, point: Point, limits: _Limits) -> bool:
         """Descend until q has nearly stopped falling, or return False if the budget ends first.
 
         A free intercept lets each column be centred, which removes most of their correlation.
@@ -86,15 +91,15 @@ class WorkingSetSteps:
         descent, last_fall = ColumnDescent(q, part), 0.0
         for first, end in pairwise(q.edges if q.is_centred.any() else []):
             part.slopes[first:end] -= descent.offsets[first:end] * part.slopes[end - 1]
-        n_sweeps = SWEEPS_PER_ITERATION * min(budget, _MAX_ITERATIONS)
+        n_sweeps = SWEEPS_PER_ITERATION * min(limits.budget, _MAX_ITERATIONS)
         for k, fall in enumerate(islice(descent.sweeps(revisits_zeros=False), n_sweeps), 1):
             # The longer the descent has taken, the more such falls are still to come.
-            if k * (fall - last_fall) <= max(precision**2 * fall, _NEGLIGIBLE * point.value):
+            if k * (fall - last_fall) <= max(limits.share_of_fall * fall, limits.least_fall):
                 break
             last_fall = fall
         else:
-            if budget < _MAX_ITERATIONS:
-                self._iterations_by_columns = 2 * budget
+            if limits.budget < _MAX_ITERATIONS:
+                self._iterations_by_columns = 2 * limits.budget
                 return False
         moves = descent.offsets * (part.theta - x.theta[chosen])
         for first, end in pairwise(q.edges if q.is_centred.any() else []):

@@ -12,9 +12,9 @@ from scipy import sparse
 from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Indices, Matrix, Vector
 from chalklearn._numerics.vectors import add_multiple
+from chalklearn._solvers.columns import add_combination, columns_of
 from chalklearn._solvers.coordinate_descent_by_columns import (
     ColumnQuadratic,
-    columns_of,
     with_one_score,
 )
 
@@ -36,7 +36,7 @@ class FromGram(NamedTuple):
 
 
 class FromRows(NamedTuple):
-    """A is X - offsets, and row i has the weight w_i. X is a float64 array or CSC matrix.
+    """A is X - offsets, and row i has the weight w_i. X is in F order or CSC, and float64.
 
     The offsets are either all zero, or the columns' weighted means.
     """
@@ -69,8 +69,10 @@ class FromRows(NamedTuple):
         return with_one_score(columns_of(self.X, chosen), self.offsets[chosen] != 0, self.weights)
 
     def _errors(self, theta: Vector) -> Vector:
-        used = np.flatnonzero(theta)
-        return np.asarray(self.X[:, used] @ theta[used] - self.offsets[used] @ theta[used] - self.y)
+        used = np.flatnonzero(theta != 0)
+        errors = -self.y - self.offsets[used] @ theta[used]
+        add_combination(columns_of(self.X, used), theta[used], errors)
+        return np.asarray(errors)
 
 
 Quadratic = FromGram | FromRows

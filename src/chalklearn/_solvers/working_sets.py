@@ -55,7 +55,7 @@ class WorkingSetSolver:
         theta = np.maximum(theta, 0.0) if is_positive else theta.astype(np.float64)
         self._q, self._theta, self._is_positive = q, theta, bool(is_positive)
         self._slopes, self._l2 = q.slopes(theta), 0.0  # step 1
-        self._cache, self._iterations_by_columns = HessianCache(), _FEW_ITERATIONS
+        self._cache, self._iterations_by_columns = HessianCache(len(theta)), _FEW_ITERATIONS
         if isinstance(q, FromGram):
             self._cache.factor = empty_cholesky(len(theta))
 
@@ -66,7 +66,9 @@ class WorkingSetSolver:
             self._cache.factor.size[0], self._l2 = 0, l2
         penalty = np.full(d, l1, np.float64), np.full(d, l2, np.float64)
         sizes = q.lengths, float(q.target_length)
-        x = Coordinates(self._theta.copy(), self._slopes.copy(), *penalty, *sizes, self._is_positive)
+        x = Coordinates(
+            self._theta.copy(), self._slopes.copy(), *penalty, *sizes, self._is_positive
+        )
         n_iter, tol = 0, float(tol)
         precision = exact = min(tol * tol, tol)
         while (violation := worst_violation(x)) > precision and n_iter < max_iter:  # step 2
@@ -90,8 +92,8 @@ class WorkingSetSolver:
         self, q: FromRows, x: Coordinates, chosen: Indices, tol: float, max_iter: int
     ) -> tuple[int, bool]:
         """Return the number of iterations, and whether they leave the exact method nothing to do."""
-        n_active = np.count_nonzero(x.theta)
-        budget = iterations_worth_hessian(q.X, chosen, self._cache.n_missing(chosen), n_active)
+        n_active = np.count_nonzero(x.theta != 0)
+        budget = iterations_worth_hessian(q.X, chosen, len(self._cache.missing(chosen)), n_active)
         if budget < self._iterations_by_columns:
             return 0, False
         part, n_iter, report = x.subset(chosen), 0, Progress(is_shown=False)
@@ -112,7 +114,9 @@ class WorkingSetSolver:
         self, q: FromRows, x: Coordinates, chosen: Indices, tol: float, max_iter: int
     ) -> int:
         cache = self._cache
-        cache.include(chosen, q.hessian)
+        new = x.subset(cache.missing(chosen))
+        if new.theta.any() or (new.pulls() > new.l1).any():  # mere candidates can wait for more
+            cache.include(chosen, q.hessian)
         part = x.subset(cache.members)
         n_iter = coordinate_descent(cache.H, part, cache.factor, tol, max_iter)
         x.theta[cache.members] = part.theta

@@ -172,8 +172,9 @@ class ElasticNet(PenalisedRegressor):
             attempt.start_afresh()
             sample, is_vector = read_sample(self, X, y, sample_weight)
             if not self.alpha * self.l1_ratio:
-                ridge = self._as_ridge(sample.all_weights().sum())
-                self._keep_ridge(ridge.fit(*sample), is_vector)
+                ridge = self._as_ridge(sample.all_weights().sum()).fit(*sample)
+                W, b = np.atleast_2d(ridge.coef_).T, np.zeros(sample.Y.shape[1]) + ridge.intercept_
+                self._keep_direct_solution(W, b, sample.X.dtype, is_vector)
                 return self
             with np.errstate(all="ignore"), blas_threads_for(sample.X.shape):
                 problem = self._centred(sample, check_input)  # step 1
@@ -187,7 +188,9 @@ class ElasticNet(PenalisedRegressor):
 
     def _centred(self, sample: Sample, is_checked: bool) -> Centred:
         if is_matrix(self.precompute):
-            return with_given_products(sample, self.fit_intercept, self.precompute, None, is_checked)
+            return with_given_products(
+                sample, self.fit_intercept, self.precompute, None, is_checked
+            )
         return centred(sample, self.fit_intercept, self.n_jobs, is_path=False)
 
     def _fit_centred(self, problem: Centred, last_fit: Any, dtype: Any, is_vector: bool) -> None:
@@ -202,10 +205,9 @@ class ElasticNet(PenalisedRegressor):
         settings = {name: getattr(self, name) for name in ("fit_intercept", "positive", "n_jobs")}
         return Ridge(self.alpha * total_weight, tol=min(self.tol, 1e-8), **settings)
 
-    def _keep_ridge(self, ridge: Ridge, is_vector: bool) -> None:
-        W, b = ridge._weights_and_intercepts()  # noqa: SLF001
-        self._keep_solution(W, b, W.dtype, is_vector)
-        self._keep_details(np.zeros(len(b), W.dtype), [1] * len(b))
+    def _keep_direct_solution(self, W: Matrix, b: Vector, dtype: Any, is_vector: bool) -> None:
+        self._keep_solution(W, b, dtype, is_vector)
+        self._keep_details(np.zeros(len(b), dtype), [1] * len(b))
 
 
 @with_sections(parameters=PARAMETERS, of_one_fit=_OF_ONE_FIT, attributes=_ATTRIBUTES)

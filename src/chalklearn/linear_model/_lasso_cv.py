@@ -15,7 +15,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn import get_config
 from sklearn.model_selection import check_cv
-from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, get_routing_for_object, process_routing
+from sklearn.utils.metadata_routing import (
+    MetadataRouter,
+    MethodMapping,
+    get_routing_for_object,
+    process_routing,
+)
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.checks import flatten_column
@@ -29,9 +34,7 @@ from chalklearn._core.types import Array, Matrix, Seed, Table, Vector
 from chalklearn.linear_model import _lasso
 from chalklearn.linear_model import _lasso_path as paths
 from chalklearn.linear_model._base import Sample, read_sample
-from chalklearn.linear_model._elastic_net.folds import Fold, Folds
-
-_FEW_COLUMNS = 200  # with which a path's time is spent in Python, where threads only take turns
+from chalklearn.linear_model._elastic_net.folds import FEW_COLUMNS, Fold, Folds
 
 
 def held_out_errors(fold: Fold, alphas: Vector, settings: paths.Settings) -> tuple[Vector, int]:
@@ -143,7 +146,7 @@ class _CrossValidated(_lasso.PenalisedRegressor):
                 report.advance(least_error=min(errors.min() for errors, _ in results))
                 return results
 
-            n_jobs = self.n_jobs if self.n_features_in_ > _FEW_COLUMNS else 1
+            n_jobs = self.n_jobs if self.n_features_in_ > FEW_COLUMNS else 1
             by_fold = _until_interrupted(of_fold, len(folds), n_jobs)
         if n_failed := sum(n for results in by_fold for _, n in results):
             paths.warn_not_converged(self.max_iter, f", in {n_failed} of the folds' fits")

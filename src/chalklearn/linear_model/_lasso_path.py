@@ -70,15 +70,21 @@ def alpha_grid(q: Quadratic, alphas: Any, eps: float, settings: Settings) -> Vec
     if not isinstance(alphas, Integral):
         return np.sort(checked_alphas(alphas, "alphas", np.size(alphas)))[::-1].copy()
     if not settings.l1_ratio:
-        raise ValueError("With l1_ratio=0 no alpha makes every coefficient 0. Pass a list of alphas.")
+        raise ValueError(
+            "With l1_ratio=0 no alpha makes every coefficient 0. Pass a list of alphas."
+        )
     products = -q.slopes(np.zeros(len(q.lengths)))
-    largest = max((products if settings.positive else np.abs(products)).max(), 0) / settings.l1_ratio
+    largest = (
+        max((products if settings.positive else np.abs(products)).max(), 0) / settings.l1_ratio
+    )
     if not largest:
         return np.full(int(alphas), _LEAST_ALPHA)
     return np.geomspace(largest, eps * largest, int(alphas))
 
 
-def solutions(q: Quadratic, alphas: Vector, start: Vector, settings: Settings) -> Iterator[Solution]:
+def solutions(
+    q: Quadratic, alphas: Vector, start: Vector, settings: Settings
+) -> Iterator[Solution]:
     """Take step 3."""
     rho, solver = settings.l1_ratio, WorkingSetSolver(q, start, settings.positive)
     for alpha in alphas:

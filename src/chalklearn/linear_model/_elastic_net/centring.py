@@ -11,7 +11,8 @@ from scipy import sparse
 
 from chalklearn._core.checks import check_finite_table
 from chalklearn._core.memory import require_memory
-from chalklearn._core.types import Array, Checked, Vector
+from chalklearn._core.threads import parallel_map
+from chalklearn._core.types import Array, Checked, Matrix, Vector
 from chalklearn._numerics.moments import Comoments, Moments, moments_of
 from chalklearn._solvers.design import sparse_minus, typical_row
 from chalklearn._solvers.quadratics import FromGram, FromRows, Quadratic
@@ -19,6 +20,7 @@ from chalklearn.linear_model._base import Sample
 from chalklearn.linear_model._factorisation.factor import normal_equations
 
 _FEW_COLUMNS, _MOST_FOR_ONE_FIT, _MOST_FOR_A_PATH = 128, 512, 2048
+_TILE_ROWS, _TILE_ENTRIES = 256, 2**15
 
 
 class Centred(NamedTuple):
@@ -38,7 +40,7 @@ def suits_gram(sample: Sample, is_path: bool) -> bool:
 def centred(sample: Sample, has_intercept: bool, n_jobs: int | None, is_path: bool) -> Centred:
     if suits_gram(sample, is_path):
         return from_comoments(sums_of(sample, n_jobs), sample.X.shape[1], has_intercept)
-    return from_rows(sample, has_intercept, n_jobs, "F" if is_path else "K")
+    return from_rows(sample, has_intercept, n_jobs)
 
 
 def sums_of(sample: Sample, n_jobs: int | None) -> Comoments:
@@ -60,22 +62,17 @@ def from_comoments(sums: Comoments, d: int, has_intercept: bool) -> Centred:
     return _with_means(quadratics, means, sums.of_columns().has_underflowed(), d)
 
 
-def from_rows(sample: Sample, has_intercept: bool, n_jobs: int | None, order: Any = "K") -> Centred:
-    """A dense X is copied and centred. A sparse one keeps its means apart, to stay sparse.
-
-    A path reads single columns often enough to repay a copy in the `order` "F".
-    """
-    (n, d), weights = sample.X.shape, sample.all_weights() / sample.all_weights().sum()
-    of_x, of_y = (moments_of(part, sample.weights, n_jobs) for part in sample[:2])
-    x_mean, y_mean = of_x.mean * has_intercept, of_y.mean * has_intercept
+def from_rows(sample: Sample, has_intercept: bool, n_jobs: int | None) -> Centred:
+    """X is copied, so that each of its columns lies together in memory."""
+    d, weights = sample.X.shape[1], sample.all_weights() / sample.all_weights().sum()
     if sparse.issparse(sample.X):
-        origin = typical_row(sample.X, weights) * has_intercept
-        X = sparse_minus(sample.X, origin).tocsc()
-        offsets = (of_x.origin - origin + of_x.offset) * has_intercept
+        X, of_x, offsets, lengths = _sparse_columns(sample.X, weights, has_intercept)
     else:
-        require_memory(8.0 * n * d, "A centred copy of X", "Pass X as a sparse matrix.")
-        X, offsets = np.subtract(sample.X, x_mean, order=order), np.zeros(d)
-    lengths = np.hypot(np.sqrt(of_x.variance(0)), offsets if has_intercept else of_x.mean)
+        of_x, offsets = moments_of(sample.X, sample.weights, n_jobs), np.zeros(d)
+        X = _dense_columns(sample.X, of_x.mean * has_intercept, n_jobs)
+        lengths = np.hypot(np.sqrt(of_x.variance(0)), 0 if has_intercept else of_x.mean)
+    of_y = moments_of(sample.Y, sample.weights, n_jobs)
+    x_mean, y_mean = of_x.mean * has_intercept, of_y.mean * has_intercept
     Y = (sample.Y - y_mean).T.copy()
     target_lengths = np.sqrt(np.square(Y) @ weights)
     _check_sums(sample.X, np.append(lengths, target_lengths) ** 2)
@@ -85,6 +82,34 @@ def from_rows(sample: Sample, has_intercept: bool, n_jobs: int | None, order: An
     ]
     has_underflowed = np.append(of_x.has_underflowed(), of_y.has_underflowed())
     return _with_means(quadratics, np.append(x_mean, y_mean), has_underflowed, d)
+
+
+def _sparse_columns(
+    X: Checked, weights: Vector, has_intercept: bool
+) -> tuple[Checked, Moments, Vector, Vector]:
+    """Return CSC columns, their moments, the means that they still have, and their lengths."""
+    origin = typical_row(X, weights) * has_intercept
+    A = sparse_minus(X, origin).tocsc()
+    means, squares = (
+        weights @ A,
+        weights @ sparse.csc_array((A.data**2, A.indices, A.indptr), A.shape),
+    )
+    moments = Moments(np.ones(len(origin)), origin, means, squares - means**2 * has_intercept)
+    return A, moments, means * has_intercept, np.sqrt(squares)
+
+
+def _dense_columns(X: Matrix, means: Vector, n_jobs: int | None) -> Matrix:
+    """Return X - means in F order. Small tiles are transposed within the cache."""
+    require_memory(8.0 * X.size, "A centred copy of X", "Pass X as a sparse matrix.")
+    A, width = np.empty(X.shape, order="F"), max(_TILE_ENTRIES // min(len(X), _TILE_ROWS), 1)
+
+    def copy_strip(left: int) -> None:
+        columns = slice(left, left + width)
+        for top in range(0, len(X), _TILE_ROWS):
+            A[top : top + _TILE_ROWS, columns] = X[top : top + _TILE_ROWS, columns] - means[columns]
+
+    parallel_map(copy_strip, range(0, X.shape[1], width), n_jobs)
+    return A
 
 
 def _with_means(quadratics: Any, means: Vector, has_underflowed: Array, d: int) -> Centred:

@@ -11,12 +11,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Indices, Matrix, Vector
 from chalklearn._numerics.moments import Comoments
 from chalklearn.linear_model._base import Sample
 from chalklearn.linear_model._elastic_net import centring
 from chalklearn.linear_model._elastic_net.centring import Centred
 
+FEW_COLUMNS = 200  # with which a fold's time is spent in Python, where threads only take turns
 _MOST_MERGED = 20  # folds: each is merged with all the others, and all are kept
 _CANCELLATION = 1e-8  # an error below this share of its terms has lost half of its digits
 
@@ -41,7 +43,10 @@ class Folds:
             raise ValueError("A fold has no row with weight to fit, or to test. Use fewer folds.")
         self._held_out: list[Comoments] = []
         if centring.suits_gram(sample, is_path=True) and _is_partition(self._splits, n):
-            self._held_out = [centring.sums_of(self._rows(x), n_jobs) for _, x in self._splits]
+            across, within = (n_jobs, 1) if d > FEW_COLUMNS else (1, n_jobs)
+            self._held_out = parallel_map(
+                lambda split: centring.sums_of(self._rows(split[1]), within), self._splits, across
+            )
             self.whole = centring.from_comoments(_merged(self._held_out), d, has_intercept)
         else:
             self.whole = centring.centred(sample, has_intercept, n_jobs, is_path=False)
@@ -99,7 +104,7 @@ def _sparse_rows(rows: Iterable[Vector]) -> Matrix:
     """Stack vectors that are mostly zeros, without ever holding them all."""
     values, columns, width = [], [], 0
     for row in rows:
-        columns.append(np.flatnonzero(row))
+        columns.append(np.flatnonzero(row != 0))
         values.append(row[columns[-1]])
         width = len(row)
     starts = np.cumsum([0, *map(len, columns)])

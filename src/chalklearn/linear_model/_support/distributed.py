@@ -1,10 +1,12 @@
 """Linear models on Dask.
 
-Least squares merges the triangular factors of the partitions, and solves once. Logistic regression
-runs its usual solvers, on a loss that is summed over the partitions.
+Least squares merges the triangular factors of the partitions, and solves once. The lasso and the
+elastic net do the same with their comoments. Logistic regression runs its usual solvers, on a loss
+that is summed over the partitions.
 """
 
 import math
+from collections.abc import Callable
 from functools import partialmethod
 from typing import Any, NamedTuple
 
@@ -24,9 +26,12 @@ from chalklearn._dask._partitions import Partitions
 from chalklearn._solvers.design import Design, design_of, typical_row
 from chalklearn._solvers.newton_step import NewtonSystem
 from chalklearn._solvers.objective import Objective
-from chalklearn.linear_model._base import read_sample
+from chalklearn.linear_model._base import Sample, read_sample
 from chalklearn.linear_model._classifier import n_scores
-from chalklearn.linear_model._factorisation.factor import factor_of
+from chalklearn.linear_model._elastic_net.centring import from_comoments, sums_of
+from chalklearn.linear_model._elastic_net.given_gram import is_matrix
+from chalklearn.linear_model._factorisation.factor import Factor, factor_of
+from chalklearn.linear_model._lasso import ElasticNet
 from chalklearn.linear_model._least_squares import LeastSquaresModel
 from chalklearn.linear_model._logistic.likelihood import LogisticLoss
 from chalklearn.linear_model._logistic_regression import LogisticRegression, maximise_likelihood
@@ -45,6 +50,39 @@ def fit_least_squares(model: Any, blocks: Partitions) -> None:
 
 
 def _factor(block: Block, unfitted: Any) -> Any:
+    def factor(sample: Sample) -> Any:
+        return factor_of(sample, 1, unfitted._alphas(sample.Y.shape[1]).min())
+
+    return _with_schema(factor, block, unfitted)
+
+
+def fit_elastic_net(model: Any, blocks: Partitions) -> None:
+    with fitting(model) as attempt, np.errstate(all="ignore"):
+        last_fit = getattr(model, "coef_", None) if model.warm_start else None
+        attempt.start_afresh()
+        if is_matrix(model.precompute):
+            raise ValueError("On Dask the Gram matrix is summed from the rows. Drop precompute.")
+        schema, y_shape, sums = require_rows(blocks.merged(_sums, clone(model)))
+        schema.record_on(model)
+        is_vector = y_shape.value == ()
+        if isinstance(sums, Factor):
+            (ridge := model._as_ridge(sums.weight)).n_features_in_ = model.n_features_in_
+            W, b = ridge._solve(sums, ridge._alphas(len(sums.rss)))
+            model._keep_direct_solution(W, b, schema.dtype, is_vector)
+        else:
+            problem = from_comoments(sums, model.n_features_in_, model.fit_intercept)
+            model._fit_centred(problem, last_fit, schema.dtype, is_vector)
+
+
+def _sums(block: Block, unfitted: Any) -> Any:
+    """With no L1 term the fit is `Ridge`'s, which takes a factor."""
+    statistic = sums_of if unfitted.alpha * unfitted.l1_ratio else factor_of
+    with np.errstate(all="ignore"):
+        return _with_schema(lambda sample: statistic(sample, 1), block, unfitted)
+
+
+def _with_schema(statistic: Callable[[Sample], Any], block: Block, unfitted: Any) -> Any:
+    """Return what the partitions must agree on, and a statistic of this one's rows."""
     if not row_weights(block).any():
         return None
     sample, is_vector = read_sample(model := clone(unfitted), block.X, block.y, block.weights)
@@ -53,9 +91,8 @@ def _factor(block: Block, unfitted: Any) -> Any:
             f"Least squares on Dask takes sparse X of up to {MAX_FACTORED_COLUMNS:,} columns, "
             f"and this has {sample.X.shape[1]:,}."
         )
-    factor = factor_of(sample, 1, model._alphas(sample.Y.shape[1]).min())
     y_shape = Same("the shape of y", () if is_vector else sample.Y.shape[1:])
-    return Schema.of(model, sample.X.dtype), y_shape, factor
+    return Schema.of(model, sample.X.dtype), y_shape, statistic(sample)
 
 
 class _Origin(NamedTuple):
@@ -185,5 +222,6 @@ def _loss_term(
 
 BY_CLASS = {
     LeastSquaresModel: OnDask(fit_least_squares),
+    ElasticNet: OnDask(fit_elastic_net),
     LogisticRegression: OnDask(fit_logistic, lambda model: model.solver != "sgd"),
 }

@@ -8,6 +8,10 @@ from chalklearn._core.types import Matrix
 from chalklearn._onnx import Classified, Estimates, Features, Graph, Tensor, from_scores
 from chalklearn._onnx._functions import affine, in_blocks, softmax, where
 from chalklearn.linear_model import (
+    ElasticNet,
+    ElasticNetCV,
+    Lasso,
+    LassoCV,
     LinearRegression,
     LocallyWeightedRegression,
     LogisticRegression,
@@ -86,6 +90,7 @@ def _solve(A: Tensor, B: Tensor, d: int) -> Tensor:
 
 BY_CLASS = {
     **dict.fromkeys([LinearRegression, Ridge, RidgeCV], export_regressor),
+    **dict.fromkeys([Lasso, ElasticNet, LassoCV, ElasticNetCV], export_regressor),
     **dict.fromkeys([LogisticRegression, Perceptron], export_classifier),
     LocallyWeightedRegression: export_local_regression,
 }

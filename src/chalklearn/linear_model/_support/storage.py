@@ -27,12 +27,17 @@ def _totals_are_sound(model: Any) -> bool:
 
 
 _FACTOR = {"factor": Part(Factor, "n_rows weight origin offset R Z rss resolution")}
+_PENALISED = "coef_ intercept_ dual_gap_ n_iter_"
 BY_CLASS = {
     linear_model.LinearRegression: State(
         "coef_ intercept_ singular_ rank_ n_iter_ _factor _statistics", _FACTOR
     ),
     linear_model.Ridge: State("coef_ intercept_ n_iter_ solver_ _factor", _FACTOR),
     linear_model.RidgeCV: State("coef_ intercept_ alpha_ best_score_ cv_scores_ cv_results_"),
+    linear_model.Lasso: State(_PENALISED),
+    linear_model.ElasticNet: State(_PENALISED),
+    linear_model.LassoCV: State(f"{_PENALISED} alpha_ alphas_ mse_path_"),
+    linear_model.ElasticNetCV: State(f"{_PENALISED} alpha_ alphas_ mse_path_ l1_ratio_"),
     linear_model.LogisticRegression: State(
         "classes_ coef_ intercept_ loss_curve_ n_iter_ _errors _weight_seen",
         attributes={"_errors": "_standard_errors"},

@@ -1,4 +1,4 @@
-"""Checks of least squares, logistic regression and the perceptron."""
+"""Checks of least squares, the lasso, logistic regression and the perceptron."""
 
 import numpy as np
 
@@ -12,12 +12,18 @@ from chalklearn._verification._check import (
     two_classes,
 )
 from chalklearn.linear_model import (
+    ElasticNet,
+    ElasticNetCV,
+    Lasso,
+    LassoCV,
     LinearRegression,
     LocallyWeightedRegression,
     LogisticRegression,
     Perceptron,
     Ridge,
     RidgeCV,
+    enet_path,
+    lasso_path,
     ridge_trace,
 )
 
@@ -72,6 +78,29 @@ def left_out() -> Pair:
 
 
 ridge_cv = beside_sklearn(RidgeCV([0.1, 3, 100]), numbers, "predict alpha_ best_score_")
+
+
+@check("Lasso, lasso_path", "soft thresholding, on orthogonal columns")
+def soft_thresholding() -> Pair:
+    X = np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]])
+    y = X @ [3, -2, 0.5]
+    path = lasso_path(X, y, alphas=[2.5, 1])[1].T
+    return [Lasso(1).fit(X, y).coef_, *path], [[2, -1, 0], [0.5, 0, 0], [2, -1, 0]]
+
+
+@check("ElasticNet, enet_path", "the normal equations, with the signs known", 1e-8)
+def shrunk_normal_equations() -> Pair:
+    X = np.random.default_rng(0).normal(size=(50, 3))
+    y, signs = X @ [3, -2, 1], np.array([1, -1, 1])
+    w = np.linalg.solve(X.T @ X / 50 + 0.1 * np.eye(3), X.T @ y / 50 - 0.1 * signs)
+    ours = ElasticNet(0.2, fit_intercept=False).fit(X, y).coef_
+    return [ours, enet_path(X, y, alphas=[0.2])[1][:, 0]], [w, w]
+
+
+lasso_fit = beside_sklearn(Lasso(0.1, tol=1e-12), numbers, "predict coef_", 1e-7)
+elastic_net = beside_sklearn(ElasticNet(0.1, tol=1e-12), numbers, "predict coef_", 1e-7)
+lasso_cv = beside_sklearn(LassoCV(alphas=9, tol=1e-12), numbers, "predict mse_path_", 1e-7)
+net_cv = beside_sklearn(ElasticNetCV(alphas=9, tol=1e-12), numbers, "predict mse_path_", 1e-7)
 
 
 @check("LocallyWeightedRegression", "weighted least squares at each query", 1e-8)

@@ -7,6 +7,9 @@ import numpy as np
 from chalklearn import explain
 from chalklearn._warmup.exercises import fit_and_use, tables
 from chalklearn.linear_model import (
+    ElasticNet,
+    Lasso,
+    LassoCV,
     LinearRegression,
     LocallyWeightedRegression,
     Perceptron,
@@ -22,6 +25,12 @@ def least_squares() -> None:
     for n_rows in 60, 3000:
         fit_and_use(LinearRegression(), Ridge(), RidgeCV(), n_rows=n_rows)
     fit_and_use(Ridge(), n_columns=1100)
+
+
+def lasso() -> None:
+    fit_and_use(Lasso(0.01), LassoCV(alphas=2, cv=2))
+    fit_and_use(Lasso(0.01), n_columns=200)
+    fit_and_use(ElasticNet(1e-3, l1_ratio=1e-6, max_iter=12), n_columns=1100)  # by columns
 
 
 def logistic_regression(dtype: Any) -> None:

@@ -1,0 +1,69 @@
+"""Columns of a table, dense or sparse, behind one type."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from chalklearn._core.kernel import kernel
+from chalklearn._core.types import Indices, Vector
+from chalklearn._numerics.vectors import add_multiple, add_sparse_multiple, dot, sparse_dot
+
+
+class Columns(NamedTuple):
+    """Column j has values[p] in rows[p], for p from starts[j] up to stops[j].
+
+    Dense columns have every row in order, and need no `rows`.
+    """
+
+    values: Vector
+    rows: Indices
+    starts: Indices
+    stops: Indices
+    is_sparse: bool
+
+
+def columns_of(X: Any, chosen: Indices) -> Columns:
+    """Return some columns of a CSC matrix, or of an array in F order. No entry is copied."""
+    if sparse.issparse(X):
+        starts, stops = (X.indptr[chosen + shift].astype(np.int64) for shift in (0, 1))
+        rows = X.indices.astype(np.int32, copy=False).view(np.uint32)
+        return Columns(X.data, rows, starts, stops, True)
+    starts = len(X) * chosen.astype(np.int64)
+    return Columns(X.ravel("F"), np.empty(0, np.uint32), starts, starts + len(X), False)
+
+
+@kernel(inline=True)
+def column_dot(A: Columns, j: int, r: Vector) -> float:
+    """Σ_i a_ij r_i"""
+    a = A.values[A.starts[j] : A.stops[j]]
+    return sparse_dot(a, A.rows[A.starts[j] :], r) if A.is_sparse else dot(a, r)
+
+
+@kernel
+def add_column(A: Columns, j: int, factor: float, z: Vector) -> None:
+    """z_i += factor a_ij"""
+    a = A.values[A.starts[j] : A.stops[j]]
+    if A.is_sparse:
+        add_sparse_multiple(factor, a, A.rows[A.starts[j] :], z)
+    else:
+        add_multiple(factor, a, z)
+
+
+@kernel(exact=True)
+def add_weighted_column(A: Columns, j: int, factor: float, h: Vector, r: Vector) -> None:
+    """r_i += factor h_i a_ij"""
+    a, rows = A.values[A.starts[j] : A.stops[j]], A.rows[A.starts[j] :]
+    if A.is_sparse:
+        for p in range(len(a)):
+            r[rows[p]] += factor * a[p] * h[rows[p]]
+    else:
+        for i in range(len(a)):
+            r[i] += factor * a[i] * h[i]
+
+
+@kernel
+def add_combination(A: Columns, factors: Vector, z: Vector) -> None:
+    """z += A factors"""
+    for j in range(len(factors)):
+        add_column(A, j, factors[j], z)
