@@ -82,7 +82,7 @@ def _scaling(package: str) -> Contender:
     )
 
 
-def _hotel_tfidf(data: Path | None) -> Any:
+def hotel_tfidf(data: Path | None) -> Any:
     from chalklearn.preprocessing import TextVectorizer
 
     texts, y = datasets.hotel_reviews(data)
@@ -137,14 +137,19 @@ WORKLOADS = {
         _each("RidgeCV", _r2, alphas=np.geomspace(0.01, 10_000, 50)),
         Work(5 * _GRAM.flops),  # XᵀX, X in its eigenvectors, then fits and leverages for each alpha
     ),
-    "`Ridge`, TF-IDF of 7,766 hotel reviews": Workload(_hotel_tfidf, _each("Ridge", _r2)),
+    "`Ridge`, TF-IDF of 7,766 hotel reviews": Workload(hotel_tfidf, _each("Ridge", _r2)),
     "`LogisticRegression`, 500,000 x 100": _logistic(
         _two_classes(500_000), "lbfgs", "newton-cholesky", intelex=True
     ).bound_by(_ONE_PASS),
     "`LogisticRegression`, TF-IDF of the hotel reviews": _logistic(
-        _hotel_tfidf, "lbfgs", "newton-cg", intelex=True
+        hotel_tfidf, "lbfgs", "newton-cg", intelex=True
     ),
-    "The same with L1": _logistic(_hotel_tfidf, "liblinear", l1_ratio=1),
+    "The same with L1": _logistic(hotel_tfidf, "liblinear", l1_ratio=1),
+    "The same with L1, `C=10`": _logistic(hotel_tfidf, "liblinear", l1_ratio=1, C=10),
+    "The same with L1, `C=100`": _logistic(hotel_tfidf, "liblinear", l1_ratio=1, C=100),
+    "`LogisticRegression` with L1, 500 x 5,000": _logistic(
+        lambda _: datasets.two_classes(500, 5000)[:2], "liblinear", l1_ratio=1
+    ),
     "`LogisticRegression`, unscaled digits, 10 classes": _logistic(
         _digits, "lbfgs", "newton-cholesky"
     ),

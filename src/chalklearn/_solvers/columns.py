@@ -9,6 +9,8 @@ from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Indices, Vector
 from chalklearn._numerics.vectors import add_multiple, add_sparse_multiple, dot, sparse_dot
 
+_DENSE_ENOUGH = 0.08  # a share of the entries
+
 
 class Columns(NamedTuple):
     """Column j has values[p] in rows[p], for p from starts[j] up to stops[j].
@@ -31,6 +33,12 @@ def columns_of(X: Any, chosen: Indices) -> Columns:
         return Columns(X.data, rows, starts, stops, True)
     starts = len(X) * chosen.astype(np.int64)
     return Columns(X.ravel("F"), np.empty(0, np.uint32), starts, starts + len(X), False)
+
+
+def dense_if_quicker(X: Any) -> Any:
+    """Return X in the form in which the products of its columns take the least time."""
+    is_dense_enough = sparse.issparse(X) and X.nnz > _DENSE_ENOUGH * X.shape[0] * X.shape[1]
+    return X.toarray() if is_dense_enough else X
 
 
 @kernel(inline=True)

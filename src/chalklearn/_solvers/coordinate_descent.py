@@ -45,9 +45,8 @@ def coordinate_descent(
     """
     buffers = np.empty((3, len(x.theta)))
     for n_iter in range(1, max_iter + 1):
-        iterate = partial(
-            _iterate, H, x, factor, tol, n_iter == 1 and bool(factor.size[0]), buffers
-        )
+        is_warm = n_iter == 1 and bool(factor.size[0])
+        iterate = partial(_iterate, H, x, factor, tol, is_warm, buffers)
         if not (interruptibly(iterate) if len(x.theta) > _LONG_CALL else iterate()) > tol:  # step 4
             return n_iter
     return max_iter

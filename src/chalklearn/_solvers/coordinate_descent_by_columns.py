@@ -60,15 +60,16 @@ class _State(NamedTuple):
 
 
 class ColumnDescent:
-    """Moves x.theta towards the minimum of q. At the start, x.slopes must hold g."""
+    """Moves x.theta towards the minimum of q. x.slopes holds g, and is left as it is."""
 
     def __init__(self, q: ColumnQuadratic, x: Coordinates) -> None:
         self._q, self._x, self._random = q, x, np.random.default_rng(0)
         (K, n), m = q.h.shape, len(x.theta)
-        of_rows = np.zeros((K, n)), np.zeros(n), np.empty(n)
-        self._state = _State(x.theta.copy(), x.slopes, *np.empty((3, m)), *of_rows)
+        (offsets, sums, curvatures), (mean, r) = np.empty((3, m)), np.zeros((2, n))
+        Z = np.zeros((K, n))
+        self._state = _State(x.theta.copy(), x.slopes, offsets, sums, curvatures, Z, mean, r)
         _measure_columns(q, self._state)
-        self.offsets, self._units = self._state.offsets, np.sqrt(self._state.curvatures + x.l2)
+        self.offsets, self._units = offsets, np.sqrt(curvatures + x.l2)
 
     def sweeps(self, revisits_zeros: bool) -> Iterator[float]:
         """After each sweep, yield by how much q has fallen in all.
@@ -114,7 +115,7 @@ class ColumnDescent:
         costs = (self._q.A.stops - self._q.A.starts)[active] + _COST_OF_A_TURN
         best_first = np.argsort(-((changes * self._units[active]) ** 2) / costs)
         is_affordable = np.cumsum(costs[best_first]) < _EXTRA_SHARE * costs.sum()
-        return active[best_first[is_affordable]]
+        return np.asarray(active[best_first[is_affordable]])
 
     def _extrapolate(self, active: Indices, iterates: Matrix, fall: float) -> float:
         x, state, estimate = self._x, self._state, extrapolate(iterates, self._units[active])

@@ -16,7 +16,7 @@ from chalklearn._solvers.cholesky import cholesky_solver
 from chalklearn._solvers.conjugate_gradients import conjugate_gradients
 from chalklearn._solvers.loss import LinearLoss
 from chalklearn._solvers.objective import Objective, Point, inner
-from chalklearn._solvers.proximal_newton_step import WorkingSetSteps, damped, step_from_hessian
+from chalklearn._solvers.proximal_newton_step import Damping, WorkingSetSteps, step_from_hessian
 
 _MAX_DENSE_COLUMNS, _MAX_SPARSE_COLUMNS = 1024, 256
 _MAX_JOINT_PARAMETERS = 256
@@ -34,6 +34,7 @@ class NewtonSystem:
     """
 
     def __init__(self, objective: Objective) -> None:
+        self._objective = objective
         self.loss, self.penalty = objective
         (width, K), is_sparse = self.loss.shape, self.loss.A.rows.is_sparse
         most = _MAX_SPARSE_COLUMNS if is_sparse else _MAX_DENSE_COLUMNS
@@ -41,7 +42,7 @@ class NewtonSystem:
         most_joint = _MAX_JOINT_PARAMETERS * (4 if self.penalty.has_l1 else 1)
         self.forms_hessian = self.forms_blocks and (K == 1 or width * K <= most_joint)
         self._block_inverse: Preconditioner | None = None
-        self._n_products, self._last_decrease = 0, np.inf
+        self._n_products, self._damping = 0, Damping()
 
     def solve(self, point: Point, stride: int, precision: float, goal: float = 0.0) -> Matrix:
         """Return the step Δ from this point.
@@ -79,13 +80,13 @@ class NewtonSystem:
         """Damping and working sets need the rows, which a loss summed on other machines lacks."""
         has_rows, (width, K) = isinstance(self.loss, LinearLoss), self.loss.shape
         if has_rows and self.loss.is_softmax:
-            point = damped(point, self._last_decrease)
+            point = self._damping.apply(point)
         is_large = stride == 1 and width * K > _MAX_JOINT_PARAMETERS
         if has_rows and (is_large or not self.forms_hessian):
             step = self._working_set_steps.solve(point, precision, goal)
         else:
             step = step_from_hessian(self.loss.hessian(point.P, stride), self.penalty, point)
-        self._last_decrease = Objective(self.loss, self.penalty).predicted_decrease(point, step)
+        self._damping.last_decrease = self._objective.predicted_decrease(point, step)
         return step
 
     @cached_property

@@ -43,8 +43,9 @@ class Objective(NamedTuple):
         """
         change = inner(point.gradient, step)
         if self.penalty.has_l1:
-            growth = np.abs(point.Theta + step) - np.abs(point.Theta)
-            change += float((self.penalty.l1 * growth).sum())
+            moved = np.flatnonzero(step != 0)  # few, with a working set
+            theta, l1 = point.Theta.flat[moved], self.penalty.l1[moved // step.shape[1], 0]
+            change += float((l1 * (np.abs(theta + step.flat[moved]) - np.abs(theta))).sum())
         return -change
 
 

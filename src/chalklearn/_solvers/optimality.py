@@ -34,7 +34,7 @@ class Coordinates(NamedTuple):
 
     def subset(self, chosen: Indices) -> "Coordinates":
         """Return a copy of some of them."""
-        theta, slopes, l1, l2, lengths = (x[chosen] for x in self[:5])  # type: ignore[index]
+        theta, slopes, l1, l2, lengths = (x[chosen] for x in self[:5])
         return Coordinates(theta, slopes, l1, l2, lengths, self.target_length, self.is_positive)
 
     def pulls(self) -> Vector:

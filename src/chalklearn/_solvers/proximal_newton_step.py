@@ -13,7 +13,7 @@ from scipy import sparse
 
 from chalklearn._core.types import Indices, Matrix
 from chalklearn._solvers.cholesky_updates import empty_cholesky
-from chalklearn._solvers.columns import columns_of
+from chalklearn._solvers.columns import columns_of, dense_if_quicker
 from chalklearn._solvers.coordinate_descent import coordinate_descent
 from chalklearn._solvers.coordinate_descent_by_columns import (
     SWEEPS_PER_ITERATION,
@@ -29,20 +29,31 @@ from chalklearn._solvers.working_sets import iterations_worth_hessian, working_s
 
 _EXACT, _MAX_EXACT_ITERATIONS = 1e-10, 50
 _FEW_ITERATIONS, _MAX_ITERATIONS = 2, 100
-_DAMPING = 0.01
-_DENSE_ENOUGH = 0.08  # the share of entries above which a dense product is the quicker
+_DAMPING, _MOST_DAMPING = 0.01, 0.1
 _NEGLIGIBLE = 1e-28  # of the objective's value: rounding in the gradient can predict as much
 
 
-def damped(point: Point, last_decrease: float) -> Point:
-    """Move the probabilities that H is formed from a little towards equal shares.
+class Damping:
+    """Moves the probabilities that H is formed from a little towards equal shares.
 
     A row whose probability is all but 0 or 1 has no curvature, so the model would let its score
-    move without limit. The damping fades with the decrease that the last step predicted, so near
-    the minimum the steps are Newton's own.
+    move without limit. The damping is in proportion to the decrease that the last step predicted,
+    so near the minimum the steps are Newton's own. As in Levenberg and Marquardt's method, it is
+    lowered after a step that went well, and raised after one that overshot.
     """
-    share = _DAMPING * np.clip(last_decrease, 0, min(point.value, 1))
-    return point._replace(P=point.P + share * (1 / max(point.P.shape[1], 2) - point.P))
+
+    def __init__(self) -> None:
+        self._rate, self._last_value, self.last_decrease = _DAMPING, np.inf, np.inf
+
+    def apply(self, point: Point) -> Point:
+        fall = self._last_value - point.value
+        if fall > self.last_decrease / 2:  # which is what a quadratic would have given
+            self._rate /= 4
+        elif fall < self.last_decrease / 4:
+            self._rate = min(16 * self._rate, _MOST_DAMPING)
+        self._last_value = point.value
+        share = self._rate * np.clip(self.last_decrease, 0, min(point.value, 1))
+        return point._replace(P=point.P + share * (1 / max(point.P.shape[1], 2) - point.P))
 
 
 def step_from_hessian(H: Matrix, penalty: Penalty, point: Point) -> Matrix:
@@ -70,7 +81,7 @@ class WorkingSetSteps:
         (width, K), x = self.loss.shape, _coordinates(self.penalty, point, "F")
         if not self.loss.A.constant:
             x.l1[width - 1 :: width] = np.inf  # which keeps the intercepts out of the working set
-        chosen, n_active = working_set(x), np.count_nonzero(x.theta)
+        chosen, n_active = working_set(x), int(np.count_nonzero(x.theta != 0))
         if len(chosen):
             budget = iterations_worth_hessian(self._X, chosen % width, len(chosen), n_active)
             is_worth_trying = budget >= self._iterations_by_columns
@@ -174,8 +185,7 @@ def _hessian(A: Any, scores: Indices, h: Matrix, root_wP: Matrix) -> Matrix:
     def gram(B: Any) -> Matrix:
         return np.asarray((B.T @ B).toarray("C") if sparse.issparse(B) else B.T @ B)
 
-    if sparse.issparse(A) and A.nnz > _DENSE_ENOUGH * A.shape[0] * A.shape[1]:
-        A = A.toarray()
+    A = dense_if_quicker(A)
     B = scaled(np.sqrt(h))
     if len(h) == 1:
         return gram(B)

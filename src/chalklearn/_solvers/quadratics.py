@@ -12,7 +12,7 @@ from scipy import sparse
 from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Indices, Matrix, Vector
 from chalklearn._numerics.vectors import add_multiple
-from chalklearn._solvers.columns import add_combination, columns_of
+from chalklearn._solvers.columns import add_combination, columns_of, dense_if_quicker
 from chalklearn._solvers.coordinate_descent_by_columns import (
     ColumnQuadratic,
     with_one_score,
@@ -58,11 +58,12 @@ class FromRows(NamedTuple):
 
     def hessian(self, rows: Indices, columns: Indices) -> Matrix:
         """Return one block of H = Aᵀ diag(w) A."""
-        left, right = self.X[:, rows], self.X[:, columns]
+        left, right = self.X[:, rows], self.X[:, columns]  # which are copies
         if not sparse.issparse(left):
             return np.asarray((left.T * self.weights) @ right)
         left.data *= self.weights[left.indices]
-        products = (left.T @ right).toarray()
+        products = (right.T @ dense_if_quicker(left)).T
+        products = products.toarray() if sparse.issparse(products) else products
         return np.asarray(products - np.outer(self.offsets[rows], self.offsets[columns]))
 
     def by_columns(self, chosen: Indices) -> ColumnQuadratic:

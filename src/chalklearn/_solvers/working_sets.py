@@ -38,7 +38,7 @@ from chalklearn._solvers.quadratics import FromGram, FromRows, Quadratic
 
 _FEWEST_CANDIDATES = 32
 _NEARLY = 0.85  # a slope of this share of λ₁ may well pass it as the other coefficients move
-_MAX_FACTORISED = 4096
+_ALWAYS_EXACT, _MAX_FACTORISED = 400, 4096  # sizes of a working set
 _FEW_ITERATIONS = 4
 
 
@@ -61,26 +61,17 @@ class WorkingSetSolver:
 
     def solve(self, l1: float, l2: float, tol: float, max_iter: int) -> Solution:
         """Iterate until no violation is above tol, or where step 4 is exact, above tol²."""
-        q, d = self._q, len(self._theta)
-        if l2 != self._l2:
-            self._cache.factor.size[0], self._l2 = 0, l2
-        penalty = np.full(d, l1, np.float64), np.full(d, l2, np.float64)
-        sizes = q.lengths, float(q.target_length)
-        x = Coordinates(
-            self._theta.copy(), self._slopes.copy(), *penalty, *sizes, self._is_positive
-        )
-        n_iter, tol = 0, float(tol)
-        precision = exact = min(tol * tol, tol)
+        q, x, n_iter = self._q, self._coordinates(l1, l2), 0
+        precision = exact = float(min(tol * tol, tol))
         while (violation := worst_violation(x)) > precision and n_iter < max_iter:  # step 2
-            if isinstance(q, FromGram):  # its working set is all the coefficients
+            if isinstance(q, FromGram):  # H is at hand, so every coefficient is worked on
                 n_iter += coordinate_descent(q.H, x, self._cache.factor, exact, max_iter - n_iter)
             else:
-                chosen, goal = working_set(x), max(tol / 2, min(violation, 1) / 100)  # step 3
+                chosen = working_set(x)  # step 3
+                goal = max(tol / 2, min(violation, 1) / 100)  # the set may yet change
                 n_more, is_done = self._by_columns(q, x, chosen, goal, max_iter - n_iter)  # step 4
                 n_iter, precision = n_iter + n_more, tol if is_done else exact
                 if not is_done:
-                    if n_more:
-                        x.slopes[:] = q.slopes(x.theta)
                     n_iter += self._exactly(q, x, chosen, exact, max_iter - n_iter)
             x.slopes[:] = q.slopes(x.theta)  # step 1
         if math.isnan(violation):
@@ -88,11 +79,22 @@ class WorkingSetSolver:
         self._theta, self._slopes = x.theta, x.slopes
         return Solution(x, n_iter, violation <= tol)
 
+    def _coordinates(self, l1: float, l2: float) -> Coordinates:
+        """Return a copy of the last solution, under a new penalty."""
+        if l2 != self._l2:  # λ₂ is part of the matrix that was factorised
+            self._cache.factor.size[0], self._l2 = 0, l2
+        theta, slopes, q = self._theta.copy(), self._slopes.copy(), self._q
+        l1s, l2s = np.full(len(theta), float(l1)), np.full(len(theta), float(l2))
+        sizes = q.lengths, float(q.target_length)
+        return Coordinates(theta, slopes, l1s, l2s, *sizes, self._is_positive)
+
     def _by_columns(
         self, q: FromRows, x: Coordinates, chosen: Indices, tol: float, max_iter: int
     ) -> tuple[int, bool]:
-        """Return the number of iterations, and whether they leave the exact method nothing to do."""
-        n_active = np.count_nonzero(x.theta != 0)
+        """Return the number of iterations, and whether they spare us the exact method."""
+        if len(chosen) <= _ALWAYS_EXACT:
+            return 0, False
+        n_active = int(np.count_nonzero(x.theta != 0))
         budget = iterations_worth_hessian(q.X, chosen, len(self._cache.missing(chosen)), n_active)
         if budget < self._iterations_by_columns:
             return 0, False
@@ -107,15 +109,16 @@ class WorkingSetSolver:
                 break
         x.theta[chosen] = part.theta
         if not is_done:
-            self._iterations_by_columns = 2 * n_iter
+            x.slopes[:], self._iterations_by_columns = q.slopes(x.theta), 2 * n_iter
         return n_iter, is_done
 
     def _exactly(
         self, q: FromRows, x: Coordinates, chosen: Indices, tol: float, max_iter: int
     ) -> int:
+        """Return the number of iterations. The cache may hold a few more columns, which join in."""
         cache = self._cache
         new = x.subset(cache.missing(chosen))
-        if new.theta.any() or (new.pulls() > new.l1).any():  # mere candidates can wait for more
+        if new.theta.any() or (new.pulls() > new.l1).any():  # else none is needed yet
             cache.include(chosen, q.hessian)
         part = x.subset(cache.members)
         n_iter = coordinate_descent(cache.H, part, cache.factor, tol, max_iter)
@@ -127,7 +130,7 @@ def working_set(x: Coordinates) -> Indices:
     """Take step 3. A coefficient with no L1 penalty is always chosen."""
     is_chosen, pulls = (x.theta != 0) | (x.l1 == 0), x.pulls()
     candidates = np.flatnonzero((pulls > _NEARLY * x.l1) & ~is_chosen)
-    if len(candidates) > (most := max(np.count_nonzero(is_chosen), _FEWEST_CANDIDATES)):
+    if len(candidates) > (most := max(int(np.count_nonzero(is_chosen)), _FEWEST_CANDIDATES)):
         steepness = pulls[candidates] / x.l1[candidates]
         candidates = candidates[np.argpartition(-steepness, most)[:most]]
     is_chosen[candidates] = True

@@ -53,7 +53,7 @@ PARAMETERS = """
         The most iterations, each of which is a few sweeps over the working set.
     tol : float, default 1e-4
         The result is the exact minimum for a penalty on each column that is within this share of
-        the one asked for. Unless thousands of coefficients are nonzero, the share is under tol².
+        the one asked for. With up to 200 coefficients that are not zero, it is under tol².
     positive : bool, default False
         Keep every coefficient at or above zero.
     copy_X, selection, random_state : default True, "cyclic" and None

@@ -90,7 +90,7 @@ class _CrossValidated(_lasso.PenalisedRegressor):
             grids = np.array([paths.alpha_grid(q, alphas, self.eps, x) for x in settings])  # step 1
             errors = self._errors(folds, grids, settings)  # step 2
             best = np.unravel_index(errors.mean(axis=2).argmin(), grids.shape)  # step 3
-            self.alpha_, l1_ratio = grids[best], settings[best[0]].l1_ratio
+            self.alpha_, l1_ratio = np.float64(grids[best]), settings[best[0]].l1_ratio
             self._solve(folds.whole, self.alpha_, l1_ratio, sample.X.dtype, True)  # step 4
             self.alphas_ = grids if len(grids) > 1 and not np.ndim(alphas) else grids[0]
             self.mse_path_ = np.squeeze(errors)

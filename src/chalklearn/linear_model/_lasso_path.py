@@ -74,9 +74,8 @@ def alpha_grid(q: Quadratic, alphas: Any, eps: float, settings: Settings) -> Vec
             "With l1_ratio=0 no alpha makes every coefficient 0. Pass a list of alphas."
         )
     products = -q.slopes(np.zeros(len(q.lengths)))
-    largest = (
-        max((products if settings.positive else np.abs(products)).max(), 0) / settings.l1_ratio
-    )
+    steepest = products.max(initial=0) if settings.positive else np.abs(products).max()
+    largest = steepest / settings.l1_ratio
     if not largest:
         return np.full(int(alphas), _LEAST_ALPHA)
     return np.geomspace(largest, eps * largest, int(alphas))

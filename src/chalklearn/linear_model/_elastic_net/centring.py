@@ -34,7 +34,7 @@ def suits_gram(sample: Sample, is_path: bool) -> bool:
     """Return whether XᵀX is worth forming whole. A path has more use for it than one fit has."""
     (n, d), is_sparse = sample.X.shape, sparse.issparse(sample.X)
     most = (_MOST_FOR_A_PATH if is_path else _MOST_FOR_ONE_FIT) // (4 if is_sparse else 1)
-    return sample.Y.shape[1] <= max(d, 32) and (d <= _FEW_COLUMNS or d <= min(n, most))
+    return bool(sample.Y.shape[1] <= max(d, 32) and d <= max(_FEW_COLUMNS, min(n, most)))
 
 
 def centred(sample: Sample, has_intercept: bool, n_jobs: int | None, is_path: bool) -> Centred:
@@ -90,10 +90,8 @@ def _sparse_columns(
     """Return CSC columns, their moments, the means that they still have, and their lengths."""
     origin = typical_row(X, weights) * has_intercept
     A = sparse_minus(X, origin).tocsc()
-    means, squares = (
-        weights @ A,
-        weights @ sparse.csc_array((A.data**2, A.indices, A.indptr), A.shape),
-    )
+    means = weights @ A
+    squares = weights @ sparse.csc_array((A.data**2, A.indices, A.indptr), A.shape)
     moments = Moments(np.ones(len(origin)), origin, means, squares - means**2 * has_intercept)
     return A, moments, means * has_intercept, np.sqrt(squares)
 

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from chalklearn._core.threads import parallel_map
-from chalklearn._core.types import Indices, Matrix, Vector
+from chalklearn._core.types import Checked, Indices, Vector
 from chalklearn._numerics.moments import Comoments
 from chalklearn.linear_model._base import Sample
 from chalklearn.linear_model._elastic_net import centring
@@ -100,7 +100,7 @@ def _merged(parts: list[Comoments]) -> Comoments:
     return reduce(Comoments.merge, parts)
 
 
-def _sparse_rows(rows: Iterable[Vector]) -> Matrix:
+def _sparse_rows(rows: Iterable[Vector]) -> Checked:
     """Stack vectors that are mostly zeros, without ever holding them all."""
     values, columns, width = [], [], 0
     for row in rows:
@@ -109,4 +109,4 @@ def _sparse_rows(rows: Iterable[Vector]) -> Matrix:
         width = len(row)
     starts = np.cumsum([0, *map(len, columns)])
     entries = np.concatenate(values), np.concatenate(columns), starts
-    return sparse.csr_array(entries, (len(columns), width))  # type: ignore[no-any-return]
+    return sparse.csr_array(entries, (len(columns), width))
