@@ -51,6 +51,30 @@ def test_a_path_may_end_with_no_penalty_or_have_no_l1(shape):
         enet_path(X, y, l1_ratio=0)
 
 
+@each_container
+@each_shape
+@pytest.mark.parametrize("l1_ratio", [0.3, 1])
+def test_several_targets_share_their_columns_as_in_the_peer(container, shape, l1_ratio):
+    X, Y, _ = regression(*shape, n_targets=3)
+    options = {"l1_ratio": l1_ratio, "eps": 0.05}
+    alphas, coefs, gaps = enet_path(container(X), Y, **options, tol=1e-9)
+    expected = peer.enet_path(X, Y, **options, **TIGHT)
+    assert_allclose(alphas, expected[0])
+    assert_allclose(coefs, expected[1], atol=1e-6)
+    assert_array_equal(coefs.any(axis=0), coefs.all(axis=0))
+    assert gaps.max() < 1e-6
+
+
+def test_the_options_of_a_path_on_several_targets():
+    X, Y, _ = regression(n_targets=2)
+    coefs = lasso_path(X, Y, alphas=[1])[1]
+    assert lasso_path(X, Y, alphas=[1], coef_init=coefs[..., 0], return_n_iter=True)[3] == [0]
+    doubled = lasso_path(X, Y, alphas=[2], precompute=X.T @ X, Xy=2 * X.T @ Y)[1]
+    assert_allclose(doubled, 2 * coefs)
+    with pytest.raises(ValueError, match="positive=True"):
+        lasso_path(X, Y, positive=True)
+
+
 def test_the_options_of_a_path():
     X, y, _ = regression()
     alphas, coefs, _, n_iters = Lasso.path(X, y, l1_ratio=1, alphas=[0.1, 1], return_n_iter=True)
@@ -62,6 +86,12 @@ def test_the_options_of_a_path():
     in_float32 = lasso_path(X.astype("f"), y[:, None], alphas=3)[1]
     assert (in_float32.shape, in_float32.dtype) == ((1, 5, 3), np.float32)
     assert lasso_path(X, y, positive=True)[1].min() == 0 > coefs.min()
+
+
+def test_a_long_elastic_net_path_ends_where_one_fit_does():
+    X, y, _ = regression(400, 200)
+    alphas, coefs, _ = enet_path(X, y, eps=1e-4, alphas=60)
+    assert_allclose(coefs[:, -1], ElasticNet(alphas[-1], fit_intercept=False).fit(X, y).coef_, 1e-6)
 
 
 def test_a_weight_in_a_path_counts_its_row_that_often():

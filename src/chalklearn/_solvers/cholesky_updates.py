@@ -14,6 +14,7 @@ from chalklearn._numerics.vectors import add_multiple, dot
 
 _JITTER = 1e-13
 _BLOCK_ROWS = 16
+_FEW_MEMBERS, _SHORTFALL = 100, 0.05
 
 
 class UpdatedCholesky(NamedTuple):
@@ -26,6 +27,14 @@ class UpdatedCholesky(NamedTuple):
     members: Indices
     size: Indices
     jitter: Vector
+
+    def serves_with_less(self, excess: float) -> bool:
+        """Return whether this factor will do for a matrix whose diagonal is smaller by `excess`.
+
+        Its steps then fall short by a share of about excess / pivot, which the next ones make up.
+        """
+        pivots = self.U.diagonal()[: self.size[0]] ** 2
+        return len(pivots) > _FEW_MEMBERS and bool(0 <= excess < _SHORTFALL * pivots.min())
 
 
 def empty_cholesky(capacity: int) -> UpdatedCholesky:

@@ -41,7 +41,7 @@ def coordinate_descent(
     """Update x until no violation is above tol, and return the number of iterations.
 
     H may have rows and columns to spare. `factor` is empty, or is left from an earlier call with
-    the same H and λ₂. Its active set is then likely to be nearly right, so we begin at step 2.
+    the same H and no smaller λ₂. Its active set is likely to be nearly right, so step 2 is first.
     """
     buffers = np.empty((3, len(x.theta)))
     for n_iter in range(1, max_iter + 1):

@@ -34,6 +34,9 @@ class FromGram(NamedTuple):
         """‖y - A θ‖²"""
         return max(float(self.target_length**2 + theta @ (self.slopes(theta) - self.b)), 0.0)
 
+    def hessian(self, rows: Indices, columns: Indices) -> Matrix:
+        return self.H[np.ix_(rows, columns)]
+
 
 class FromRows(NamedTuple):
     """A is X - offsets, and row i has the weight w_i. X is in F order or CSC, and float64.

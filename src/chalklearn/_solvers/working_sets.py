@@ -81,8 +81,8 @@ class WorkingSetSolver:
 
     def _coordinates(self, l1: float, l2: float) -> Coordinates:
         """Return a copy of the last solution, under a new penalty."""
-        if l2 != self._l2:  # λ₂ is part of the matrix that was factorised
-            self._cache.factor.size[0], self._l2 = 0, l2
+        if l2 != self._l2 and not self._cache.factor.serves_with_less(self._l2 - l2):
+            self._cache.factor.size[0], self._l2 = 0, l2  # λ₂ is part of what was factorised
         theta, slopes, q = self._theta.copy(), self._slopes.copy(), self._q
         l1s, l2s = np.full(len(theta), float(l1)), np.full(len(theta), float(l2))
         sizes = q.lengths, float(q.target_length)
@@ -149,6 +149,6 @@ def iterations_worth_hessian(X: Any, chosen: Indices, n_missing: int, n_active: 
         n_entries = int((X.indptr[chosen + 1] - X.indptr[chosen]).sum())
         sweep, row_of_hessian = 2.0 * n_entries, 8.0 * (n_entries / m * n_entries / n + 2 * m)
     else:
-        sweep, row_of_hessian = n * m / 2, n * m / 20
+        sweep, row_of_hessian = 1.0 * n * m, n * m / 25
     exact = n_missing * row_of_hessian + ((m + 3 * n_active) / 4) ** 3 / 20
     return int(exact / (SWEEPS_PER_ITERATION * (sweep + 3 * n) + 1e5))

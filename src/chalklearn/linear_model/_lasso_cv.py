@@ -86,12 +86,12 @@ class _CrossValidated(_lasso.PenalisedRegressor):
             sample, settings = self._read(X, y, sample_weight), self._each_setting()
             folds = Folds(sample, self._splits(sample, params), self.fit_intercept, self.n_jobs)
             paths.check_columns(self, folds.whole)
-            q, alphas = folds.whole.quadratics[0], paths.alphas_asked(self.alphas, self.n_alphas)
-            grids = np.array([paths.alpha_grid(q, alphas, self.eps, x) for x in settings])  # step 1
+            whole, alphas = folds.whole, paths.alphas_asked(self.alphas, self.n_alphas)  # step 1
+            grids = np.array([paths.alpha_grid(whole, alphas, self.eps, x) for x in settings])
             errors = self._errors(folds, grids, settings)  # step 2
             best = np.unravel_index(errors.mean(axis=2).argmin(), grids.shape)  # step 3
             self.alpha_, l1_ratio = np.float64(grids[best]), settings[best[0]].l1_ratio
-            self._solve(folds.whole, self.alpha_, l1_ratio, sample.X.dtype, True)  # step 4
+            self._solve(whole, self.alpha_, l1_ratio, sample.X.dtype, True)  # step 4
             self.alphas_ = grids if len(grids) > 1 and not np.ndim(alphas) else grids[0]
             self.mse_path_ = np.squeeze(errors)
             if isinstance(self, ElasticNetCV):

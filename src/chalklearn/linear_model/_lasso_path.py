@@ -22,7 +22,8 @@ from chalklearn._core.parameters import check_argument
 from chalklearn._core.progress import Progress
 from chalklearn._core.sklearn_private import StrOptions
 from chalklearn._core.threads import single_threaded_blas
-from chalklearn._core.types import Seed, Table, Vector
+from chalklearn._core.types import Matrix, Seed, Table, Vector
+from chalklearn._solvers.block_coordinate_descent import block_coordinate_descent
 from chalklearn._solvers.optimality import duality_gap
 from chalklearn._solvers.quadratics import Quadratic
 from chalklearn._solvers.working_sets import Solution, WorkingSetSolver
@@ -65,7 +66,7 @@ def alphas_asked(alphas: Any, n_alphas: Any) -> Any:
     return 100 if _is_unset(n_alphas) else n_alphas
 
 
-def alpha_grid(q: Quadratic, alphas: Any, eps: float, settings: Settings) -> Vector:
+def alpha_grid(problem: Centred, alphas: Any, eps: float, settings: Settings) -> Vector:
     """Take steps 1 and 2 if `alphas` is their number. Else return them, the largest first."""
     if not isinstance(alphas, Integral):
         return np.sort(checked_alphas(alphas, "alphas", np.size(alphas)))[::-1].copy()
@@ -73,8 +74,9 @@ def alpha_grid(q: Quadratic, alphas: Any, eps: float, settings: Settings) -> Vec
         raise ValueError(
             "With l1_ratio=0 no alpha makes every coefficient 0. Pass a list of alphas."
         )
-    products = -q.slopes(np.zeros(len(q.lengths)))
-    steepest = products.max(initial=0) if settings.positive else np.abs(products).max()
+    products = -np.array([q.slopes(np.zeros(len(q.lengths))) for q in problem.quadratics])
+    sizes = np.hypot.reduce(np.abs(products))  # over the targets
+    steepest = products.max(initial=0) if settings.positive else sizes.max()
     largest = steepest / settings.l1_ratio
     if not largest:
         return np.full(int(alphas), _LEAST_ALPHA)
@@ -88,6 +90,31 @@ def solutions(
     rho, solver = settings.l1_ratio, WorkingSetSolver(q, start, settings.positive)
     for alpha in alphas:
         yield solver.solve(alpha * rho, alpha * (1 - rho), settings.tol, settings.max_iter)
+
+
+class _Step(NamedTuple):
+    coefs: Matrix  # a row for each target
+    gap: float
+    n_iter: int
+    has_converged: bool
+
+
+def _steps(problem: Centred, alphas: Vector, start: Matrix, settings: Settings) -> Iterator[_Step]:
+    """Take step 3. Several targets share one penalty, which is the multi-task one."""
+    targets, rho = problem.quadratics, settings.l1_ratio
+    if len(targets) == 1:
+        for found in solutions(targets[0], alphas, start[0], settings):
+            gap = gap_of(targets[0], found)
+            yield _Step(found.x.theta[None], gap, found.n_iter, found.has_converged)
+        return
+    if settings.positive:
+        raise ValueError("positive=True is for a y of one column. Call this on each in turn.")
+    for alpha in alphas:
+        penalty, limits = (alpha * rho, alpha * (1 - rho)), (settings.tol, settings.max_iter)
+        x, n_iter, has_converged = block_coordinate_descent(targets, start, *penalty, *limits)
+        start = x.theta
+        error = sum(q.squared_error(row) for q, row in zip(targets, start, strict=True))
+        yield _Step(start, x.duality_gap(error), n_iter, has_converged)
 
 
 def gap_of(q: Quadratic, solution: Solution) -> float:
@@ -129,29 +156,31 @@ def enet_path(
 
     Parameters
     ----------
-    X, y : arrays of shape (n_rows, n_features) and (n_rows,)
-        Centre both if the model should have an intercept.
+    X, y : arrays of shape (n_rows, n_features) and (n_rows,) or (n_rows, n_targets)
+        Centre both if the model should have an intercept. With several targets, the L1 penalty is
+        on the length of each column's coefficients, so a column is dropped for all or for none.
     eps : float, default 1e-3
         The smallest penalty of the grid, as a share of the largest.
     alphas : int or array, default 100
         How many penalties the grid has, or the penalties themselves.
     n_alphas : int, optional
         The older way to give their number.
-    Xy : array of shape (n_features,), optional
+    Xy : array of shape (n_features,) or (n_features, n_targets), optional
         X.T @ y, which is used together with a Gram matrix in `precompute`.
-    coef_init : array of shape (n_features,), optional
+    coef_init : array of shape (n_features,) or (n_targets, n_features), optional
         Where the first fit starts.
     return_n_iter : bool, default False
     check_input : bool, default True
         Check a Gram matrix against X. X and y are always checked.
-    verbose, sample_weight
+    verbose : bool, default False
+    sample_weight : array of shape (n_rows,), optional
     l1_ratio, precompute, copy_X, positive, tol, max_iter, random_state, selection
         As for `ElasticNet`.
 
     Returns
     -------
     alphas : array of shape (n_alphas,), the largest first
-    coefs : array of shape (n_features, n_alphas)
+    coefs : array of shape (n_features, n_alphas) or (n_targets, n_features, n_alphas)
     dual_gaps : array of shape (n_alphas,)
     n_iters : list of int, with `return_n_iter`
 
@@ -171,31 +200,27 @@ def enet_path(
         if name in _OF_A_PATH:
             check_argument("enet_path", name, value, *_OF_A_PATH[name])
     sample, is_vector = read_sample(reader := _Reader(), X, y, sample_weight)
-    (_, d), settings = sample.X.shape, Settings(l1_ratio, positive, tol, max_iter)
-    if sample.Y.shape[1] > 1:
-        raise ValueError(
-            "y has several columns, which asks for the multi-task penalty, and that is not "
-            "implemented. For the lasso of each column, call this on one column at a time."
-        )
-    start = np.zeros(d) if coef_init is None else np.ravel(coef_init)
-    start, report = check_numbers(start, (d,), np.float64, "coef_init"), Progress(bool(verbose))
+    shape = sample.Y.shape[1], sample.X.shape[1]
+    start = np.zeros(shape) if coef_init is None else np.atleast_2d(coef_init)
+    start = check_numbers(start, shape, np.float64, "coef_init")
+    settings, report = Settings(l1_ratio, positive, tol, max_iter), Progress(bool(verbose))
     with np.errstate(all="ignore"), single_threaded_blas():
         if is_matrix(precompute):
             problem = with_given_products(sample, False, precompute, Xy, check_input)
         else:
             problem = centred(sample, False, None, is_path=True)
         check_columns(reader, problem)
-        grid = alpha_grid(q := problem.quadratics[0], alphas, eps, settings)  # steps 1 and 2
-        coefs, gaps = np.empty((d, len(grid)), sample.X.dtype), np.empty(len(grid))
+        grid = alpha_grid(problem, alphas, eps, settings)  # steps 1 and 2
+        coefs, gaps = np.empty((len(grid), *shape), sample.X.dtype), np.empty(len(grid))
         n_iters, n_failed = [], 0
-        for k, solution in enumerate(solutions(q, grid, start, settings)):  # step 3
-            coefs[:, k], gaps[k] = solution.x.theta, gap_of(q, solution)
-            n_iters.append(solution.n_iter)
-            n_failed += not solution.has_converged
-            report.advance(alpha=grid[k], duality_gap=gaps[k])
+        for k, step in enumerate(_steps(problem, grid, start, settings)):  # step 3
+            coefs[k], gaps[k] = step.coefs, step.gap
+            n_iters.append(step.n_iter)
+            n_failed += not step.has_converged
+            report.advance(alpha=grid[k], duality_gap=step.gap)
     if n_failed:
         warn_not_converged(max_iter, f", for {n_failed} of the alphas")
-    result = grid, coefs if is_vector else coefs[None], gaps
+    result = grid, np.moveaxis(coefs[:, 0] if is_vector else coefs, 0, -1), gaps
     return (*result, n_iters) if return_n_iter else result
 
 

@@ -42,7 +42,8 @@ def with_given_products(
     if Xy is None:
         products = [-q.slopes(np.zeros(d)) for q in problem.quadratics]
     else:
-        products = [check_numbers(np.ravel(Xy), (d,), np.float64, "Xy") / n]
+        Xy = np.reshape(Xy, (-1, 1)) if np.ndim(Xy) == 1 else Xy
+        products = list(check_numbers(Xy, (d, sample.Y.shape[1]), np.float64, "Xy").T.copy() / n)
     lengths = np.sqrt(np.abs(H.diagonal()))
     pairs = zip(products, problem.quadratics, strict=True)
     return problem._replace(quadratics=[FromGram(H, b, lengths, q.target_length) for b, q in pairs])

@@ -88,6 +88,12 @@ def soft_thresholding() -> Pair:
     return [Lasso(1).fit(X, y).coef_, *path], [[2, -1, 0], [0.5, 0, 0], [2, -1, 0]]
 
 
+@check("lasso_path, two targets", "shrinking each row's length, on orthogonal columns")
+def block_thresholding() -> Pair:
+    X = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])
+    return lasso_path(X, X @ [[6, 8], [3, 0]], alphas=[5])[1][:, :, 0], [[3, 0], [4, 0]]
+
+
 @check("ElasticNet, enet_path", "the normal equations, with the signs known", 1e-8)
 def shrunk_normal_equations() -> Pair:
     X = np.random.default_rng(0).normal(size=(50, 3))

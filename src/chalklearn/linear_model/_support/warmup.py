@@ -15,6 +15,7 @@ from chalklearn.linear_model import (
     Perceptron,
     Ridge,
     RidgeCV,
+    lasso_path,
 )
 from chalklearn.linear_model import LogisticRegression as Logistic
 
@@ -31,6 +32,7 @@ def lasso() -> None:
     fit_and_use(Lasso(0.01), LassoCV(alphas=2, cv=2))
     fit_and_use(Lasso(0.01), n_columns=200)
     fit_and_use(ElasticNet(1e-3, l1_ratio=1e-6, max_iter=12), n_columns=1100)  # by columns
+    lasso_path(X := next(tables()), X[:, :2], alphas=2)
 
 
 def logistic_regression(dtype: Any) -> None:
