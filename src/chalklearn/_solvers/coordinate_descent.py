@@ -32,7 +32,7 @@ from chalklearn._solvers.cholesky_updates import UpdatedCholesky
 from chalklearn._solvers.optimality import Coordinates, best_value, worst_violation
 
 _LONG_CALL = 1000  # coefficients, with which an iteration may take longer than Ctrl-C should wait
-_SWEEPS_PER_MEMBER = 1 / 16  # what it costs to add a member to the factor
+_SWEEPS_PER_MEMBER = 1 / 48  # about what it costs to add a member to the factor
 
 
 def coordinate_descent(

@@ -16,7 +16,7 @@ from chalklearn._solvers.cholesky import cholesky_solver
 from chalklearn._solvers.conjugate_gradients import conjugate_gradients
 from chalklearn._solvers.loss import LinearLoss
 from chalklearn._solvers.objective import Objective, Point, inner
-from chalklearn._solvers.proximal_newton_step import Damping, WorkingSetSteps, step_from_hessian
+from chalklearn._solvers.proximal_newton_step import WorkingSetSteps, step_from_hessian
 
 _MAX_DENSE_COLUMNS, _MAX_SPARSE_COLUMNS = 1024, 256
 _MAX_JOINT_PARAMETERS = 256
@@ -34,7 +34,6 @@ class NewtonSystem:
     """
 
     def __init__(self, objective: Objective) -> None:
-        self._objective = objective
         self.loss, self.penalty = objective
         (width, K), is_sparse = self.loss.shape, self.loss.A.rows.is_sparse
         most = _MAX_SPARSE_COLUMNS if is_sparse else _MAX_DENSE_COLUMNS
@@ -42,7 +41,7 @@ class NewtonSystem:
         most_joint = _MAX_JOINT_PARAMETERS * (4 if self.penalty.has_l1 else 1)
         self.forms_hessian = self.forms_blocks and (K == 1 or width * K <= most_joint)
         self._block_inverse: Preconditioner | None = None
-        self._n_products, self._damping = 0, Damping()
+        self._n_products = 0
 
     def solve(self, point: Point, stride: int, precision: float, goal: float = 0.0) -> Matrix:
         """Return the step Δ from this point.
@@ -53,7 +52,9 @@ class NewtonSystem:
         """
         l2, (width, K) = self.penalty.l2, self.loss.shape
         if self.penalty.has_l1:
-            return self._proximal_step(point, stride, precision, goal)
+            if self._uses_working_sets(stride):
+                return self._working_set_steps.solve(point, precision, goal)
+            return step_from_hessian(self.loss.hessian(point.P, stride), self.penalty, point)
         if self.forms_hessian:
             H, g = self.loss.hessian(point.P, stride), point.gradient.ravel()
             H[np.diag_indices_from(H)] += l2.repeat(K)
@@ -76,18 +77,10 @@ class NewtonSystem:
         stride = self.loss.n_rows // max(_SAMPLE_ROWS, _ROWS_PER_COLUMN * self.loss.shape[0])
         return stride | 1 if stride >= 3 and self.forms_blocks else 1
 
-    def _proximal_step(self, point: Point, stride: int, precision: float, goal: float) -> Matrix:
-        """Damping and working sets need the rows, which a loss summed on other machines lacks."""
-        has_rows, (width, K) = isinstance(self.loss, LinearLoss), self.loss.shape
-        if has_rows and self.loss.is_softmax:
-            point = self._damping.apply(point)
-        is_large = stride == 1 and width * K > _MAX_JOINT_PARAMETERS
-        if has_rows and (is_large or not self.forms_hessian):
-            step = self._working_set_steps.solve(point, precision, goal)
-        else:
-            step = step_from_hessian(self.loss.hessian(point.P, stride), self.penalty, point)
-        self._damping.last_decrease = self._objective.predicted_decrease(point, step)
-        return step
+    def _uses_working_sets(self, stride: int) -> bool:
+        """They need the columns of A, which a loss that is summed on other machines lacks."""
+        is_large = stride == 1 and self.loss.shape[0] * self.loss.shape[1] > _MAX_JOINT_PARAMETERS
+        return not self.forms_hessian or (is_large and isinstance(self.loss, LinearLoss))
 
     @cached_property
     def _working_set_steps(self) -> WorkingSetSteps:

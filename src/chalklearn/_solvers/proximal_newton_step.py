@@ -20,40 +20,17 @@ from chalklearn._solvers.coordinate_descent_by_columns import (
     ColumnDescent,
     ColumnQuadratic,
 )
+from chalklearn._solvers.damping import Damping
 from chalklearn._solvers.design import Design
 from chalklearn._solvers.loss import LinearLoss
-from chalklearn._solvers.objective import Point
+from chalklearn._solvers.objective import Objective, Point
 from chalklearn._solvers.optimality import Coordinates
 from chalklearn._solvers.penalty import Penalty
 from chalklearn._solvers.working_sets import iterations_worth_hessian, working_set
 
 _EXACT, _MAX_EXACT_ITERATIONS = 1e-10, 50
 _FEW_ITERATIONS, _MAX_ITERATIONS = 2, 100
-_DAMPING, _MOST_DAMPING = 0.01, 0.1
 _NEGLIGIBLE = 1e-28  # of the objective's value: rounding in the gradient can predict as much
-
-
-class Damping:
-    """Moves the probabilities that H is formed from a little towards equal shares.
-
-    A row whose probability is all but 0 or 1 has no curvature, so the model would let its score
-    move without limit. The damping is in proportion to the decrease that the last step predicted,
-    so near the minimum the steps are Newton's own. As in Levenberg and Marquardt's method, it is
-    lowered after a step that went well, and raised after one that overshot.
-    """
-
-    def __init__(self) -> None:
-        self._rate, self._last_value, self.last_decrease = _DAMPING, np.inf, np.inf
-
-    def apply(self, point: Point) -> Point:
-        fall = self._last_value - point.value
-        if fall > self.last_decrease / 2:  # which is what a quadratic would have given
-            self._rate /= 4
-        elif fall < self.last_decrease / 4:
-            self._rate = min(16 * self._rate, _MOST_DAMPING)
-        self._last_value = point.value
-        share = self._rate * np.clip(self.last_decrease, 0, min(point.value, 1))
-        return point._replace(P=point.P + share * (1 / max(point.P.shape[1], 2) - point.P))
 
 
 def step_from_hessian(H: Matrix, penalty: Penalty, point: Point) -> Matrix:
@@ -74,10 +51,11 @@ class WorkingSetSteps:
 
     def __init__(self, loss: LinearLoss, penalty: Penalty) -> None:
         self.loss, self.penalty, self._X = loss, penalty, _by_columns(loss.A, loss.n_rows)
-        self._iterations_by_columns = _FEW_ITERATIONS
+        self._iterations_by_columns, self._damping = _FEW_ITERATIONS, Damping()
 
     def solve(self, point: Point, precision: float, goal: float) -> Matrix:
         """Return Δ, to a relative `precision`, or until q falls by far less than `goal`."""
+        point = self._damping.apply(point) if self.loss.is_softmax else point
         (width, K), x = self.loss.shape, _coordinates(self.penalty, point, "F")
         if not self.loss.A.constant:
             x.l1[width - 1 :: width] = np.inf  # which keeps the intercepts out of the working set
@@ -88,7 +66,10 @@ class WorkingSetSteps:
             limits = _Limits(precision**2, max(goal / 10, _NEGLIGIBLE * point.value), budget)
             if not (is_worth_trying and self._by_columns(x, chosen, point, limits)):
                 self._exactly(x, chosen, point)
-        return np.ascontiguousarray(x.theta.reshape(K, width).T - point.Theta)
+        step = np.ascontiguousarray(x.theta.reshape(K, width).T - point.Theta)
+        objective = Objective(self.loss, self.penalty)
+        self._damping.last_decrease = objective.predicted_decrease(point, step)
+        return step
 
     def _by_columns(self, x: Coordinates, chosen: Indices, point: Point, limits: _Limits) -> bool:
         """Descend until q has nearly stopped falling, or return False if the budget ends first.

@@ -35,7 +35,7 @@ class FromGram(NamedTuple):
         return max(float(self.target_length**2 + theta @ (self.slopes(theta) - self.b)), 0.0)
 
     def hessian(self, rows: Indices, columns: Indices) -> Matrix:
-        return self.H[np.ix_(rows, columns)]
+        return np.asarray(self.H[np.ix_(rows, columns)])
 
 
 class FromRows(NamedTuple):

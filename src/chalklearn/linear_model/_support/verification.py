@@ -103,6 +103,19 @@ def shrunk_normal_equations() -> Pair:
     return [ours, enet_path(X, y, alphas=[0.2])[1][:, 0]], [w, w]
 
 
+@check("LassoCV, ElasticNetCV", "refitting on each fold", 1e-8)
+def refitted_folds() -> Pair:
+    X, y = numbers()
+    first, second = np.array_split(np.arange(len(y)), 2)
+
+    def errors(model: ElasticNet) -> list[float]:
+        folds = (second, first), (first, second)
+        return [np.mean((model.fit(X[a], y[a]).predict(X[b]) - y[b]) ** 2) for a, b in folds]
+
+    searches = LassoCV(alphas=[0.1], cv=2), ElasticNetCV(alphas=[0.1], cv=2)
+    return [x.fit(X, y).mse_path_ for x in searches], [errors(Lasso(0.1)), errors(ElasticNet(0.1))]
+
+
 lasso_fit = beside_sklearn(Lasso(0.1, tol=1e-12), numbers, "predict coef_", 1e-7)
 elastic_net = beside_sklearn(ElasticNet(0.1, tol=1e-12), numbers, "predict coef_", 1e-7)
 lasso_cv = beside_sklearn(LassoCV(alphas=9, tol=1e-12), numbers, "predict mse_path_", 1e-7)
