@@ -103,6 +103,13 @@ def shrunk_normal_equations() -> Pair:
     return [ours, enet_path(X, y, alphas=[0.2])[1][:, 0]], [w, w]
 
 
+@check("enet_path, too wide to factorise", "ridge's closed form", 1e-7)
+def by_columns() -> Pair:
+    X, y = np.random.default_rng(0).normal(size=(3, 4200)), np.array([1e4, 2e4, 3e4])
+    w = X.T @ np.linalg.solve(X @ X.T + 3e4 * np.eye(3), y)
+    return enet_path(X, y, l1_ratio=0, alphas=[1e4], tol=1e-8)[1][:, 0], w
+
+
 @check("LassoCV, ElasticNetCV", "refitting on each fold", 1e-8)
 def refitted_folds() -> Pair:
     X, y = numbers()

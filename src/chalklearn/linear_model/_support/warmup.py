@@ -7,7 +7,6 @@ import numpy as np
 from chalklearn import explain
 from chalklearn._warmup.exercises import fit_and_use, tables
 from chalklearn.linear_model import (
-    ElasticNet,
     Lasso,
     LassoCV,
     LinearRegression,
@@ -15,7 +14,7 @@ from chalklearn.linear_model import (
     Perceptron,
     Ridge,
     RidgeCV,
-    lasso_path,
+    enet_path,
 )
 from chalklearn.linear_model import LogisticRegression as Logistic
 
@@ -31,8 +30,9 @@ def least_squares() -> None:
 def lasso() -> None:
     fit_and_use(Lasso(0.01), LassoCV(alphas=2, cv=2))
     fit_and_use(Lasso(0.01), n_columns=200)
-    fit_and_use(ElasticNet(1e-3, l1_ratio=1e-6, max_iter=12), n_columns=1100)  # by columns
-    lasso_path(X := next(tables()), X[:, :2], alphas=2)
+    X = next(tables(n_rows=3, n_columns=4200))
+    enet_path(X, X[:, 0], l1_ratio=0, alphas=[1e3])  # too many columns to factorise
+    enet_path(X[:, :4], X[:, :2], alphas=2)
 
 
 def logistic_regression(dtype: Any) -> None:
