@@ -41,6 +41,8 @@ def step_from_hessian(H: Matrix, penalty: Penalty, point: Point) -> Matrix:
 
 
 class _Limits(NamedTuple):
+    """The sweeps end once the fall in q that is still to come is below either of the first two."""
+
     share_of_fall: float
     least_fall: float
     budget: int  # of iterations

@@ -144,7 +144,7 @@ def iterations_worth_hessian(X: Any, chosen: Indices, n_missing: int, n_active: 
     """
     n, m = X.shape[0], len(chosen)
     if m > _MAX_FACTORISED:
-        return 2**62
+        return 2**50  # no limit
     if sparse.issparse(X):
         n_entries = int((X.indptr[chosen + 1] - X.indptr[chosen]).sum())
         sweep, row_of_hessian = 2.0 * n_entries, 8.0 * (n_entries / m * n_entries / n + 2 * m)

@@ -24,6 +24,7 @@ from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sparse_output import as_configured_csr
 from chalklearn._core.threads import blas_threads_for
 from chalklearn._core.types import Matrix, Seed, Table, Vector
+from chalklearn._solvers.coordinate_descent_by_columns import SWEEPS_PER_ITERATION
 from chalklearn._solvers.working_sets import Solution, WorkingSetSolver
 from chalklearn.linear_model import _lasso_path as paths
 from chalklearn.linear_model._base import LinearRegressor, Sample, read_sample
@@ -203,7 +204,8 @@ class ElasticNet(PenalisedRegressor):
     def _as_ridge(self, total_weight: float) -> Ridge:
         """With no L1 term the problem is ridge regression, which has a direct solution."""
         settings = {name: getattr(self, name) for name in ("fit_intercept", "positive", "n_jobs")}
-        return Ridge(self.alpha * total_weight, tol=min(self.tol, 1e-8), **settings)
+        tol, n_passes = min(self.tol, 1e-8), SWEEPS_PER_ITERATION * self.max_iter  # if wide, sparse
+        return Ridge(self.alpha * total_weight, tol=tol, max_iter=n_passes, **settings)
 
     def _keep_direct_solution(self, W: Matrix, b: Vector, dtype: Any, is_vector: bool) -> None:
         self._keep_solution(W, b, dtype, is_vector)
