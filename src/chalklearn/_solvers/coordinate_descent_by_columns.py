@@ -1,153 +1,221 @@
-"""Coordinate descent on the quadratic model where H is too large to form, from the columns of A.
+"""Coordinate descent on a penalised quadratic whose Hessian is too large to form.
 
-Let z_i = a_i Δ be the change in a row's scores. Let m_i be their mean Σ_k p_ik z_ik if they pass
-through a softmax, and otherwise 0. The model is
+It works from the columns of A, and keeps the change z_i = a_i Δ in each row's scores up to date.
+Let m_i be their mean Σ_k p_ik z_ik if they pass through a softmax, and otherwise 0. Then
 
-    q(Δ) = g·Δ + ½ Σ_i w_i (Σ_k p_ik z_ik² - m_i²) + ½ Σ λ₂ Δ² + Σ λ₁ (|θ + Δ| - |θ|)
+    q(θ + Δ) = g·Δ + ½ Σ_i w_i (Σ_k p_ik z_ik² - m_i²) + the penalty on θ + Δ
 
-1. Choose the working set: the coefficients that are not zero, or whose slope is above their λ₁.
-2. Extrapolate from the last two iterates, by Nesterov's momentum. Without it, progress is very slow
-   along correlated columns, such as a word and the pairs of words that hold it.
-3. Sweep: minimise q over each coefficient of the working set in turn, by soft thresholding.
-4. If q has risen, restart the momentum. If it has hardly fallen, stop. Else return to step 2.
-
-References
-----------
-O'Donoghue and Candès (2015). Adaptive restart for accelerated gradient schemes. Foundations of
-Computational Mathematics 15(3).
+1. Sweep: minimise q over each coefficient in turn, by soft thresholding. The order is random, since
+   one fixed order can be slow where many columns are correlated.
+2. Sweep several more times over the coefficients that are not zero. Those that gained most for
+   their cost in step 1 get extra turns. In text they are rare words that share most of their rows.
+3. Extrapolate from those sweeps by Anderson acceleration, but stop each coefficient at zero.
+4. Keep the extrapolated point if q is lower there. Return to step 1.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from chalklearn._core.kernel import kernel
-from chalklearn._core.memory import require_memory
 from chalklearn._core.types import Array, Indices, Matrix, Vector
-from chalklearn._numerics.vectors import sparse_dot
-from chalklearn._solvers.design import Design, load_rows
-from chalklearn._solvers.loss import LinearLoss
-from chalklearn._solvers.objective import Point
-from chalklearn._solvers.penalty import Penalty, best_coordinate
+from chalklearn._numerics.vectors import fill, total
+from chalklearn._solvers.anderson import extrapolate
+from chalklearn._solvers.columns import Columns, add_column, add_weighted_column, column_dot
+from chalklearn._solvers.optimality import Coordinates, best_value
 
-_MAX_SWEEPS = 1000
+SWEEPS_PER_ITERATION = 12
+_EXTRA_TURNS, _EXTRA_SHARE = 6, 0.05  # the share of the entries that get them
+_COST_OF_A_TURN = 12  # in entries, besides those of its column
 _MIN_CURVATURE = 1e-280  # of a row: with less, its products may underflow
-_NEGLIGIBLE = 1e-28  # of the objective's value: rounding in the gradient can predict as much
 
 
-class Columns(NamedTuple):
-    """Column j of the design has values[p] in rows[p], for p from starts[j] up to stops[j]."""
-
-    values: Vector
-    rows: Indices
-    starts: Indices
-    stops: Indices
-
-
-def columns_of(A: Design, n: int) -> Columns:
-    width = len(A.origin) + 1
-    if A.rows.is_sparse:
-        starts = np.append(0, A.rows.spans[:, 1])
-        X = sparse.csr_array((A.rows.values, A.rows.columns, starts), (n, width - 1)).tocsc()
-    else:
-        require_memory(48.0 * n * width, "An L1 fit", "Pass X as a sparse matrix.")
-        load_rows(A, 0, dense := np.empty((n, width)))
-        X = sparse.csc_array(dense[:, :-1])
-    values = np.append(X.data, np.full(n, A.constant))
-    rows = np.concatenate([X.indices, np.arange(n)], dtype=np.uint32, casting="unsafe")
-    edges = np.append(X.indptr.astype(np.int64), len(values))
-    return Columns(values, rows, edges[:-1], edges[1:])
-
-
-class _Quadratic(NamedTuple):
-    """The terms of q. Each matrix has a row for each score k."""
+class ColumnQuadratic(NamedTuple):
+    """The terms of q. Each coefficient has its own column, and each matrix a row for each score."""
 
     A: Columns
-    w: Vector
-    P: Matrix
-    is_softmax: bool
-    h: Matrix  # the curvature of each row's loss
-    diagonal: Matrix  # H_jj = Σ_i h_i a_ij² + λ₂, or NaN until it is needed
-    gradient: Matrix
-    start: Matrix  # θ
-    l2: Vector
-    l1: Vector
+    is_centred: Array  # whether a column has its mean under h subtracted, which is its offset
+    edges: Indices  # score k has the coefficients from edges[k] up to edges[k + 1]
+    wP: Matrix  # w p
+    P: Matrix  # p under a softmax, and otherwise 0
+    h: Matrix  # the curvature of each row's loss, which is wP (1 - P)
 
 
-def step_by_columns(
-    loss: LinearLoss, penalty: Penalty, point: Point, A: Columns, precision: float
-) -> Matrix:
-    """Return the Δ that minimises q, to a relative `precision`."""
-    is_working = (point.Theta != 0) | (np.abs(point.gradient) > penalty.l1)  # step 1
-    kept = np.flatnonzero(is_working.any(axis=1))
-    A = A._replace(starts=A.starts[kept], stops=A.stops[kept])
-    P, g, start = (x.T.copy() for x in (point.P, point.gradient[kept], point.Theta[kept]))
-    h, diagonal = loss.curvatures(loss.weights, P), np.full(start.shape, np.nan)
-    l2, l1 = penalty.l2[kept, 0], penalty.l1[kept, 0]
-    q = _Quadratic(A, loss.weights, P, loss.is_softmax, h, diagonal, g, start, l2, l1)
-    step = np.zeros(point.Theta.shape)
-    step[kept] = (_minimise(q, is_working[kept].T, precision, point.value) - start).T
-    return step
+def with_one_score(A: Columns, is_centred: Array, h: Vector) -> ColumnQuadratic:
+    """Return the quadratic whose Hessian is Aᵀ diag(h) A."""
+    edges = np.array([0, len(is_centred)], np.int64)
+    return ColumnQuadratic(A, is_centred, edges, h[None], np.zeros((1, len(h))), h[None])
 
 
-def _minimise(q: _Quadratic, is_working: Array, precision: float, objective: float) -> Matrix:
-    """Return θ + Δ. An iterate is θ + Δ with its Z, which is linear in Δ and so needs no A."""
-    best = previous = q.start, np.zeros(q.P.shape)
-    random, lowest, n_since_restart = np.random.default_rng(0), 0.0, 0
-    for _ in range(_MAX_SWEEPS):
-        momentum = max(n_since_restart - 1, 0) / (n_since_restart + 2)  # step 2
-        Theta, Z = (x + momentum * (x - old) for x, old in zip(best, previous, strict=True))
-        _sweep(q, Theta, Z, is_working, random)  # step 3
-        decrease = lowest - _value(q, Theta, Z)  # step 4
-        if n_since_restart > 1 and not decrease >= 0:
-            n_since_restart = 0
-            continue
-        previous, best = best, (Theta, Z)
-        lowest, n_since_restart = lowest - decrease, n_since_restart + 1
-        # The longer the descent has taken, the more such decreases are still to come.
-        if n_since_restart * decrease <= max(precision**2 * -lowest, _NEGLIGIBLE * objective):
-            break
-        is_working = (Theta != 0) | (previous[0] != 0)  # the rest wait for Newton's next step
-    return best[0]
+class _State(NamedTuple):
+    start: Vector  # the θ at which Δ = 0
+    g: Vector
+    offsets: Vector
+    sums: Vector  # Σ_i h_i a_ij, without the offset
+    curvatures: Vector  # H_jj
+    Z: Matrix
+    mean: Vector  # m
+    r: Vector  # for one score at a time, w p (z - m): the derivative of q in z
 
 
-def _value(q: _Quadratic, Theta: Matrix, Z: Matrix) -> float:
-    """q(Δ)"""
-    Delta, PZ, growth = Theta - q.start, q.P * Z, np.abs(Theta) - np.abs(q.start)
-    z_mean = PZ.sum(axis=0) if q.is_softmax else 0.0
-    by_row = q.w * ((PZ * Z).sum(axis=0) - z_mean**2) / 2
-    return float(by_row.sum() + (q.gradient * Delta + q.l2 * Delta**2 / 2 + q.l1 * growth).sum())
+class ColumnDescent:
+    """Moves x.theta towards the minimum of q. x.slopes holds g, and is left as it is."""
+
+    def __init__(self, q: ColumnQuadratic, x: Coordinates) -> None:
+        self._q, self._x, self._random = q, x, np.random.default_rng(0)
+        (K, n), m = q.h.shape, len(x.theta)
+        (offsets, sums, curvatures), (mean, r) = np.empty((3, m)), np.zeros((2, n))
+        Z = np.zeros((K, n))
+        self._state = _State(x.theta.copy(), x.slopes, offsets, sums, curvatures, Z, mean, r)
+        _measure_columns(q, self._state)
+        self.offsets, self._units = offsets, np.sqrt(curvatures + x.l2)
+
+    def sweeps(self, revisits_zeros: bool) -> Iterator[float]:
+        """After each sweep, yield by how much q has fallen in all.
+
+        Without `revisits_zeros`, a coefficient that the first sweep leaves at zero stays there.
+        """
+        theta, members = self._x.theta, np.arange(len(self._x.theta))
+        while True:
+            before = theta.copy()
+            yield self._sweep(*self._order(members))  # step 1
+            active = np.flatnonzero(theta)
+            order = self._order(active, self._most_gainful(active, (theta - before)[active]))
+            iterates = [theta[active]]
+            for k in range(1, SWEEPS_PER_ITERATION):
+                fall = self._sweep(*order)  # step 2
+                iterates.append(theta[active])
+                if k < SWEEPS_PER_ITERATION - 1:
+                    yield fall
+            yield self._extrapolate(active, np.array(iterates), fall)  # steps 3 and 4
+            if not revisits_zeros:
+                members = np.flatnonzero((theta != 0) | (before != 0))
+
+    def slopes(self) -> Vector:
+        _compute_slopes(self._q, self._state, slopes := np.empty(len(self._x.theta)))
+        return slopes
+
+    def _sweep(self, order: Indices, edges: Indices) -> float:
+        _sweep(self._q, self._x, self._state, order, edges)
+        return -_value(self._q, self._x, self._x.theta, self._state)
+
+    def _order(self, members: Indices, favoured: Indices | None = None) -> tuple[Indices, Indices]:
+        """Return the turns of a sweep, and the edges between those of one score and the next."""
+        groups = [members] + ([] if favoured is None else [favoured] * _EXTRA_TURNS)
+        order = np.concatenate([self._random.permutation(group) for group in groups])
+        if len(self._q.h) == 1:
+            return order, np.array([0, len(order)], np.int64)
+        scores = np.searchsorted(self._q.edges, order, side="right")
+        edges = np.cumsum(np.bincount(scores, minlength=len(self._q.edges)))
+        return order[np.argsort(scores, kind="stable")], edges
+
+    def _most_gainful(self, active: Indices, changes: Vector) -> Indices:
+        """A change δ lowered q by about ½ H_jj δ²."""
+        costs = (self._q.A.stops - self._q.A.starts)[active] + _COST_OF_A_TURN
+        best_first = np.argsort(-((changes * self._units[active]) ** 2) / costs)
+        is_affordable = np.cumsum(costs[best_first]) < _EXTRA_SHARE * costs.sum()
+        return np.asarray(active[best_first[is_affordable]])
+
+    def _extrapolate(self, active: Indices, iterates: Matrix, fall: float) -> float:
+        x, state, estimate = self._x, self._state, extrapolate(iterates, self._units[active])
+        is_bounded = (x.l1[active] > 0) | x.is_positive
+        estimate[is_bounded & (np.sign(estimate) != np.sign(iterates[-1]))] = 0
+        theta = x.theta.copy()
+        theta[active] = estimate
+        trial = state._replace(Z=np.empty(state.Z.shape), mean=np.empty(len(state.mean)))
+        _compute_scores(self._q, theta, trial)
+        if not (trial_fall := -_value(self._q, x, theta, trial)) > fall:
+            return fall
+        x.theta[:], self._state = theta, trial
+        return trial_fall
 
 
-def _sweep(
-    q: _Quadratic, Theta: Matrix, Z: Matrix, is_working: Array, random: np.random.Generator
-) -> None:
-    """The kernel keeps only r = w p_k (z_k - m) up to date. It changes by h times z's change."""
-    z_mean = (q.P * Z).sum(axis=0) if q.is_softmax else 0.0
-    for k, (theta, z, p, h) in enumerate(zip(Theta, Z, q.P, q.h, strict=True)):
-        order = random.permutation(np.flatnonzero(is_working[k]))  # a fixed order can be slow
-        r_before = q.w * p * (z - z_mean)
-        _sweep_score(q, k, order, r := r_before.copy(), theta)
-        change = np.divide(r - r_before, h, out=np.zeros(len(r)), where=h > _MIN_CURVATURE)
-        z += change
-        z_mean += p * change
+@kernel
+def _sweep(q: ColumnQuadratic, x: Coordinates, s: _State, order: Indices, edges: Indices) -> None:
+    """θ_j <- soft(θ_j - slope / H_jj, λ₁ / H_jj), where slope = g_j + Σ_i (a_ij - offset_j) r_i
+
+    A change δ in θ_j adds δ h (a_j - offset_j) to r. The offsets' part, -shift h, is the same for
+    every column, so it is kept apart and a step touches only the column's own entries.
+    """
+    for k in range(len(q.h)):
+        h, z, r = q.h[k], s.Z[k], s.r
+        r_total, h_total, shift = _compute_derivatives(q, s, k), total(h), 0.0
+        for j in order[edges[k] : edges[k + 1]]:
+            offset = s.offsets[j]
+            slope = s.g[j] + column_dot(q.A, j, r) - shift * s.sums[j] - offset * r_total
+            best = best_value(x, j, slope, s.curvatures[j])
+            change, x.theta[j] = best - x.theta[j], best
+            if change:
+                add_weighted_column(q.A, j, change, h, r)
+                shift += change * offset
+                r_total += change * (s.sums[j] - offset * h_total)
+        for i in range(len(r)):  # r has changed by h times z's change
+            growth = r[i] - q.wP[k, i] * (z[i] - s.mean[i])
+            change = (growth / h[i] if h[i] > _MIN_CURVATURE else 0.0) - shift
+            z[i] += change
+            s.mean[i] += q.P[k, i] * change
 
 
-@kernel(exact=True)
-def _sweep_score(q: _Quadratic, k: int, order: Indices, r: Vector, theta: Vector) -> None:
-    """θ_j <- soft(θ_j - slope / H_jj, λ₁ / H_jj), where slope = g_j + λ₂ Δ_j + Σ_i a_ij r_i"""
-    A, h, diagonal = q.A, q.h[k], q.diagonal[k]
-    for j in order:
-        a, rows = A.values[A.starts[j] : A.stops[j]], A.rows[A.starts[j] :]
-        if np.isnan(diagonal[j]):
-            squares = 0.0
+@kernel
+def _value(q: ColumnQuadratic, x: Coordinates, theta: Vector, s: _State) -> float:
+    """q(θ) - q(start)"""
+    value = 0.0
+    for k in range(len(q.h)):
+        for i in range(len(s.mean)):
+            value += q.wP[k, i] * (s.Z[k, i] - s.mean[i]) ** 2 / 2
+    for j in range(len(theta)):
+        start = s.start[j]
+        value += (theta[j] - start) * (s.g[j] + x.l2[j] * (theta[j] + start) / 2)
+        value += x.l1[j] * (abs(theta[j]) - abs(start))
+    return value
+
+
+@kernel
+def _compute_scores(q: ColumnQuadratic, theta: Vector, s: _State) -> None:
+    """z <- A (θ - start), and m <- Σ_k p_k z_k"""
+    fill(s.mean, 0.0)
+    for k in range(len(q.h)):
+        z, shift = s.Z[k], 0.0
+        fill(z, 0.0)
+        for j in range(q.edges[k], q.edges[k + 1]):
+            if theta[j] != s.start[j]:
+                add_column(q.A, j, theta[j] - s.start[j], z)
+                shift += (theta[j] - s.start[j]) * s.offsets[j]
+        for i in range(len(z)):
+            z[i] -= shift
+            s.mean[i] += q.P[k, i] * z[i]
+
+
+@kernel
+def _compute_derivatives(q: ColumnQuadratic, s: _State, k: int) -> float:
+    """r <- w p_k (z_k - m). Return Σ r."""
+    for i in range(len(s.r)):
+        s.r[i] = q.wP[k, i] * (s.Z[k, i] - s.mean[i])
+    return total(s.r)
+
+
+@kernel
+def _compute_slopes(q: ColumnQuadratic, s: _State, slopes: Vector) -> None:
+    """slope_j <- g_j + Σ_i (a_ij - offset_j) r_i"""
+    for k in range(len(q.h)):
+        r_total = _compute_derivatives(q, s, k)
+        for j in range(q.edges[k], q.edges[k + 1]):
+            slopes[j] = s.g[j] + column_dot(q.A, j, s.r) - s.offsets[j] * r_total
+
+
+@kernel
+def _measure_columns(q: ColumnQuadratic, s: _State) -> None:
+    """Compute the offsets, Σ_i h_i a_ij, and H_jj = Σ_i h_i (a_ij - offset_j)²."""
+    A = q.A
+    for k in range(len(q.h)):
+        h, h_total = q.h[k], total(q.h[k])
+        for j in range(q.edges[k], q.edges[k + 1]):
+            a, rows = A.values[A.starts[j] : A.stops[j]], A.rows[A.starts[j] :]
+            first = second = 0.0
             for p in range(len(a)):
-                squares += h[rows[p]] * a[p] * a[p]
-            diagonal[j] = q.l2[j] + squares
-        slope = q.gradient[k, j] + q.l2[j] * (theta[j] - q.start[k, j]) + sparse_dot(a, rows, r)
-        best = best_coordinate(theta[j], slope, diagonal[j], q.l1[j])
-        change, theta[j] = best - theta[j], best
-        if change:
-            for p in range(len(a)):
-                r[rows[p]] += change * a[p] * h[rows[p]]
+                weighted = a[p] * (h[rows[p]] if A.is_sparse else h[p])
+                first, second = first + weighted, second + weighted * a[p]
+            offset = first / h_total if q.is_centred[j] and h_total > 0 else 0.0
+            s.offsets[j], s.sums[j] = offset, first
+            s.curvatures[j] = max(second - offset * first, 1e-12 * second)

@@ -1,4 +1,4 @@
-"""Checks of least squares, logistic regression and the perceptron."""
+"""Checks of least squares, the lasso, logistic regression and the perceptron."""
 
 import numpy as np
 
@@ -12,12 +12,18 @@ from chalklearn._verification._check import (
     two_classes,
 )
 from chalklearn.linear_model import (
+    ElasticNet,
+    ElasticNetCV,
+    Lasso,
+    LassoCV,
     LinearRegression,
     LocallyWeightedRegression,
     LogisticRegression,
     Perceptron,
     Ridge,
     RidgeCV,
+    enet_path,
+    lasso_path,
     ridge_trace,
 )
 
@@ -72,6 +78,55 @@ def left_out() -> Pair:
 
 
 ridge_cv = beside_sklearn(RidgeCV([0.1, 3, 100]), numbers, "predict alpha_ best_score_")
+
+
+@check("Lasso, lasso_path", "soft thresholding, on orthogonal columns")
+def soft_thresholding() -> Pair:
+    X = np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]])
+    y = X @ [3, -2, 0.5]
+    path = lasso_path(X, y, alphas=[2.5, 1])[1].T
+    return [Lasso(1).fit(X, y).coef_, *path], [[2, -1, 0], [0.5, 0, 0], [2, -1, 0]]
+
+
+@check("lasso_path, two targets", "shrinking each row's length, on orthogonal columns")
+def block_thresholding() -> Pair:
+    X = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])
+    return lasso_path(X, X @ [[6, 8], [3, 0]], alphas=[5])[1][:, :, 0], [[3, 0], [4, 0]]
+
+
+@check("ElasticNet, enet_path", "the normal equations, with the signs known", 1e-8)
+def shrunk_normal_equations() -> Pair:
+    X = np.random.default_rng(0).normal(size=(50, 3))
+    y, signs = X @ [3, -2, 1], np.array([1, -1, 1])
+    w = np.linalg.solve(X.T @ X / 50 + 0.1 * np.eye(3), X.T @ y / 50 - 0.1 * signs)
+    ours = ElasticNet(0.2, fit_intercept=False).fit(X, y).coef_
+    return [ours, enet_path(X, y, alphas=[0.2])[1][:, 0]], [w, w]
+
+
+@check("enet_path, too wide to factorise", "ridge's closed form", 1e-7)
+def by_columns() -> Pair:
+    X, y = np.random.default_rng(0).normal(size=(3, 4200)), np.array([1e4, 2e4, 3e4])
+    w = X.T @ np.linalg.solve(X @ X.T + 3e4 * np.eye(3), y)
+    return enet_path(X, y, l1_ratio=0, alphas=[1e4], tol=1e-8)[1][:, 0], w
+
+
+@check("LassoCV, ElasticNetCV", "refitting on each fold", 1e-8)
+def refitted_folds() -> Pair:
+    X, y = numbers()
+    first, second = np.array_split(np.arange(len(y)), 2)
+
+    def errors(model: ElasticNet) -> list[float]:
+        folds = (second, first), (first, second)
+        return [np.mean((model.fit(X[a], y[a]).predict(X[b]) - y[b]) ** 2) for a, b in folds]
+
+    searches = LassoCV(alphas=[0.1], cv=2), ElasticNetCV(alphas=[0.1], cv=2)
+    return [x.fit(X, y).mse_path_ for x in searches], [errors(Lasso(0.1)), errors(ElasticNet(0.1))]
+
+
+lasso_fit = beside_sklearn(Lasso(0.1, tol=1e-12), numbers, "predict coef_", 1e-7)
+elastic_net = beside_sklearn(ElasticNet(0.1, tol=1e-12), numbers, "predict coef_", 1e-7)
+lasso_cv = beside_sklearn(LassoCV(alphas=9, tol=1e-12), numbers, "predict mse_path_", 1e-7)
+net_cv = beside_sklearn(ElasticNetCV(alphas=9, tol=1e-12), numbers, "predict mse_path_", 1e-7)
 
 
 @check("LocallyWeightedRegression", "weighted least squares at each query", 1e-8)

@@ -7,11 +7,14 @@ import numpy as np
 from chalklearn import explain
 from chalklearn._warmup.exercises import fit_and_use, tables
 from chalklearn.linear_model import (
+    Lasso,
+    LassoCV,
     LinearRegression,
     LocallyWeightedRegression,
     Perceptron,
     Ridge,
     RidgeCV,
+    enet_path,
 )
 from chalklearn.linear_model import LogisticRegression as Logistic
 
@@ -22,6 +25,14 @@ def least_squares() -> None:
     for n_rows in 60, 3000:
         fit_and_use(LinearRegression(), Ridge(), RidgeCV(), n_rows=n_rows)
     fit_and_use(Ridge(), n_columns=1100)
+
+
+def lasso() -> None:
+    fit_and_use(Lasso(0.01), LassoCV(alphas=2, cv=2))
+    fit_and_use(Lasso(0.01), n_columns=200)
+    X = next(tables(n_rows=3, n_columns=4200))
+    enet_path(X, X[:, 0], l1_ratio=0, alphas=[1e3])  # too many columns to factorise
+    enet_path(X[:, :4], X[:, :2], alphas=2)
 
 
 def logistic_regression(dtype: Any) -> None:
