@@ -15,7 +15,9 @@ CALLEES = {
     "add_row_products",
     "add_transposed_product",
     "drop_out",
+    "extend",
     "multiply_rows",
+    "remove",
     "scaled_differences",
 }
 

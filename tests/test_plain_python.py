@@ -59,6 +59,7 @@ VARIANTS = {
     ],
     "Perceptron": [{"penalty": "elasticnet", "max_iter": 3}],
     "Ridge": [{"shape": (8, 30)}, {"shape": (8, 1100), "tol": 1e-12}],
+    "Lasso": [{"shape": (8, 140)}],
     "BernoulliNB": [{"binarize": 0.5}],
     "DecisionTreeClassifier": [
         {"splitter": "random", "max_features": 2, "random_state": 0},

@@ -15,6 +15,10 @@ from chalklearn.crf import CRF
 from chalklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from chalklearn.hmm import CategoricalHMM, GaussianHMM, MultinomialHMM, PoissonHMM
 from chalklearn.linear_model import (
+    ElasticNet,
+    ElasticNetCV,
+    Lasso,
+    LassoCV,
     LinearRegression,
     LocallyWeightedRegression,
     LogisticRegression,
@@ -237,6 +241,10 @@ CASES = [
         expected_failures={"check_non_transformer_estimators_n_iter": "it is solved directly"},
     ),
     Case("RidgeCV", RidgeCV(), "predict", sparse_shape=(600, 100_000)),
+    Case("Lasso", Lasso(0.01), "predict"),
+    Case("ElasticNet", ElasticNet(0.01), "predict"),
+    Case("LassoCV", LassoCV(alphas=8, eps=0.1), "predict", for_checks={"eps": 1e-3}),
+    Case("ElasticNetCV", ElasticNetCV(alphas=8, eps=0.1), "predict", for_checks={"eps": 1e-3}),
     _in_float64(
         "LocallyWeightedRegression",
         LocallyWeightedRegression(1.0),

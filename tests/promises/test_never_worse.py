@@ -174,6 +174,8 @@ TRIALS = [
     *((name, supervised, {}) for name in ("LinearRegression", "Ridge", "RidgeCV", "Pipeline")),
     *((name, supervised, {}) for name in ("LogisticRegression", "Perceptron", "SVC")),
     *((name, supervised, {}) for name in ("SVR", "LinearSVC")),
+    *((name, supervised, {"alpha": 0.01}) for name in ("Lasso", "ElasticNet")),
+    *((name, supervised, {"alphas": 20}) for name in ("LassoCV", "ElasticNetCV")),
     *((name, supervised, {}) for name in ("GaussianNB", "BernoulliNB")),
     *((name, supervised, {}) for name in ("KNeighborsClassifier", "KNeighborsRegressor")),
     *((name, supervised, {}) for name in ("DecisionTreeClassifier", "DecisionTreeRegressor")),

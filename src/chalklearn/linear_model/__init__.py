@@ -1,5 +1,6 @@
 """Linear models: least squares, ridge, the lasso, local fits, logistic regression, perceptrons."""
 
+from chalklearn._core.peers import fall_through as _fall_through
 from chalklearn.linear_model._lasso import ElasticNet, Lasso
 from chalklearn.linear_model._lasso_cv import ElasticNetCV, LassoCV
 from chalklearn.linear_model._lasso_path import enet_path, lasso_path
@@ -25,3 +26,4 @@ __all__ = [
     "lasso_path",
     "ridge_trace",
 ]
+__getattr__ = _fall_through(__name__)
