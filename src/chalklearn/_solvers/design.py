@@ -154,3 +154,16 @@ def add_scaled_gram(A: Design, first: int, F: Matrix, tile: Matrix, B: Matrix, G
                 copy(tile[i], parts[k])
                 scale(F[top + i, k], parts[k])
         add_gram(B[:n], G)
+
+
+@kernel
+def add_sparse_gram(A: Design, first: int, f: Vector, G: Matrix) -> None:
+    """G += Σ_i f_i² a_i a_iᵀ on and above the diagonal, from each pair of a sparse row's entries"""
+    d = len(A.origin)
+    for i in range(len(f)):
+        start, stop = A.rows.spans[first + i, 0], A.rows.spans[first + i, 1]
+        values, columns, h = A.rows.values[start:stop], A.rows.columns[start:stop], f[i] * f[i]
+        for p in range(len(values)):
+            add_sparse_multiple(h * values[p], values[p:], columns[p:], G[columns[p]])
+            G[columns[p], d] += h * values[p] * A.constant
+        G[d, d] += h * A.constant

@@ -104,12 +104,33 @@ class LinearLoss:
     def scaled_gram(self, F: Matrix) -> Matrix:
         """Return Bᵀ B, where row i of B is [F_i0 a_i, F_i1 a_i, ...]."""
         width, F = self.shape[0] * F.shape[1], np.ascontiguousarray(F)
+        by_pairs = F.shape[1] == 1 and self.A.rows.is_sparse and self._row_cost < 16 + 0.75 * width
 
         def add(rows: slice, G: Matrix) -> None:
+            if by_pairs:
+                return design.add_sparse_gram(self.A, rows.start, F[rows, 0], G)
             tile, B = np.empty((TILE_ROWS, self.shape[0])), np.empty((TILE_ROWS, width))
-            design.add_scaled_gram(self.A, rows.start, F[rows], tile, B, G)
+            return design.add_scaled_gram(self.A, rows.start, F[rows], tile, B, G)
 
-        return mirrored(self._sum(add, (width, width), passes=width**2 / (8 * self._row_cost)))
+        passes = self._row_cost / 12 if by_pairs else width**2 / (8 * self._row_cost)
+        return mirrored(self._sum(add, (width, width), passes))
+
+    def scores(self, Theta: Matrix) -> Matrix:
+        """Z = A Θ"""
+        Z = np.empty((self.n_rows, self.n_scores))
+
+        def fill(rows: slice, _: Vector) -> None:
+            _multiply(self.A, rows.start, Theta, self.workspace()[0], Z[rows])
+
+        self._sum(fill, (1,))
+        return Z
+
+    def least_size(self, is_penalised: bool) -> float:
+        """Return the least size that a test of convergence, which is relative to f, gives to f.
+
+        With no penalty f can tend to 0, and a test relative to f alone would never be met.
+        """
+        return 1e-300 if is_penalised else 1.0
 
     def subsample(self, stride: int) -> Self:
         """Return the loss of every stride-th row, weighted so that it estimates the whole."""
@@ -144,6 +165,13 @@ class LinearLoss:
 
         parallel_map(sum_block, range(n_blocks), self.n_jobs)
         return np.asarray(sum(sums[1:], sums[0]) if n_blocks > 1 else sums[0].copy())
+
+
+@kernel
+def _multiply(A: design.Design, first: int, Theta: Matrix, tile: Matrix, Z: Matrix) -> None:
+    """Z <- A Θ, for the rows from `first` on"""
+    for top in range(0, len(Z), TILE_ROWS):
+        design.multiply_rows(A, first + top, Theta, tile, Z[top : top + TILE_ROWS])
 
 
 @kernel

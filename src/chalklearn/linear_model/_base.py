@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from chalklearn._core.checks import (
     check_finite_table,
+    check_numbers,
     check_table,
     check_table_and_target,
     check_weights,
@@ -78,6 +79,12 @@ class LinearModel(SnapshotMixin, BaseEstimator):  # type: ignore[misc]
     def _dense_coef(self) -> Any:
         refuse_damaged(self.coef_, "coef_")
         return self.coef_.toarray() if sparse.issparse(self.coef_) else self.coef_
+
+    def _checked_theta(self, scores: tuple[int, ...]) -> Matrix:
+        """Return coef_ᵀ on top of intercept_, which must have the shape `scores`."""
+        W = check_numbers(self._dense_coef(), (*scores, self.n_features_in_), np.float64, "coef_")
+        b = check_numbers(self.intercept_, scores, np.float64, "intercept_")
+        return np.ascontiguousarray(np.vstack([np.atleast_2d(W).T, b]))
 
     def _keep_coefficients(self, coef: Array, intercept: Array, dtype: Any) -> None:
         with np.errstate(over="ignore"):

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from chalklearn._core.checks import check_numbers, check_table, check_weights, refuse_no_weight
+from chalklearn._core.checks import check_table, check_weights, refuse_no_weight
 from chalklearn._core.labels import check_labels, class_numbers, class_weights, classes_of
 from chalklearn._core.sparse_checks import refuse_damaged
 from chalklearn._core.sparse_output import as_configured_csr
@@ -84,7 +84,4 @@ class LinearClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
 
     def _fitted_theta(self) -> Matrix:
         """Return Θ, which is coef_ᵀ on top of intercept_, checked, in float64."""
-        shape = n_scores(self.classes_), self.n_features_in_
-        W = check_numbers(self._dense_coef(), shape, np.float64, "coef_").T
-        b = check_numbers(self.intercept_, shape[:1], np.float64, "intercept_")
-        return np.ascontiguousarray(np.vstack([W, b]))
+        return self._checked_theta((n_scores(self.classes_),))

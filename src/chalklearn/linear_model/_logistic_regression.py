@@ -26,7 +26,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.alerts import warn
-from chalklearn._core.checks import check_finite_table, column_names
+from chalklearn._core.checks import column_names
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import keep_parameters
@@ -41,16 +41,17 @@ from chalklearn._solvers.newton import newton, start_from_sample
 from chalklearn._solvers.objective import Objective, Point, Result
 from chalklearn._solvers.penalty import Penalty
 from chalklearn.linear_model._classifier import LabelledRows, LinearClassifier, n_scores
-from chalklearn.linear_model._logistic.diagnostics import check_fit, warn_of_divergence
+from chalklearn.linear_model._logistic.diagnostics import LogisticCheck, warn_of_divergence
 from chalklearn.linear_model._logistic.gradient_ascent import learning_rate, stochastic_pass
 from chalklearn.linear_model._logistic.likelihood import LogisticLoss
+from chalklearn.linear_model._parameters import checked_point, last_fit_or_zero, uncentred
 from chalklearn.linear_model._summary import coefficient_table
 
-_BY_NEWTON = {
+BY_NEWTON = {
     *("auto", "lbfgs", "liblinear", "sag", "saga"),
     *("newton-cd", "newton-cd-gram", "newton-cg", "newton-cholesky"),
 }
-_UNSET = "deprecated"  # scikit-learn's default for a parameter that it is retiring
+UNSET = "deprecated"  # scikit-learn's default for a parameter that it is retiring
 
 
 class Settings(NamedTuple):
@@ -67,11 +68,11 @@ def maximise_likelihood(
 ) -> Result:
     """Take step 3. The objective holds the data, and X serves only to explain a NaN."""
     limits = settings.tol, settings.max_iter, report
-    if settings.solver in _BY_NEWTON:
+    if settings.solver in BY_NEWTON:
         if settings.learning_rate != "auto":
             raise ValueError("learning_rate is for solver='gd' or 'sgd'. Newton's method has none.")
-        return newton(objective, _start_for_newton(objective, X, settings), *limits)
-    start = _last_fit_or_zero(objective, X, settings.last_fit)
+        return newton(objective, start_for_newton(objective, X, settings), *limits)
+    start = last_fit_or_zero(objective, X, settings.last_fit)
     eta = learning_rate(objective.loss, settings.solver, settings.learning_rate)
     if settings.solver == "gd":
         return gradient_descent(objective, start, eta, *limits)
@@ -151,16 +152,16 @@ class LogisticRegression(LinearClassifier):
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **{name: ["boolean"] for name in ("fit_intercept", "warm_start")},
-        "penalty": [StrOptions({"l1", "l2", "elasticnet", _UNSET}), None],
+        "penalty": [StrOptions({"l1", "l2", "elasticnet", UNSET}), None],
         "alpha": [allowed.NOT_NEGATIVE],
-        "C": [Interval(Real, 0, np.inf, closed="right"), Hidden(StrOptions({_UNSET}))],
-        "dual": ["boolean", Hidden(StrOptions({_UNSET}))],
+        "C": [Interval(Real, 0, np.inf, closed="right"), Hidden(StrOptions({UNSET}))],
+        "dual": ["boolean", Hidden(StrOptions({UNSET}))],
         "l1_ratio": [allowed.UP_TO_ONE, None],
         "tol": [allowed.NOT_NEGATIVE],
-        "intercept_scaling": [allowed.POSITIVE, Hidden(StrOptions({_UNSET}))],
+        "intercept_scaling": [allowed.POSITIVE, Hidden(StrOptions({UNSET}))],
         "class_weight": [dict, StrOptions({"balanced"}), None],
         "random_state": ["random_state"],
-        "solver": [StrOptions(_BY_NEWTON | {"gd", "sgd"})],
+        "solver": [StrOptions(BY_NEWTON | {"gd", "sgd"})],
         "max_iter": [allowed.COUNT_OR_ZERO],
         "verbose": ["verbose"],
         "n_jobs": allowed.N_JOBS,
@@ -171,7 +172,7 @@ class LogisticRegression(LinearClassifier):
 
     def __init__(
         self,
-        penalty: str | None = _UNSET,
+        penalty: str | None = UNSET,
         *,
         alpha: float = 1.0,
         C: float = 1.0,
@@ -218,7 +219,7 @@ class LogisticRegression(LinearClassifier):
             self._weight_seen = getattr(self, "_weight_seen", 0.0) + float(rows.weights.sum())
             objective = Objective(self._loss(rows), self._penalty(self._weight_seen))
             curve, random = getattr(self, "loss_curve_", []), check_random_state(self.random_state)
-            start = _last_fit_or_zero(objective, rows.X, self._settings().last_fit)
+            start = last_fit_or_zero(objective, rows.X, self._settings().last_fit)
             eta = learning_rate(objective.loss, "sgd", self.learning_rate) / np.sqrt(len(curve) + 1)
             end = objective.at(stochastic_pass(objective, random, start.Theta, eta))
             if not end.value <= 2 * max(start.value, np.log(len(self.classes_))):
@@ -279,7 +280,7 @@ class LogisticRegression(LinearClassifier):
         It would change the steps of "gd" and "sgd" from the textbook's, so they do without it.
         """
         is_penalised = self.solver == "liblinear" and self._alpha() > 0
-        return bool(self.fit_intercept and not is_penalised and self.solver in _BY_NEWTON)
+        return bool(self.fit_intercept and not is_penalised and self.solver in BY_NEWTON)
 
     def _penalty(self, total_weight: float) -> Penalty:
         """Return the penalty divided by Σ w, as the loss is. Warn of a setting that is ignored."""
@@ -288,15 +289,19 @@ class LogisticRegression(LinearClassifier):
         rho = self._l1_ratio()
         if self.l1_ratio and rho != self.l1_ratio:
             warn(f"penalty={self.penalty!r} overrides l1_ratio={self.l1_ratio}. Give only one.")
-        if self.penalty is None and self.C not in (1, np.inf, _UNSET):
+        if self.penalty is None and self.C not in (1, np.inf, UNSET):
             warn(f"penalty=None overrides C={self.C}. Give only one.")
         if self.penalty is None and self.alpha not in (1, 0):
             warn(f"penalty=None overrides alpha={self.alpha}. Give only one.")
-        alpha, scales = self._alpha() / total_weight, np.append(np.ones(self.n_features_in_), 0)
+        return self._elastic_net(self._alpha() / total_weight, rho)
+
+    def _elastic_net(self, alpha: float, rho: float) -> Penalty:
+        """α (ρ ‖coef‖₁ + ½ (1 - ρ) ‖coef‖²), which for "liblinear" covers the intercept too"""
+        scales = np.append(np.ones(self.n_features_in_), 0)
         if self.solver == "liblinear":
             if len(self.classes_) > 2:
                 raise ValueError("solver='liblinear' is for two classes. Use the default solver.")
-            scaling = 1 if self.intercept_scaling == _UNSET else self.intercept_scaling
+            scaling = 1 if self.intercept_scaling == UNSET else self.intercept_scaling
             scales[-1] = self.fit_intercept / scaling
         return Penalty(l2=alpha * (1 - rho) * scales**2, l1=alpha * rho * scales)
 
@@ -307,7 +312,7 @@ class LogisticRegression(LinearClassifier):
         """Return α, from whichever of `alpha` and `C` is not at its default."""
         if self.penalty is None:
             return 0.0
-        if self.C in (1, _UNSET):
+        if self.C in (1, UNSET):
             return float(self.alpha)
         if self.alpha != 1 and not math.isclose(self.alpha, 1 / self.C):
             raise ValueError(
@@ -319,21 +324,19 @@ class LogisticRegression(LinearClassifier):
         """Warn of anything wrong with a fit to rows of total weight n, and store it."""
         settings, quiet = self._settings(), Progress(is_shown=False)
         refit = partial(maximise_likelihood, X=X, settings=settings, report=quiet)
-        result, self._standard_errors = check_fit(self, objective, result, n, X.dtype, refit)
+        check = LogisticCheck(self, objective, n, X.dtype, refit)
+        result, self._standard_errors = check.run(result)
         self._keep_theta(objective, result.point.Theta, X.dtype)
         self.loss_curve_, self._weight_seen = result.loss_curve, n
         self.n_iter_ = np.array([len(result.loss_curve)], np.int32)
 
     def _keep_theta(self, objective: Objective, Theta: Matrix, dtype: Any) -> None:
         """Store Θ as coef_ and intercept_, and undo the centring of X in the intercept."""
-        W, b = Theta[:-1], Theta[-1] - objective.loss.A.origin @ Theta[:-1]
-        if len(b) > 1:  # subtracting the same from every score changes no probability
-            b = b - b.mean()
-            W = W if objective.penalty.has_l1 else W - W.mean(axis=1, keepdims=True)
-        self._keep_coefficients(W.T, b, dtype)
+        Theta = uncentred(objective, Theta)
+        self._keep_coefficients(Theta[:-1].T, Theta[-1], dtype)
 
 
-def _start_for_newton(objective: Objective, X: Checked, settings: Settings) -> Point:
+def start_for_newton(objective: Objective, X: Checked, settings: Settings) -> Point:
     """Return the last fit if it is no worse than Θ = 0, at which the loss is ln(n_classes).
 
     Otherwise begin with the intercepts that predict each class's share of the rows, at which the
@@ -342,26 +345,10 @@ def _start_for_newton(objective: Objective, X: Checked, settings: Settings) -> P
     loss: Any = objective.loss
     shares, penalty = loss.class_shares(), objective.penalty
     if settings.last_fit is not None or not settings.max_iter:
-        start = _last_fit_or_zero(objective, X, settings.last_fit)
+        start = last_fit_or_zero(objective, X, settings.last_fit)
         if start.value <= np.log(len(shares)):
             return start
     Theta, logs = np.zeros(loss.shape), np.log(np.maximum(shares, 1e-300))
     if loss.A.constant and not (penalty.l2[-1] or penalty.l1[-1]):
         Theta[-1] = logs - logs.mean() if len(logs) > 2 else logs[1] - logs[0]
-    return _checked(start_from_sample(objective, Theta, entr(shares).sum()), X)
-
-
-def _last_fit_or_zero(objective: Objective, X: Checked, last_fit: Matrix | None) -> Point:
-    """Evaluate the last fit's Θ, with its intercept moved to suit the centred X, or else Θ = 0."""
-    Theta, A = np.zeros(objective.loss.shape), objective.loss.A
-    if last_fit is not None:
-        Theta = np.vstack([last_fit[:-1], A.constant * (last_fit[-1] + A.origin @ last_fit[:-1])])
-    return _checked(objective.at(Theta), X)
-
-
-def _checked(point: Point, X: Checked) -> Point:
-    """Return the point if it is finite. A NaN in X would show here, so X needs no earlier check."""
-    if not (np.isfinite(point.value) and np.isfinite(point.gradient).all()):
-        check_finite_table(X)
-        raise ValueError("X is too large for float64. Rescale it.")
-    return point
+    return checked_point(start_from_sample(objective, Theta, entr(shares).sum()), X)

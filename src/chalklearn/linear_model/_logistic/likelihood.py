@@ -15,8 +15,6 @@ With more classes each has a score z_k = a·θ_k, p = softmax(z), and a row's lo
 fixes the last class's score at 0. We do not, so that the penalty treats all classes alike.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from chalklearn._core.kernel import kernel
@@ -25,7 +23,8 @@ from chalklearn._core.views import flat
 from chalklearn._numerics.elementary import sigmoid, softplus
 from chalklearn._numerics.softmax import softmax
 from chalklearn._solvers.design import Design, add_transposed_product, multiply_rows
-from chalklearn._solvers.loss import TILE_ROWS, LinearLoss
+from chalklearn._solvers.loss import LinearLoss
+from chalklearn.linear_model._inference import Range
 
 
 @kernel
@@ -124,29 +123,12 @@ class LogisticLoss(LinearLoss):
     def class_shares(self) -> Vector:
         return np.bincount(self.y, self.weights, max(self.n_scores, 2))
 
-    def margin_range(self, Theta: Matrix) -> "Range":
+    def margin_range(self, Theta: Matrix) -> Range:
         """Return the least and the greatest margin z_y - z_k, over rows with weight and k ≠ y."""
-        Z = np.empty((self.n_rows, self.n_scores))
-        _scores(self.A, Theta, self.workspace()[0], Z)
+        Z = self.scores(Theta)
         if self.n_scores == 1:
             margins = np.where(self.y[:, None], Z, -Z)
         else:
             is_own = self.y[:, None] == np.arange(self.n_scores)
             margins = Z[is_own][:, None] - Z[~is_own].reshape(len(Z), -1)
-        margins = margins[self.weights > 0]
-        return Range(margins.min(initial=np.inf), margins.max(initial=-np.inf))
-
-
-class Range(NamedTuple):
-    least: float
-    most: float
-
-    def merge(self, other: "Range") -> "Range":
-        return Range(min(self.least, other.least), max(self.most, other.most))
-
-
-@kernel
-def _scores(A: Design, Theta: Matrix, tile: Matrix, Z: Matrix) -> None:
-    """Z <- A Θ"""
-    for top in range(0, len(Z), TILE_ROWS):
-        multiply_rows(A, top, Theta, tile, Z[top : top + TILE_ROWS])
+        return Range.of(margins[self.weights > 0])

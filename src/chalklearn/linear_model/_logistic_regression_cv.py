@@ -1,0 +1,397 @@
+"""Logistic regression whose penalty is chosen by cross-validation.
+
+1. Split the rows into folds.
+2. For each fold, fit the other rows under every penalty, along a `regularisation_path`.
+3. Score each of those fits on the fold's own rows.
+4. Choose the penalty with the best mean score, and fit all the rows under it, starting from the
+   mean of the folds' fits. With `refit=False`, average each fold's best fit instead.
+"""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from numbers import Integral
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+import sklearn
+from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import check_scoring
+from sklearn.model_selection import check_cv
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.validation import check_is_fitted
+
+from chalklearn._core import parameters as allowed
+from chalklearn._core.alerts import warn
+from chalklearn._core.docstrings import with_sections
+from chalklearn._core.fitting import fitting
+from chalklearn._core.parameters import keep_parameters
+from chalklearn._core.progress import Progress, progress
+from chalklearn._core.sklearn_private import (
+    Hidden,
+    StrOptions,
+    select_metadata,
+    takes_sample_weight,
+)
+from chalklearn._core.threads import single_threaded_blas
+from chalklearn._core.types import Array, Indices, Matrix, Seed, Table, Vector
+from chalklearn._solvers.objective import Objective
+from chalklearn.linear_model._classifier import LabelledRows, n_scores
+from chalklearn.linear_model._logistic.folds import (
+    ROW_MEASURES,
+    FoldResults,
+    mean_measures,
+    side_by_side,
+)
+from chalklearn.linear_model._logistic.path import regularisation_path
+from chalklearn.linear_model._logistic_regression import (
+    BY_NEWTON,
+    UNSET,
+    LogisticRegression,
+    Settings,
+    maximise_likelihood,
+    start_for_newton,
+)
+
+_BY_RELEASE = "warn"  # scikit-learn's default for a parameter whose default is changing
+_RELEASE = tuple(map(int, sklearn.__version__.split(".")[:2]))
+_SHARED = "fit_intercept dual solver tol max_iter class_weight n_jobs verbose random_state"
+
+
+class Grid(NamedTuple):
+    Cs: Vector
+    alphas: Vector  # 1 / Cs
+    l1_ratios: Vector
+
+
+@with_sections()
+class LogisticRegressionCV(LogisticRegression):
+    """`LogisticRegression` that chooses its `C` and `l1_ratio` by cross-validation.
+
+    Parameters
+    ----------
+    Cs : int or list of float, default 10
+        The values of C to try, or how many, evenly spaced in the logarithm from 1e-4 to 1e4.
+    alphas : int or list of float, default 10
+        Another way to say Cs=1/alphas. Give only one of the two.
+    l1_ratios : list of float, optional
+        The shares of L1 in the penalty to try. By default there is only 0.
+    fit_intercept : bool, default True
+    cv : int, splitter or list of splits, optional
+        By default five stratified folds.
+    dual : bool, default False
+        Accepted for compatibility. The solution is the same.
+    penalty : {"l2", "l1", "elasticnet"}, optional
+        The older way to say l1_ratios=[0], l1_ratios=[1], or that there are l1_ratios.
+    scoring : str or callable, optional
+        By default the accuracy. `score` uses it too.
+    solver : str, default "lbfgs"
+        All of scikit-learn's names run Newton's method, with any penalty.
+    tol : float, default 1e-4
+    max_iter : int, default 100
+        These two apply to each fit, as in `LogisticRegression`.
+    class_weight : dict or "balanced", optional
+        Multiplies the weight of each class's rows. "balanced" is worked out once, from all rows.
+    {n_jobs}
+    verbose : int, default 0
+    refit : bool, default True
+        Fit all the rows under the best penalty. Otherwise average each fold's best fit.
+    intercept_scaling : float, default 1
+        With solver="liblinear", the penalty is on the intercept too, divided by this.
+    random_state : int or RandomState, optional
+        Accepted for compatibility. Nothing is random.
+    use_legacy_attributes : bool, optional
+        Give the attributes their older shapes. The default is the installed scikit-learn's: True
+        before its release 1.10, and False from then on.
+
+    Attributes
+    ----------
+    classes_, coef_, intercept_, solver_
+        As in `LogisticRegression`.
+    Cs_, alphas_, l1_ratios_ : arrays
+        The values that were tried.
+    C_, alpha_, l1_ratio_ : float
+        Those that were chosen. In the older shape, each is repeated for every score.
+    scores_ : array of shape (n_folds, n_l1_ratios, n_Cs)
+        In the older shape, a dict that gives each score's class an array of the shape
+        (n_folds, n_Cs, n_l1_ratios), without the last axis if `l1_ratios` was not given.
+    coefs_paths_ : array of shape (n_folds, n_l1_ratios, n_Cs, n_scores, n_features + 1)
+        Each fit's coefficients, and its intercept if it has one. In the older shape, a dict like
+        `scores_`, whose arrays have one more axis.
+    n_iter_ : array of shape (n_folds, n_l1_ratios, n_Cs)
+        In the older shape, it has an axis of length 1 and then those of an array in `scores_`.
+    loss_curve_ : list of float
+        The objective after each iteration of the fit to all the rows.
+
+    References
+    ----------
+    Friedman, Hastie and Tibshirani (2010). Regularization paths for generalized linear models via
+    coordinate descent. Journal of Statistical Software 33(1).
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from chalklearn.linear_model import LogisticRegressionCV
+    >>> model = LogisticRegressionCV(Cs=[0.01, 10, 10_000], scoring="neg_log_loss")
+    >>> model.set_params(use_legacy_attributes=False).fit(*load_iris(return_X_y=True)).C_
+    10.0
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **{
+            name: LogisticRegression._parameter_constraints[name]  # noqa: SLF001
+            for name in [*_SHARED.split(), "intercept_scaling"]
+        },
+        "Cs": [allowed.COUNT, "array-like", Hidden(StrOptions({UNSET}))],
+        "alphas": [allowed.COUNT, "array-like"],
+        "l1_ratios": ["array-like", None, Hidden(StrOptions({_BY_RELEASE}))],
+        "cv": ["cv_object"],
+        "penalty": [StrOptions({"l1", "l2", "elasticnet", UNSET})],
+        "scoring": [str, callable, None],
+        "solver": [StrOptions(BY_NEWTON)],
+        "refit": ["boolean"],
+        "use_legacy_attributes": ["boolean", Hidden(StrOptions({_BY_RELEASE, UNSET}))],
+    }
+
+    def __init__(
+        self,
+        *,
+        Cs: int | ArrayLike = 10,
+        alphas: int | ArrayLike = 10,
+        l1_ratios: ArrayLike | None = _BY_RELEASE,
+        fit_intercept: bool = True,
+        cv: Any = None,
+        dual: bool = False,
+        penalty: str = UNSET,
+        scoring: str | Callable[..., float] | None = _BY_RELEASE,
+        solver: str = "lbfgs",
+        tol: float = 1e-4,
+        max_iter: int = 100,
+        class_weight: Mapping[Any, float] | str | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        refit: bool = True,
+        intercept_scaling: float = 1.0,
+        random_state: Seed = None,
+        use_legacy_attributes: bool | str = _BY_RELEASE,
+    ) -> None:
+        keep_parameters(self, locals())
+
+    def fit(self, X: Table, y: ArrayLike, sample_weight: Any = None, **params: Any) -> Self:
+        """Score each penalty, and fit the best. `params` are routed to the splitter and scorer."""
+        with fitting(self) as attempt:
+            attempt.start_afresh()
+            grid, rows = self._grid(), self._read(X, y, sample_weight, None, is_partial=False)
+            weights = None if sample_weight is None else rows.row_weights
+            for_scorer, for_splitter = self._metadata("fit", weights, params)
+            splitter = check_cv(self.cv, rows.labels, classifier=True)
+            folds = list(splitter.split(rows.X, rows.labels, **for_splitter))  # step 1
+            with np.errstate(all="ignore"), single_threaded_blas():
+                results = self._cross_validate(rows, folds, grid, for_scorer)  # steps 2 and 3
+                C, rho, Theta = self._choose(grid, results)  # step 4
+                if self.refit:
+                    self._refit(rows, 1 / C, rho, Theta)
+                else:
+                    self._keep_coefficients(Theta[:-1].T, Theta[-1], rows.X.dtype)
+                    self.loss_curve_, self._standard_errors = [], "refit=False averages the folds"
+                self._keep_results(grid, results, C, rho)
+        return self
+
+    def score(self, X: Table, y: ArrayLike, sample_weight: Any = None, **params: Any) -> float:
+        """Return the score by `scoring`. `params` are routed to the scorer."""
+        if self._scoring() == "accuracy" and not sklearn.get_config()["enable_metadata_routing"]:
+            self._metadata("score", None, params)
+            return float(super().score(X, y, sample_weight))
+        return float(
+            self._scorer()(self, X, y, **self._metadata("score", sample_weight, params)[0])
+        )
+
+    def get_metadata_routing(self) -> Any:
+        """Return how `fit` and `score` pass their arguments to the splitter and the scorer."""
+        to_splitter = MethodMapping().add(caller="fit", callee="split")
+        to_scorer = MethodMapping().add(caller="fit", callee="score")
+        router = MetadataRouter(owner=self).add_self_request(self)
+        return router.add(splitter=self.cv, method_mapping=to_splitter).add(
+            scorer=self._scorer(), method_mapping=to_scorer.add(caller="score", callee="score")
+        )
+
+    @property
+    def solver_(self) -> str:
+        check_is_fitted(self)
+        chosen = "newton-cd" if any(self.l1_ratios_) else "lbfgs"
+        return chosen if self.solver == "auto" else str(self.solver)
+
+    def _scoring(self) -> Any:
+        return "accuracy" if self.scoring in (None, _BY_RELEASE) else self.scoring
+
+    def _scorer(self) -> Any:
+        return check_scoring(scoring=self._scoring())
+
+    def _metadata(self, method: str, weights: Any, params: dict[str, Any]) -> tuple[Any, Any]:
+        """Return the scorer's arguments and the splitter's."""
+        weighted = {} if weights is None else {"sample_weight": weights}
+        if sklearn.get_config()["enable_metadata_routing"]:
+            routed = process_routing(self, method, **weighted, **params)
+            return routed.scorer.score, routed.splitter.get("split", {})
+        if params:
+            raise ValueError(f"Set enable_metadata_routing=True to pass {sorted(params)}.")
+        return (weighted if weighted and takes_sample_weight(self._scorer()) else {}), {}
+
+    def _has_l1_ratios(self) -> bool:
+        return not (self.l1_ratios is None or isinstance(self.l1_ratios, str))
+
+    def _grid(self) -> Grid:
+        has_Cs, has_alphas = (not _is_default(x) for x in (self.Cs, self.alphas))
+        if has_Cs and has_alphas:
+            raise ValueError("Cs and alphas are both given, and alphas is 1 / Cs. Give only one.")
+        given = self.Cs if has_Cs else self.alphas
+        with np.errstate(divide="ignore"):
+            if isinstance(given, Integral) or has_Cs:
+                is_count = isinstance(given, Integral)
+                Cs = np.logspace(-4, 4, given) if is_count else _listed(given, "Cs", 1e-300, np.inf)
+                return Grid(Cs, 1 / Cs, self._l1_ratios())
+            alphas = _listed(given, "alphas", 0, 1e300)
+            return Grid(1 / alphas, alphas, self._l1_ratios())
+
+    def _l1_ratios(self) -> Vector:
+        implied = float(self.penalty == "l1")
+        if not self._has_l1_ratios():
+            if self.penalty == "elasticnet":
+                raise ValueError("penalty='elasticnet' needs l1_ratios between 0 and 1.")
+            return np.array([implied])
+        ratios = _listed(self.l1_ratios, "l1_ratios", 0, 1)
+        if self.penalty in ("l1", "l2") and (ratios != implied).any():
+            warn(f"penalty={self.penalty!r} overrides l1_ratios={self.l1_ratios}. Give only one.")
+            return np.full(len(ratios), implied)
+        return ratios
+
+    def _may_centre(self) -> bool:
+        return bool(self.fit_intercept and self.solver != "liblinear")
+
+    def _settings(self, last_fit: Matrix | None = None) -> Settings:
+        return Settings(self.solver, self.tol, self.max_iter, "auto", None, last_fit)
+
+    def _cross_validate(
+        self, rows: LabelledRows, folds: list[Any], grid: Grid, for_scorer: Any
+    ) -> FoldResults:
+        if not folds:
+            raise ValueError("cv gave no folds. If it is a generator, it has been used up.")
+        work = rows.X.size * n_scores(self.classes_)
+        fit_fold = partial(self._fit_fold, rows, grid)
+        with progress(self, len(folds)) as report:
+
+            def run(fold: tuple[Indices, Indices], n_threads: int) -> tuple[Array, ...]:
+                coefficients, *counts = fit_fold(fold[0], n_threads)
+                report.advance(steps=counts[0].sum())
+                return coefficients, *counts
+
+            coefficients, n_iter, has_converged = map(
+                np.array, zip(*side_by_side(run, folds, work, self.n_jobs), strict=True)
+            )
+        scores = [  # on this thread, since a user's scorer may not be safe on several
+            self._score_fold(rows, grid, test, models, for_scorer)
+            for (_, test), models in zip(folds, coefficients, strict=True)
+        ]
+        if not has_converged.all():
+            warn(
+                f"Not converged in {np.sum(~has_converged)} of the folds' {n_iter.size} fits. "
+                "Raise max_iter, or leave out the weakest penalties.",
+                ConvergenceWarning,
+            )
+        return FoldResults(coefficients, np.reshape(scores, n_iter.shape), n_iter, has_converged)
+
+    def _fit_fold(
+        self, rows: LabelledRows, grid: Grid, train: Indices, n_threads: int
+    ) -> tuple[Array, Array, Array]:
+        """Step 2. Return the coefficients, the iterations, and whether each fit has converged."""
+        rows = LabelledRows(*(part[train] for part in rows))
+        if not (total_weight := rows.weights.sum()):
+            raise ValueError("A fold leaves no row with weight to learn from. Choose another cv.")
+        loss, order = self._loss(rows), np.argsort(-grid.alphas, kind="stable")
+        loss.n_jobs, optima = n_threads, []
+        for rho in grid.l1_ratios:
+            penalties = [self._elastic_net(a / total_weight, rho) for a in grid.alphas[order]]
+            first = Objective(loss, penalties[0])
+            start = start_for_newton(first, rows.X, self._settings())
+            path = list(regularisation_path(first, start, penalties, self.tol, self.max_iter))
+            optima.append([path[position] for position in np.argsort(order)])
+        return (
+            np.array([[fit.coefficients.T for fit in path] for path in optima]),
+            np.array([[fit.n_iter for fit in path] for path in optima], np.int32),
+            np.array([[fit.has_converged for fit in path] for path in optima]),
+        )
+
+    def _score_fold(
+        self, rows: LabelledRows, grid: Grid, test: Indices, models: Array, for_scorer: Any
+    ) -> Any:
+        """Step 3. Return the score of each L1 ratio and strength in turn."""
+        X, y, scoring = rows.X[test], rows.labels[test], self._scoring()
+        models = models.reshape(-1, *models.shape[2:])
+        metadata = select_metadata(rows.labels, for_scorer, test)
+        if not len(y):
+            raise ValueError("A fold has no rows to score. Choose another cv.")
+        if isinstance(scoring, str) and scoring in ROW_MEASURES:
+            w = metadata.get("sample_weight", np.ones(len(y)))
+            return mean_measures(scoring, X, y, w, models)
+        scorer, scores = self._scorer(), []
+        for position, fit in zip(
+            np.ndindex(len(grid.l1_ratios), len(grid.Cs)), models, strict=True
+        ):
+            model = LogisticRegression(C=grid.Cs[position[1]], l1_ratio=grid.l1_ratios[position[0]])
+            model.classes_, model.n_features_in_ = self.classes_, self.n_features_in_
+            model.coef_, model.intercept_ = fit[:, :-1], fit[:, -1]
+            scores.append(scorer(model, X, self.classes_[y], **metadata))
+        return scores
+
+    def _choose(self, grid: Grid, results: FoldResults) -> tuple[float, float, Matrix]:
+        """Return C, the L1 ratio, and the mean of the folds' fits. A tie goes to the first."""
+        scores = results.scores.reshape(len(results.scores), -1)
+        is_scored = ~np.isnan(scores).all(axis=1)
+        if not is_scored.all():
+            warn(f"The folds {np.flatnonzero(~is_scored).tolist()} scored NaN, and were left out.")
+        folds = np.flatnonzero(is_scored)
+        scores = scores[folds].sum(axis=0, keepdims=True) if self.refit else scores[folds]
+        if not len(folds) or np.isnan(scores).all():
+            raise ValueError("Every penalty scored NaN. Use larger folds, or another scoring.")
+        ratios, strengths = np.divmod(np.nanargmax(scores, axis=1), len(grid.Cs))
+        C = grid.Cs[strengths].mean()
+        if not self.refit and (_RELEASE >= (1, 10) or not _is_default(self.alphas)):
+            C = 1 / grid.alphas[strengths].mean()
+        Theta = results.coefficients[folds, ratios, strengths].mean(axis=0).T
+        return float(C), float(grid.l1_ratios[ratios].mean()), Theta
+
+    def _refit(self, rows: LabelledRows, alpha: float, rho: float, start: Matrix) -> None:
+        total_weight, quiet = float(rows.weights.sum()), Progress(is_shown=False)
+        objective = Objective(self._loss(rows), self._elastic_net(alpha / total_weight, rho))
+        result = maximise_likelihood(objective, rows.X, self._settings(start), quiet)
+        self._check_and_keep(objective, result, rows.X, total_weight)
+
+    def _keep_results(self, grid: Grid, results: FoldResults, C: float, rho: float) -> None:
+        """Store the attributes, in the shapes that scikit-learn gives them."""
+        paths = results.coefficients[..., : self.n_features_in_ + self.fit_intercept]
+        has_ratios = self._has_l1_ratios() or (_RELEASE >= (1, 10) and self.l1_ratios is not None)
+        self.Cs_, self.alphas_ = grid.Cs, grid.alphas
+        self.l1_ratios_ = grid.l1_ratios if has_ratios else np.array([None])
+        chosen: list[Any] = [C, 1 / C, rho]
+        tables: list[Any] = [results.scores, paths, results.n_iter]
+        choice = self.use_legacy_attributes
+        if _RELEASE < (1, 10) if isinstance(choice, str) else choice:
+            classes = self.classes_[-len(self.coef_) :].tolist()
+            chosen[2] = rho if has_ratios or not self.refit else None
+            chosen = [np.full(len(classes), value) for value in chosen]
+            scores, paths, n_iter = (x.swapaxes(1, 2) if has_ratios else x[:, 0] for x in tables)
+            by_class = dict(zip(classes, np.moveaxis(paths, -2, 0), strict=True))
+            tables = [dict.fromkeys(classes, scores), by_class, n_iter[None]]
+        self.C_, self.alpha_, self.l1_ratio_ = chosen
+        self.scores_, self.coefs_paths_, self.n_iter_ = tables
+
+
+def _is_default(grid: Any) -> bool:
+    return isinstance(grid, str) or (isinstance(grid, Integral) and grid == 10)
+
+
+def _listed(values: Any, name: str, least: float, most: float) -> Vector:
+    array = np.array(values, np.float64)
+    if array.ndim != 1 or not len(array) or not ((least <= array) & (array <= most)).all():
+        raise ValueError(f"{name} must list numbers from {least:g} to {most:g}, and is {values}.")
+    return array
