@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from chalklearn._core.kernel import kernel
+from chalklearn._core.machine import prefetch
 from chalklearn._core.memory import read_only
 from chalklearn._core.types import Checked, Matrix, Vector
 from chalklearn._core.views import flat, matrix_at
@@ -88,6 +89,8 @@ def load_rows(A: Design, first: int, tile: Matrix) -> None:
     else:
         for j in range(d):
             x = values[first * A.row_step + j * A.column_step :]
+            for i in range(len(tile), 2 * len(tile), 8):  # the next tile's part of this column
+                prefetch(x, i * A.row_step)
             for i in range(len(tile)):
                 tile[i, j] = x[i * A.row_step] - origin[j]
     for i in range(len(tile)):
@@ -109,10 +112,29 @@ def multiply_rows(A: Design, first: int, Theta: Matrix, tile: Matrix, Z: Matrix)
 
 
 @kernel
+def _add_rows(A: Design, following: int, c: Vector, tile: Matrix, g: Vector) -> None:
+    """g += Σ_i c_i tile_i, four rows at a time. Meanwhile the rows that follow are fetched."""
+    n, values = len(c) // 4 * 4, A.rows.values
+    for i in range(0, n, 4):
+        for row in range(following + i, following + i + 4):
+            for j in range(0, len(g) if A.column_step == 1 else 0, 8):
+                prefetch(values, row * A.row_step + j)
+        a0, a1, a2, a3 = tile[i], tile[i + 1], tile[i + 2], tile[i + 3]
+        c0, c1, c2, c3 = c[i], c[i + 1], c[i + 2], c[i + 3]
+        for j in range(len(g)):
+            g[j] += c0 * a0[j] + c1 * a1[j] + c2 * a2[j] + c3 * a3[j]
+    for i in range(n, len(c)):
+        add_multiple(c[i], tile[i], g)
+
+
+@kernel
 def add_transposed_product(A: Design, first: int, tile: Matrix, D: Matrix, G: Matrix) -> None:
     """G += Aᵀ D, for the rows that `multiply_rows` has just read."""
     if not A.rows.is_sparse:
-        multiply_add(tile[: len(D)].T, D, G)
+        if D.shape[1] == 1:
+            _add_rows(A, first + len(D), flat(D), tile, flat(G))
+        else:
+            multiply_add(tile[: len(D)].T, D, G)
         return
     for i in range(len(D)):
         start, stop = A.rows.spans[first + i, 0], A.rows.spans[first + i, 1]

@@ -186,7 +186,8 @@ class GeneralisedLinearModel(RegressorMixin, LinearModel):  # type: ignore[misc]
                 attempt.start_afresh()
             X, y, w = self._read(X, y, sample_weight)
             totals = Totals.of(y, w)
-            with np.errstate(all="ignore"), blas_threads_for(X.shape):
+            factorised = X.shape if self.l1_ratio else (min(X.shape),) * 2
+            with np.errstate(all="ignore"), blas_threads_for(factorised):
                 origin = typical_row(X, w) if self.fit_intercept else np.zeros(X.shape[1])
                 rows = design_of(X, origin, self.fit_intercept), y, w / totals.weight
                 loss = TweedieLoss(*rows, 1, self.n_jobs, self._family(), totals.typical_y)

@@ -74,9 +74,12 @@ class FitCheck:
         likelihood ratio test in place of the F test.
         """
         if not self.objective.penalty.is_zero:
-            return result, self.diagnose(result)
-        fit, loss = result.point, self.objective.loss
-        curvature, moments = loss.curvature_moments(fit.P)
+            penalised = f"The fit is penalised, unlike one with {self.no_penalty}"
+            return result, self.diagnose(result, penalised)
+        fit, loss, errors = result.point, self.objective.loss, self._errors_at(result)
+        # Separated rows have no curvature, which would make the column that marks them look tiny.
+        at = self.objective.at(0 * fit.Theta) if errors is self.separation else fit
+        curvature, moments = loss.curvature_moments(at.P)
         mean, mean_square = moments / (curvature or 1)
         variance = np.maximum(mean_square - loss.A.constant * mean**2, 0)
         is_not_zero = (mean != 0) | fit.gradient[:-1].any(axis=1)
@@ -86,20 +89,17 @@ class FitCheck:
         is_tiny = (deviations > 0) & (deviations <= limits.tiny)
         stiffness = deviations.max() ** 2 * curvature
         if is_tiny.any() and (without := self._without_rounding(fit, is_tiny, stiffness)):
-            self.diagnose(without)
+            self.diagnose(without, self._errors_at(without))
             return without, "Some columns are only rounding error"
-        errors = self.diagnose(result)
+        errors = self.diagnose(result, errors)
         if result.has_converged and errors is not self.separation:
             suspects = np.flatnonzero(self._is_suspect(fit, errors, deviations, limits, curvature))
             if len(suspects):
                 warn(rounding.SUSPECT.format(listed_columns(self.model, suspects)))
         return result, errors
 
-    def diagnose(self, result: Result) -> Matrix | str:
+    def diagnose(self, result: Result, errors: Matrix | str) -> Matrix | str:
         """Warn if the result is no optimum. Return its standard errors, or why it has none."""
-        errors: Matrix | str = f"The fit is penalised, unlike one with {self.no_penalty}"
-        if self.objective.penalty.is_zero:
-            errors = self._errors_at(result)
         if errors is self.separation:
             warn(f"{self.separation}: {self.separation_advice}", ConvergenceWarning)
         elif not result.has_converged:
@@ -113,7 +113,9 @@ class FitCheck:
             return self.separation
         if fit.Theta.size > _MAX_PARAMETERS:
             return f"The model has over {_MAX_PARAMETERS:,} parameters"
-        errors = standard_errors(loss, H := self.information(fit), self.n)
+        if not np.isfinite(H := self.information(fit)).all():
+            return "X is too large to square in float64"
+        errors = standard_errors(loss, H, self.n)
         if isinstance(errors, str):
             return self.separation if only_raises_margins(loss, _flat_part(fit, H)) else errors
         if np.isnan(dispersion := self.dispersion(fit)):

@@ -33,7 +33,7 @@ from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.progress import Progress, progress
 from chalklearn._core.sklearn_private import Hidden, Interval, StrOptions
 from chalklearn._core.threads import blas_threads_for
-from chalklearn._core.types import Checked, Matrix, Seed, Table
+from chalklearn._core.types import Checked, Matrix, Seed, Table, Vector
 from chalklearn._numerics.scores import log_probabilities, probabilities
 from chalklearn._solvers.design import design_of, typical_row
 from chalklearn._solvers.gradient_descent import gradient_descent
@@ -263,11 +263,14 @@ class LogisticRegression(LinearClassifier):
         return z if z.ndim == 2 else np.array([np.zeros_like(z), z]).T
 
     def _loss(self, rows: LabelledRows) -> LogisticLoss:
-        """Return the loss. X is centred if it may be, so that a large mean costs no precision."""
-        X, weights = rows.X, rows.weights / rows.weights.sum()
-        origin = typical_row(X, weights) if self._may_centre() else np.zeros(X.shape[1])
-        A = design_of(X, origin, self.fit_intercept)
+        A = design_of(rows.X, self._origin(rows), self.fit_intercept)
+        weights = rows.weights / rows.weights.sum()
         return LogisticLoss(A, rows.labels, weights, n_scores(self.classes_), self.n_jobs)
+
+    def _origin(self, rows: LabelledRows) -> Vector:
+        """X is centred if it may be, so that a large mean costs no precision."""
+        may_centre = self._may_centre()
+        return typical_row(rows.X, rows.weights) if may_centre else np.zeros(rows.X.shape[1])
 
     def _settings(self) -> Settings:
         Theta = self._fitted_theta() if hasattr(self, "coef_") else None

@@ -33,8 +33,9 @@ from chalklearn._core.sklearn_private import (
     select_metadata,
     takes_sample_weight,
 )
-from chalklearn._core.threads import single_threaded_blas
+from chalklearn._core.threads import single_threaded_blas, thread_count
 from chalklearn._core.types import Array, Indices, Matrix, Seed, Table, Vector
+from chalklearn._solvers.design import design_of
 from chalklearn._solvers.objective import Objective
 from chalklearn.linear_model._classifier import LabelledRows, n_scores
 from chalklearn.linear_model._logistic.folds import (
@@ -43,7 +44,8 @@ from chalklearn.linear_model._logistic.folds import (
     mean_measures,
     side_by_side,
 )
-from chalklearn.linear_model._logistic.path import regularisation_path
+from chalklearn.linear_model._logistic.likelihood import LogisticLoss
+from chalklearn.linear_model._logistic.path import Optimum, regularisation_path
 from chalklearn.linear_model._logistic_regression import (
     BY_NEWTON,
     UNSET,
@@ -53,6 +55,7 @@ from chalklearn.linear_model._logistic_regression import (
     start_for_newton,
 )
 
+Paths = list[list[Optimum]]  # of one fold: for each L1 ratio, from the strongest penalty down
 _BY_RELEASE = "warn"  # scikit-learn's default for a parameter whose default is changing
 _RELEASE = tuple(map(int, sklearn.__version__.split(".")[:2]))
 _SHARED = "fit_intercept dual solver tol max_iter class_weight n_jobs verbose random_state"
@@ -62,6 +65,9 @@ class Grid(NamedTuple):
     Cs: Vector
     alphas: Vector  # 1 / Cs
     l1_ratios: Vector
+
+    def strongest_first(self) -> Indices:
+        return np.argsort(-self.alphas, kind="stable")
 
 
 @with_sections()
@@ -276,18 +282,24 @@ class LogisticRegressionCV(LogisticRegression):
     ) -> FoldResults:
         if not folds:
             raise ValueError("cv gave no folds. If it is a generator, it has been used up.")
-        work = rows.X.size * n_scores(self.classes_)
-        fit_fold = partial(self._fit_fold, rows, grid)
+        origin = self._origin(rows)  # which the folds share, so that their Hessians agree
         with progress(self, len(folds)) as report:
 
-            def run(fold: tuple[Indices, Indices], n_threads: int) -> tuple[Array, ...]:
-                coefficients, *counts = fit_fold(fold[0], n_threads)
-                report.advance(steps=counts[0].sum())
-                return coefficients, *counts
+            def run(pilot: Paths | None, fold: tuple[Indices, Indices], n_threads: int) -> Paths:
+                paths = self._fit_fold(rows, origin, grid, fold[0], pilot, n_threads)
+                report.advance(steps=sum(fit.n_iter for path in paths for fit in path))
+                return paths
 
-            coefficients, n_iter, has_converged = map(
-                np.array, zip(*side_by_side(run, folds, work, self.n_jobs), strict=True)
-            )
+            pilot, work = run(None, folds[0], thread_count(self.n_jobs)), rows.X.size
+            others = side_by_side(partial(run, pilot), folds[1:], work, self.n_jobs)
+        order = np.argsort(grid.strongest_first())
+        coefficients, n_iter, has_converged = (
+            np.array([[[fit[part] for fit in path] for path in x] for x in (pilot, *others)])[
+                :, :, order
+            ]
+            for part in range(3)
+        )
+        coefficients, n_iter = coefficients.swapaxes(3, 4).copy(), n_iter.astype(np.int32)
         scores = [  # on this thread, since a user's scorer may not be safe on several
             self._score_fold(rows, grid, test, models, for_scorer)
             for (_, test), models in zip(folds, coefficients, strict=True)
@@ -301,25 +313,24 @@ class LogisticRegressionCV(LogisticRegression):
         return FoldResults(coefficients, np.reshape(scores, n_iter.shape), n_iter, has_converged)
 
     def _fit_fold(
-        self, rows: LabelledRows, grid: Grid, train: Indices, n_threads: int
-    ) -> tuple[Array, Array, Array]:
-        """Step 2. Return the coefficients, the iterations, and whether each fit has converged."""
-        rows = LabelledRows(*(part[train] for part in rows))
-        if not (total_weight := rows.weights.sum()):
+        self, rows: LabelledRows, origin: Vector, grid: Grid, train: Indices,
+        pilot: Paths | None, n_threads: int,
+    ) -> Paths:  # fmt: skip
+        """Step 2. The pilot is the first fold, whose Hessians serve the others."""
+        weights, paths = rows.weights[train], []
+        if not (total := weights.sum()):
             raise ValueError("A fold leaves no row with weight to learn from. Choose another cv.")
-        loss, order = self._loss(rows), np.argsort(-grid.alphas, kind="stable")
-        loss.n_jobs, optima = n_threads, []
-        for rho in grid.l1_ratios:
-            penalties = [self._elastic_net(a / total_weight, rho) for a in grid.alphas[order]]
-            first = Objective(loss, penalties[0])
-            start = start_for_newton(first, rows.X, self._settings())
-            path = list(regularisation_path(first, start, penalties, self.tol, self.max_iter))
-            optima.append([path[position] for position in np.argsort(order)])
-        return (
-            np.array([[fit.coefficients.T for fit in path] for path in optima]),
-            np.array([[fit.n_iter for fit in path] for path in optima], np.int32),
-            np.array([[fit.has_converged for fit in path] for path in optima]),
+        A = design_of(X := rows.X[train], origin, self.fit_intercept)
+        loss = LogisticLoss(
+            A, rows.labels[train], weights / total, n_scores(self.classes_), n_threads
         )
+        for position, rho in enumerate(grid.l1_ratios):
+            alphas = grid.alphas[grid.strongest_first()]
+            penalties = [self._elastic_net(alpha / total, rho) for alpha in alphas]
+            start = start_for_newton(first := Objective(loss, penalties[0]), X, self._settings())
+            limits, other_fold = (self.tol, self.max_iter), pilot[position] if pilot else None
+            paths.append(list(regularisation_path(first, start, penalties, *limits, other_fold)))
+        return paths
 
     def _score_fold(
         self, rows: LabelledRows, grid: Grid, test: Indices, models: Array, for_scorer: Any
@@ -333,19 +344,21 @@ class LogisticRegressionCV(LogisticRegression):
         if isinstance(scoring, str) and scoring in ROW_MEASURES:
             w = metadata.get("sample_weight", np.ones(len(y)))
             return mean_measures(scoring, X, y, w, models)
+        # A scorer that is named, such as "f1", takes the class number 1 to be the positive one.
+        classes = np.arange(len(self.classes_)) if isinstance(scoring, str) else self.classes_
         scorer, scores = self._scorer(), []
         for position, fit in zip(
             np.ndindex(len(grid.l1_ratios), len(grid.Cs)), models, strict=True
         ):
             model = LogisticRegression(C=grid.Cs[position[1]], l1_ratio=grid.l1_ratios[position[0]])
-            model.classes_, model.n_features_in_ = self.classes_, self.n_features_in_
+            model.classes_, model.n_features_in_ = classes, self.n_features_in_
             model.coef_, model.intercept_ = fit[:, :-1], fit[:, -1]
-            scores.append(scorer(model, X, self.classes_[y], **metadata))
+            scores.append(scorer(model, X, classes[y], **metadata))
         return scores
 
     def _choose(self, grid: Grid, results: FoldResults) -> tuple[float, float, Matrix]:
-        """Return C, the L1 ratio, and the mean of the folds' fits. A tie goes to the first."""
-        scores = results.scores.reshape(len(results.scores), -1)
+        """Return C, the L1 ratio, and the mean of the folds' fits. The first C wins a tie."""
+        scores = results.scores.swapaxes(1, 2).reshape(len(results.scores), -1)
         is_scored = ~np.isnan(scores).all(axis=1)
         if not is_scored.all():
             warn(f"The folds {np.flatnonzero(~is_scored).tolist()} scored NaN, and were left out.")
@@ -353,7 +366,7 @@ class LogisticRegressionCV(LogisticRegression):
         scores = scores[folds].sum(axis=0, keepdims=True) if self.refit else scores[folds]
         if not len(folds) or np.isnan(scores).all():
             raise ValueError("Every penalty scored NaN. Use larger folds, or another scoring.")
-        ratios, strengths = np.divmod(np.nanargmax(scores, axis=1), len(grid.Cs))
+        strengths, ratios = np.divmod(np.nanargmax(scores, axis=1), len(grid.l1_ratios))
         C = grid.Cs[strengths].mean()
         if not self.refit and (_RELEASE >= (1, 10) or not _is_default(self.alphas)):
             C = 1 / grid.alphas[strengths].mean()

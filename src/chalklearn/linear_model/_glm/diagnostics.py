@@ -28,7 +28,7 @@ class TweedieCheck(FitCheck):
     )
     no_penalty = "alpha=0"
 
-    def diagnose(self, result: Result) -> Matrix | str:
+    def diagnose(self, result: Result, errors: Matrix | str) -> Matrix | str:
         """Two more fits are no optimum, with or without a penalty."""
         loss: Any = self.objective.loss
         if loss.family.has_log_link:  # no penalty holds the intercept
@@ -41,7 +41,7 @@ class TweedieCheck(FitCheck):
             if least_mean < 1e-8 * loss.typical_y:
                 warn(f"{_AT_ZERO}, and may not be the best. Use link='log'.", ConvergenceWarning)
                 return _AT_ZERO
-        return super().diagnose(result)
+        return super().diagnose(result, errors)
 
     def warn_not_converged(self, loss_curve: list[float]) -> None:
         message = f"Not converged after {len(loss_curve)} iterations. Raise max_iter or alpha."

@@ -15,7 +15,7 @@ from chalklearn._numerics.scores import linear_scores
 
 Outcome = TypeVar("Outcome")
 _BLOCK_SCORES = 2**16
-_LEAST_WORK = 20_000  # in a pass over the rows. With less, threads only wait for the interpreter.
+_LEAST_WORK = 50_000  # entries of X. With less, threads only wait for the interpreter.
 
 
 class FoldResults(NamedTuple):

@@ -1,31 +1,34 @@
 """The optima of logistic regression under one penalty after another, from the strongest down.
 
 1. Start from the optimum under the last penalty. The loss and its gradient there are known, so
-   changing the penalty takes no pass over the rows.
-2. Find Newton's step from the Hessian H that is at hand. If it predicts a small enough decrease,
-   take it and stop.
-3. Take the step, and correct H by the change in the gradient (the BFGS update). If the loss has
-   changed much since H was computed, or progress is slow, compute H again. Return to step 2.
+   changing the penalty takes no pass over the rows. Where the classes are nearly separated, Θ grows
+   in proportion to -ln α, and a start further along that line is better.
+2. Minimise by `quasi_newton`, from a Hessian that is already at hand: the one under the last
+   penalty, or the one that another fold had under this penalty.
+3. If the Hessian is too large to form, if the penalty has an L1 part, or if step 2 fails, minimise
+   by `newton`.
 
-If H is too large to form, or a step fails, `newton` finishes the work.
+A fold never starts from another's coefficients, since those were fitted to its held-out rows.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from chalklearn._core.progress import Progress
 from chalklearn._core.types import Matrix
-from chalklearn._solvers.cholesky import cholesky_solver
 from chalklearn._solvers.newton import newton
-from chalklearn._solvers.newton_step import NewtonSystem
 from chalklearn._solvers.objective import Objective, Point, inner
 from chalklearn._solvers.penalty import Penalty
+from chalklearn.linear_model._logistic.quasi_newton import KeptHessian, quasi_newton
 from chalklearn.linear_model._parameters import uncentred
 
-_MAX_STEPS = 20
-_STALE = 1.3  # the factor by which the loss may change before H is computed again
+_STALE = 1.3  # the factor by which the loss may fall before its Hessian is out of date
+_MOVED = 1.005  # and before it is worth forming again for all the other folds
+_MAX_QUASI_NEWTON_STEPS = 64
+_LAST_STEP_GAIN = 10  # `newton` tests before its last step, which cuts the error at least so much
+_MOST_SHARED = 2**24  # entries of Hessians, over a whole path
 _QUIET = Progress(is_shown=False)
 
 
@@ -33,82 +36,56 @@ class Optimum(NamedTuple):
     coefficients: Matrix  # coef_ᵀ on top of intercept_
     n_iter: int
     has_converged: bool
+    hessian: Matrix | None  # of the loss near here, for other folds
 
 
 def regularisation_path(
-    first: Objective, point: Point, penalties: Iterable[Penalty], tol: float, max_iter: int
-) -> Iterator[Optimum]:
+    first: Objective, point: Point, penalties: Sequence[Penalty], tol: float, max_iter: int,
+    other_fold: Sequence[Optimum] | None,
+) -> Iterator[Optimum]:  # fmt: skip
     """Yield the optimum of the loss under each penalty, starting from a point of `first`."""
-    objective, hessian = first, _RunningHessian(first)
-    for penalty in penalties:
-        point = _under(penalty, point, objective.penalty)  # step 1
-        objective, Theta, n_iter = objective._replace(penalty=penalty), None, 0
-        if hessian.can_be_formed and not (penalty.has_l1 or penalty.is_zero):
-            point, Theta, n_iter = _quasi_newton(objective, point, hessian, tol, max_iter)
+    objective, kept = first, KeptHessian(first)
+    shares_hessians = other_fold is None and len(penalties) * point.Theta.size**2 <= _MOST_SHARED
+    loss = loss_at_hessian = _loss_at(point, first.penalty)
+    trend: Matrix | None = None
+    budget = min(max_iter * 2 // 3, _MAX_QUASI_NEWTON_STEPS)
+    for position, penalty in enumerate(penalties):
+        objective, point = (
+            first._replace(penalty=penalty),
+            _under(penalty, point, objective.penalty),
+        )
+        last_Theta, last_loss, Theta, n_iter = point.Theta, loss, None, 0
+        if trend is not None:  # step 1
+            point = min(point, objective.at(point.Theta + trend), key=lambda x: x.value)
+        if kept.can_be_formed and not (penalty.has_l1 or penalty.is_zero):  # step 2
+            if other_fold and other_fold[position].hessian is not None and not kept.has_been_slow:
+                kept.H = other_fold[position].hessian
+            elif loss * _STALE < loss_at_hessian:
+                kept.H, loss_at_hessian = None, loss
+            point, Theta, n_iter = quasi_newton(objective, point, kept, tol, budget)
         has_converged = Theta is not None
-        if Theta is None:
-            point, curve, has_converged, _ = newton(
-                objective, point, tol, max_iter - n_iter, _QUIET
-            )
-            Theta, n_iter = point.Theta, n_iter + len(curve)
-        yield Optimum(uncentred(objective, Theta), n_iter, has_converged)
+        if Theta is None:  # step 3
+            result = newton(objective, point, _LAST_STEP_GAIN * tol, max_iter - n_iter, _QUIET)
+            point, has_converged = result.point, result.has_converged
+            Theta, n_iter = point.Theta, n_iter + len(result.loss_curve)
+        loss = _loss_at(point, penalty)
+        trend = point.Theta - last_Theta if position and loss * _STALE < last_loss else None
+        if shares_hessians and kept.H is not None and loss * _MOVED < last_loss:
+            kept.H, loss_at_hessian = first.loss.hessian(point.P, kept.stride), loss
+        shared = kept.H if shares_hessians else None
+        yield Optimum(uncentred(objective, Theta), n_iter, has_converged, shared)
 
 
 def _under(new: Penalty, point: Point, old: Penalty) -> Point:
     """Exchange the penalty in a point's value and gradient."""
-    value = point.value - _size(old, point.Theta) + _size(new, point.Theta)
+    value = _loss_at(point, old) + _size(new, point.Theta)
     return point._replace(value=value, gradient=point.gradient + (new.l2 - old.l2) * point.Theta)
 
 
+def _loss_at(point: Point, penalty: Penalty) -> float:
+    return point.value - _size(penalty, point.Theta)
+
+
 def _size(penalty: Penalty, Theta: Matrix) -> float:
-    return inner(penalty.l2 * Theta / 2 + penalty.l1 * np.sign(Theta), Theta)
-
-
-class _RunningHessian:
-    """The Hessian of the loss alone, which is kept from one step and one penalty to the next."""
-
-    def __init__(self, objective: Objective) -> None:
-        system = NewtonSystem(objective)
-        self.can_be_formed, self.stride = system.forms_hessian, system.sampling_stride()
-        self._H, self._loss_then = np.empty((0, 0)), 0.0
-
-    def forget(self) -> None:
-        self._loss_then = 0.0
-
-    def step(self, objective: Objective, point: Point) -> Matrix:
-        """Δ = -(H + λ₂)⁻¹ g"""
-        loss = point.value - _size(objective.penalty, point.Theta)
-        if not self._loss_then / _STALE < loss < self._loss_then * _STALE:
-            self._H, self._loss_then = objective.loss.hessian(point.P, self.stride), loss
-        H = self._H + np.diag(objective.penalty.l2.repeat(point.Theta.shape[1]))
-        return -cholesky_solver(H)(point.gradient.ravel()).reshape(point.Theta.shape)
-
-    def update(self, step: Matrix, gradient_change: Matrix) -> None:
-        """H <- H + y yᵀ / s·y - Hs (Hs)ᵀ / s·Hs, so that H s = y for the step s and the change y"""
-        s, y = step.ravel(), gradient_change.ravel()
-        Hs = self._H @ s
-        if min(s @ y, s @ Hs) > 0:
-            self._H += np.outer(y, y / (s @ y)) - np.outer(Hs, Hs / (s @ Hs))
-
-
-def _quasi_newton(
-    objective: Objective, point: Point, hessian: _RunningHessian, tol: float, max_iter: int
-) -> tuple[Point, Matrix | None, int]:
-    """Return the last point, the optimum or None if it was not reached, and the number of steps."""
-    last_decrease, n_iter = np.inf, 0
-    while n_iter < min(max_iter, _MAX_STEPS):
-        step = hessian.step(objective, point)  # step 2
-        decrease = objective.predicted_decrease(point, step)
-        if 0 <= decrease <= max(tol**2, 1e-24) * point.value:
-            return point, point.Theta + step, n_iter + 1
-        new = objective.at(point.Theta + step)  # step 3
-        _QUIET.advance()  # which hears of a cancellation
-        if not new.value < point.value:
-            hessian.stride = max(hessian.stride // 4, 1)
-            break
-        hessian.update(step, new.gradient - point.gradient - objective.penalty.l2 * step)
-        if decrease > last_decrease / 8:
-            hessian.forget()
-        point, last_decrease, n_iter = new, decrease, n_iter + 1
-    hessian.forget()
-    return point, None, n_iter
+    l1_term = inner(penalty.l1 * np.sign(Theta), Theta) if penalty.has_l1 else 0.0
+    return inner(penalty.l2 * Theta, Theta) / 2 + l1_term
