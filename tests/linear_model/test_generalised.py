@@ -279,9 +279,9 @@ def test_bad_input_is_named():
             model.fit(*data)
 
 
-def test_a_prediction_that_overflows_warns():
+def test_a_prediction_that_overflows_is_an_error():
     model = PoissonRegressor(alpha=0).fit([[0], [1]], [1, 3])
-    with pytest.warns(UserWarning, match="overflow"):
+    with pytest.raises(ValueError, match="row 0 of X is too large"):
         model.predict([[2000]])
 
 

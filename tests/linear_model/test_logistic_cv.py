@@ -18,6 +18,7 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 import chalklearn
 from chalklearn.linear_model import LogisticRegression, LogisticRegressionCV
 
+pytestmark = pytest.mark.filterwarnings("ignore:Cs?_ was deprecated")  # by the peer
 NEW_SHAPES = {"use_legacy_attributes": False}
 
 
@@ -66,6 +67,13 @@ def test_attributes_have_the_peers_shapes_and_values(n_classes, shapes, given):
     ours, theirs = both(data := classes(n_classes), **shapes, **given)
     assert_same_fit(ours, theirs)
     assert_allclose(ours.score(*data), theirs.score(*data), atol=1e-6)
+
+
+def test_the_default_grid_is_averaged_as_the_peer_averages_it():
+    (X, y), given = classes(), {"refit": False, "tol": 1e-10, "scoring": "neg_log_loss", "cv": 3}
+    with warnings.catch_warnings(action="ignore"):
+        theirs = peer.LogisticRegressionCV(**given).fit(X, y)
+    assert_same_fit(LogisticRegressionCV(**given).fit(X, y), theirs)
 
 
 @pytest.mark.parametrize("is_legacy", [True, False])

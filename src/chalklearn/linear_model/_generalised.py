@@ -20,7 +20,6 @@ from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from chalklearn._core import parameters as allowed
-from chalklearn._core.alerts import warn
 from chalklearn._core.checks import (
     check_finite_table,
     check_weights,
@@ -200,7 +199,7 @@ class GeneralisedLinearModel(RegressorMixin, LinearModel):  # type: ignore[misc]
         with np.errstate(over="ignore"):
             mu: Vector = np.exp(z) if self._has_log_link else z
         if self._has_log_link and np.isinf(mu).any():
-            warn(f"Some predictions overflow {mu.dtype}, and are infinite. Check those rows of X.")
+            raise ValueError(f"The mean of row {z.argmax()} of X is too large for {mu.dtype}.")
         return mu
 
     def score(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -405,4 +404,4 @@ class TweedieRegressor(GeneralisedLinearModel):
 
     def _family(self) -> Family:
         has_log_link = self.link == "log" or (self.link == "auto" and self.power > 0)
-        return Family.of(self.power, bool(has_log_link))
+        return Family.of(self.power, has_log_link)

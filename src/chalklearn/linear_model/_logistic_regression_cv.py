@@ -9,8 +9,8 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from numbers import Integral
-from typing import Any, ClassVar, NamedTuple, Self
+from itertools import product
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import sklearn
@@ -23,6 +23,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.alerts import warn
+from chalklearn._core.checks import check_finite_table
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import keep_parameters
@@ -44,6 +45,14 @@ from chalklearn.linear_model._logistic.folds import (
     mean_measures,
     side_by_side,
 )
+from chalklearn.linear_model._logistic.grid import (
+    BY_RELEASE,
+    Grid,
+    attributes_of,
+    grid_of,
+    is_in_alphas,
+    scores_by_class_weight,
+)
 from chalklearn.linear_model._logistic.likelihood import LogisticLoss
 from chalklearn.linear_model._logistic.path import Optimum, regularisation_path
 from chalklearn.linear_model._logistic_regression import (
@@ -56,18 +65,7 @@ from chalklearn.linear_model._logistic_regression import (
 )
 
 Paths = list[list[Optimum]]  # of one fold: for each L1 ratio, from the strongest penalty down
-_BY_RELEASE = "warn"  # scikit-learn's default for a parameter whose default is changing
-_RELEASE = tuple(map(int, sklearn.__version__.split(".")[:2]))
 _SHARED = "fit_intercept dual solver tol max_iter class_weight n_jobs verbose random_state"
-
-
-class Grid(NamedTuple):
-    Cs: Vector
-    alphas: Vector  # 1 / Cs
-    l1_ratios: Vector
-
-    def strongest_first(self) -> Indices:
-        return np.argsort(-self.alphas, kind="stable")
 
 
 @with_sections()
@@ -98,6 +96,7 @@ class LogisticRegressionCV(LogisticRegression):
         These two apply to each fit, as in `LogisticRegression`.
     class_weight : dict or "balanced", optional
         Multiplies the weight of each class's rows. "balanced" is worked out once, from all rows.
+        With scikit-learn 1.10 or newer installed, it weighs the folds' scores too, as that does.
     {n_jobs}
     verbose : int, default 0
     refit : bool, default True
@@ -150,13 +149,13 @@ class LogisticRegressionCV(LogisticRegression):
         },
         "Cs": [allowed.COUNT, "array-like", Hidden(StrOptions({UNSET}))],
         "alphas": [allowed.COUNT, "array-like"],
-        "l1_ratios": ["array-like", None, Hidden(StrOptions({_BY_RELEASE}))],
+        "l1_ratios": ["array-like", None, Hidden(StrOptions({BY_RELEASE}))],
         "cv": ["cv_object"],
         "penalty": [StrOptions({"l1", "l2", "elasticnet", UNSET})],
         "scoring": [str, callable, None],
         "solver": [StrOptions(BY_NEWTON)],
         "refit": ["boolean"],
-        "use_legacy_attributes": ["boolean", Hidden(StrOptions({_BY_RELEASE, UNSET}))],
+        "use_legacy_attributes": ["boolean", Hidden(StrOptions({BY_RELEASE, UNSET}))],
     }
 
     def __init__(
@@ -164,12 +163,12 @@ class LogisticRegressionCV(LogisticRegression):
         *,
         Cs: int | ArrayLike = 10,
         alphas: int | ArrayLike = 10,
-        l1_ratios: ArrayLike | None = _BY_RELEASE,
+        l1_ratios: ArrayLike | None = BY_RELEASE,
         fit_intercept: bool = True,
         cv: Any = None,
         dual: bool = False,
         penalty: str = UNSET,
-        scoring: str | Callable[..., float] | None = _BY_RELEASE,
+        scoring: str | Callable[..., float] | None = BY_RELEASE,
         solver: str = "lbfgs",
         tol: float = 1e-4,
         max_iter: int = 100,
@@ -179,7 +178,7 @@ class LogisticRegressionCV(LogisticRegression):
         refit: bool = True,
         intercept_scaling: float = 1.0,
         random_state: Seed = None,
-        use_legacy_attributes: bool | str = _BY_RELEASE,
+        use_legacy_attributes: bool | str = BY_RELEASE,
     ) -> None:
         keep_parameters(self, locals())
 
@@ -187,8 +186,10 @@ class LogisticRegressionCV(LogisticRegression):
         """Score each penalty, and fit the best. `params` are routed to the splitter and scorer."""
         with fitting(self) as attempt:
             attempt.start_afresh()
-            grid, rows = self._grid(), self._read(X, y, sample_weight, None, is_partial=False)
+            grid, rows = grid_of(self), self._read(X, y, sample_weight, None, is_partial=False)
             weights = None if sample_weight is None else rows.row_weights
+            if self.class_weight is not None and scores_by_class_weight():
+                weights = rows.weights
             for_scorer, for_splitter = self._metadata("fit", weights, params)
             splitter = check_cv(self.cv, rows.labels, classifier=True)
             folds = list(splitter.split(rows.X, rows.labels, **for_splitter))  # step 1
@@ -200,7 +201,8 @@ class LogisticRegressionCV(LogisticRegression):
                 else:
                     self._keep_coefficients(Theta[:-1].T, Theta[-1], rows.X.dtype)
                     self.loss_curve_, self._standard_errors = [], "refit=False averages the folds"
-                self._keep_results(grid, results, C, rho)
+                for name, value in attributes_of(self, grid, results, C, rho).items():
+                    setattr(self, name, value)
         return self
 
     def score(self, X: Table, y: ArrayLike, sample_weight: Any = None, **params: Any) -> float:
@@ -228,7 +230,7 @@ class LogisticRegressionCV(LogisticRegression):
         return chosen if self.solver == "auto" else str(self.solver)
 
     def _scoring(self) -> Any:
-        return "accuracy" if self.scoring in (None, _BY_RELEASE) else self.scoring
+        return "accuracy" if self.scoring in (None, BY_RELEASE) else self.scoring
 
     def _scorer(self) -> Any:
         return check_scoring(scoring=self._scoring())
@@ -243,34 +245,6 @@ class LogisticRegressionCV(LogisticRegression):
             raise ValueError(f"Set enable_metadata_routing=True to pass {sorted(params)}.")
         return (weighted if weighted and takes_sample_weight(self._scorer()) else {}), {}
 
-    def _has_l1_ratios(self) -> bool:
-        return not (self.l1_ratios is None or isinstance(self.l1_ratios, str))
-
-    def _grid(self) -> Grid:
-        has_Cs, has_alphas = (not _is_default(x) for x in (self.Cs, self.alphas))
-        if has_Cs and has_alphas:
-            raise ValueError("Cs and alphas are both given, and alphas is 1 / Cs. Give only one.")
-        given = self.Cs if has_Cs else self.alphas
-        with np.errstate(divide="ignore"):
-            if isinstance(given, Integral) or has_Cs:
-                is_count = isinstance(given, Integral)
-                Cs = np.logspace(-4, 4, given) if is_count else _listed(given, "Cs", 1e-300, np.inf)
-                return Grid(Cs, 1 / Cs, self._l1_ratios())
-            alphas = _listed(given, "alphas", 0, 1e300)
-            return Grid(1 / alphas, alphas, self._l1_ratios())
-
-    def _l1_ratios(self) -> Vector:
-        implied = float(self.penalty == "l1")
-        if not self._has_l1_ratios():
-            if self.penalty == "elasticnet":
-                raise ValueError("penalty='elasticnet' needs l1_ratios between 0 and 1.")
-            return np.array([implied])
-        ratios = _listed(self.l1_ratios, "l1_ratios", 0, 1)
-        if self.penalty in ("l1", "l2") and (ratios != implied).any():
-            warn(f"penalty={self.penalty!r} overrides l1_ratios={self.l1_ratios}. Give only one.")
-            return np.full(len(ratios), implied)
-        return ratios
-
     def _may_centre(self) -> bool:
         return bool(self.fit_intercept and self.solver != "liblinear")
 
@@ -283,6 +257,8 @@ class LogisticRegressionCV(LogisticRegression):
         if not folds:
             raise ValueError("cv gave no folds. If it is a generator, it has been used up.")
         origin = self._origin(rows)  # which the folds share, so that their Hessians agree
+        if not np.isfinite(origin).all():
+            check_finite_table(rows.X)
         with progress(self, len(folds)) as report:
 
             def run(pilot: Paths | None, fold: tuple[Indices, Indices], n_threads: int) -> Paths:
@@ -347,10 +323,8 @@ class LogisticRegressionCV(LogisticRegression):
         # A scorer that is named, such as "f1", takes the class number 1 to be the positive one.
         classes = np.arange(len(self.classes_)) if isinstance(scoring, str) else self.classes_
         scorer, scores = self._scorer(), []
-        for position, fit in zip(
-            np.ndindex(len(grid.l1_ratios), len(grid.Cs)), models, strict=True
-        ):
-            model = LogisticRegression(C=grid.Cs[position[1]], l1_ratio=grid.l1_ratios[position[0]])
+        for (rho, C), fit in zip(product(grid.l1_ratios, grid.Cs), models, strict=True):
+            model = LogisticRegression(C=C, l1_ratio=rho)
             model.classes_, model.n_features_in_ = classes, self.n_features_in_
             model.coef_, model.intercept_ = fit[:, :-1], fit[:, -1]
             scores.append(scorer(model, X, classes[y], **metadata))
@@ -368,7 +342,7 @@ class LogisticRegressionCV(LogisticRegression):
             raise ValueError("Every penalty scored NaN. Use larger folds, or another scoring.")
         strengths, ratios = np.divmod(np.nanargmax(scores, axis=1), len(grid.l1_ratios))
         C = grid.Cs[strengths].mean()
-        if not self.refit and (_RELEASE >= (1, 10) or not _is_default(self.alphas)):
+        if not self.refit and is_in_alphas(self):
             C = 1 / grid.alphas[strengths].mean()
         Theta = results.coefficients[folds, ratios, strengths].mean(axis=0).T
         return float(C), float(grid.l1_ratios[ratios].mean()), Theta
@@ -378,33 +352,3 @@ class LogisticRegressionCV(LogisticRegression):
         objective = Objective(self._loss(rows), self._elastic_net(alpha / total_weight, rho))
         result = maximise_likelihood(objective, rows.X, self._settings(start), quiet)
         self._check_and_keep(objective, result, rows.X, total_weight)
-
-    def _keep_results(self, grid: Grid, results: FoldResults, C: float, rho: float) -> None:
-        """Store the attributes, in the shapes that scikit-learn gives them."""
-        paths = results.coefficients[..., : self.n_features_in_ + self.fit_intercept]
-        has_ratios = self._has_l1_ratios() or (_RELEASE >= (1, 10) and self.l1_ratios is not None)
-        self.Cs_, self.alphas_ = grid.Cs, grid.alphas
-        self.l1_ratios_ = grid.l1_ratios if has_ratios else np.array([None])
-        chosen: list[Any] = [C, 1 / C, rho]
-        tables: list[Any] = [results.scores, paths, results.n_iter]
-        choice = self.use_legacy_attributes
-        if _RELEASE < (1, 10) if isinstance(choice, str) else choice:
-            classes = self.classes_[-len(self.coef_) :].tolist()
-            chosen[2] = rho if has_ratios or not self.refit else None
-            chosen = [np.full(len(classes), value) for value in chosen]
-            scores, paths, n_iter = (x.swapaxes(1, 2) if has_ratios else x[:, 0] for x in tables)
-            by_class = dict(zip(classes, np.moveaxis(paths, -2, 0), strict=True))
-            tables = [dict.fromkeys(classes, scores), by_class, n_iter[None]]
-        self.C_, self.alpha_, self.l1_ratio_ = chosen
-        self.scores_, self.coefs_paths_, self.n_iter_ = tables
-
-
-def _is_default(grid: Any) -> bool:
-    return isinstance(grid, str) or (isinstance(grid, Integral) and grid == 10)
-
-
-def _listed(values: Any, name: str, least: float, most: float) -> Vector:
-    array = np.array(values, np.float64)
-    if array.ndim != 1 or not len(array) or not ((least <= array) & (array <= most)).all():
-        raise ValueError(f"{name} must list numbers from {least:g} to {most:g}, and is {values}.")
-    return array

@@ -13,7 +13,8 @@ Its derivatives are simplest in t = ln μ:
     ∂²ℓ/∂t² = (2-p) μ^(2-p) - (1-p) y μ^(1-p),  whose expectation is μ^(2-p), since that of y is μ
 
 With the log link and 1 <= p <= 2, the second derivative is positive, and we use it. Elsewhere it
-can be negative, so we use its expectation. That turns Newton's method into Fisher scoring.
+can be negative, so we use a positive number with the same expectation: μ^(2-p) itself, which is
+Fisher scoring, or with the log link and p > 2, y μ^(1-p), which is nearer the truth.
 """
 
 import math
@@ -35,11 +36,10 @@ from chalklearn.linear_model._inference import Range
 class Family(NamedTuple):
     power: float
     has_log_link: bool
-    uses_expectation: bool  # of the second derivative
 
     @classmethod
     def of(cls, power: float, has_log_link: bool) -> "Family":
-        return cls(float(power), has_log_link, not (has_log_link and 1 <= power <= 2))
+        return cls(float(power), bool(has_log_link))
 
     def link(self, mu: Any) -> Any:
         return np.log(mu) if self.has_log_link else mu
@@ -65,13 +65,14 @@ def _box_cox(k: float, u: float, power: float) -> float:
 def tweedie_loss(
     family: Family, t: Vector, y: Vector, log_y: Vector, w: Vector, h: Vector, delta: Vector
 ) -> float:
-    """Return Σ w ℓ, and set δ = w ∂ℓ/∂t and h = ∂²ℓ/∂t² or its expectation.
+    """Return Σ w ℓ, and set δ = w ∂ℓ/∂t and h = ∂²ℓ/∂t² or what stands in for it.
 
     For y > 0 we write ℓ in u = ln(μ / y), so that large terms do not cancel. With B for `_box_cox`,
     ℓ = y^(2-p) [B(2-p, u) - B(1-p, u)]. That holds at Poisson's p = 1 and the gamma's p = 2 too.
     For y <= 0 the integral starts at 0, and `log_y` must hold 0.
     """
     p, loss = family.power, 0.0
+    share_of_y = min(max(p - 1, 0.0), 1.0) if family.has_log_link else 0.0
     for i in range(len(t)):
         u, size = t[i] - log_y[i], exp((2 - p) * log_y[i])
         first, second = exp((2 - p) * u), exp((1 - p) * u)
@@ -79,7 +80,9 @@ def tweedie_loss(
         b = size * second if y[i] > 0 else (y[i] * second if y[i] < 0 else 0.0)  # y μ^(1-p)
         from_y = size * (_box_cox(2 - p, u, first) - _box_cox(1 - p, u, second))
         from_zero = a * (1 / (2 - p)) - (b * (1 / (1 - p)) if y[i] < 0 else 0.0)
-        curvature = a if family.uses_expectation and y[i] >= 0 else (2 - p) * a - (1 - p) * b
+        curvature = (
+            (1 - share_of_y) * a + share_of_y * b if y[i] >= 0 else (2 - p) * a - (1 - p) * b
+        )
         counts = w[i] > 0  # a row of weight 0 is absent, even if its μ overflows
         loss += w[i] * (from_y if y[i] > 0 else from_zero) if counts else 0.0
         delta[i] = w[i] * (a - b) if counts else 0.0

@@ -19,7 +19,7 @@ _AT_ZERO = "The fit has stopped where some row's mean reaches 0, which is the le
 class TweedieCheck(FitCheck):
     mean_y: float
     known_dispersion: float | None
-    _at: tuple[Point, Matrix, float] | None = field(default=None, init=False)
+    _at: tuple[Point, tuple[Matrix, float]] | None = field(default=None, init=False)
     separation = "The zeros of y show separation"
     separation_advice = (
         "the mean of some rows tends to 0, as that of a level with no count above 0 does, so no "
@@ -65,5 +65,5 @@ class TweedieCheck(FitCheck):
         """One pass over the rows gives the information and Pearson's statistic."""
         if self._at is None or self._at[0] is not fit:
             loss: Any = self.objective.loss
-            self._at = fit, *loss.information(fit.Theta)
-        return self._at[1:]
+            self._at = fit, loss.information(fit.Theta)
+        return self._at[1]
