@@ -79,7 +79,7 @@ def tweedie_loss(
         a = size * first  # μ^(2-p)
         b = size * second if y[i] > 0 else (y[i] * second if y[i] < 0 else 0.0)  # y μ^(1-p)
         from_y = size * (_box_cox(2 - p, u, first) - _box_cox(1 - p, u, second))
-        from_zero = a * (1 / (2 - p)) - (b * (1 / (1 - p)) if y[i] < 0 else 0.0)
+        from_zero = (a * (1 / (2 - p)) if p < 2 else 0.0) - (b * (1 / (1 - p)) if p < 1 else 0.0)
         curvature = (
             (1 - share_of_y) * a + share_of_y * b if y[i] >= 0 else (2 - p) * a - (1 - p) * b
         )
