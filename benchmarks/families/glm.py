@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.datasets import load_breast_cancer, load_digits
 
 from benchmarks import datasets
-from benchmarks.families.linear_model import _digits, _hotel_tfidf
 from benchmarks.workload import OURS, Contender, Workload
 
 Load = Callable[[Path | None], Any]
@@ -52,9 +52,12 @@ def _adult(data: Path | None) -> Any:
     return (X - X.mean(axis=0)) / X.std(axis=0), pd.factorize(table.iloc[:, -1])[0]
 
 
-def _breast_cancer(_: Any) -> Any:
-    from sklearn.datasets import load_breast_cancer
+def _reviews(data: Path | None) -> Any:
+    texts, y = datasets.hotel_reviews(data)
+    return import_module("chalklearn.preprocessing").TextVectorizer("tfidf").fit_transform(texts), y
 
+
+def _breast_cancer(_: Any) -> Any:
     X, y = load_breast_cancer(return_X_y=True)
     return (X - X.mean(axis=0)) / X.std(axis=0), y
 
@@ -120,8 +123,10 @@ WORKLOADS = {
     "`LogisticRegressionCV`, adult, one-hot and standardised": _search(_adult, *_SOLVERS),
     "`LogisticRegressionCV`, standardised breast cancer": _search(_breast_cancer, *_SOLVERS),
     "The same with L1": _search(_breast_cancer, "liblinear", l1_ratio=1),
-    "`LogisticRegressionCV`, unscaled digits, 10 classes": _search(_digits, "lbfgs", "newton-cg"),
+    "`LogisticRegressionCV`, unscaled digits, 10 classes": _search(
+        lambda _: load_digits(return_X_y=True), "lbfgs", "newton-cg"
+    ),
     "`LogisticRegressionCV`, TF-IDF of 7,766 hotel reviews": _search(
-        _hotel_tfidf, "lbfgs", "newton-cg"
+        _reviews, "lbfgs", "newton-cg"
     ),
 }

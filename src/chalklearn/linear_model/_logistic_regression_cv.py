@@ -210,9 +210,8 @@ class LogisticRegressionCV(LogisticRegression):
         if self._scoring() == "accuracy" and not sklearn.get_config()["enable_metadata_routing"]:
             self._metadata("score", None, params)
             return float(super().score(X, y, sample_weight))
-        return float(
-            self._scorer()(self, X, y, **self._metadata("score", sample_weight, params)[0])
-        )
+        for_scorer, _ = self._metadata("score", sample_weight, params)
+        return float(self._scorer()(self, X, y, **for_scorer))
 
     def get_metadata_routing(self) -> Any:
         """Return how `fit` and `score` pass their arguments to the splitter and the scorer."""
@@ -268,14 +267,7 @@ class LogisticRegressionCV(LogisticRegression):
 
             pilot, work = run(None, folds[0], thread_count(self.n_jobs)), rows.X.size
             others = side_by_side(partial(run, pilot), folds[1:], work, self.n_jobs)
-        order = np.argsort(grid.strongest_first())
-        coefficients, n_iter, has_converged = (
-            np.array([[[fit[part] for fit in path] for path in x] for x in (pilot, *others)])[
-                :, :, order
-            ]
-            for part in range(3)
-        )
-        coefficients, n_iter = coefficients.swapaxes(3, 4).copy(), n_iter.astype(np.int32)
+        coefficients, n_iter, has_converged = _stacked([pilot, *others], grid)
         scores = [  # on this thread, since a user's scorer may not be safe on several
             self._score_fold(rows, grid, test, models, for_scorer)
             for (_, test), models in zip(folds, coefficients, strict=True)
@@ -352,3 +344,14 @@ class LogisticRegressionCV(LogisticRegression):
         objective = Objective(self._loss(rows), self._elastic_net(alpha / total_weight, rho))
         result = maximise_likelihood(objective, rows.X, self._settings(start), quiet)
         self._check_and_keep(objective, result, rows.X, total_weight)
+
+
+def _stacked(folds: list[Paths], grid: Grid) -> tuple[Array, Array, Array]:
+    """Return the coefficients, the iterations and the convergence, in the order of the grid."""
+    order = np.argsort(grid.strongest_first())
+
+    def table(read: Callable[[Optimum], Any]) -> Array:
+        return np.array([[[read(path[i]) for i in order] for path in paths] for paths in folds])
+
+    n_iter = table(lambda fit: np.int32(fit.n_iter))
+    return table(lambda fit: fit.coefficients.T), n_iter, table(lambda fit: fit.has_converged)
