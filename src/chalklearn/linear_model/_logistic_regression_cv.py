@@ -161,8 +161,8 @@ class LogisticRegressionCV(LogisticRegression):
     def __init__(
         self,
         *,
-        Cs: int | ArrayLike = 10,
         alphas: int | ArrayLike = 10,
+        Cs: int | ArrayLike = 10,
         l1_ratios: ArrayLike | None = BY_RELEASE,
         fit_intercept: bool = True,
         cv: Any = None,
