@@ -8,7 +8,7 @@ nav:
   - index.md
   - Begin: [installing.md, unchanged-scripts.md, which-model.md, command-line.md, explanations.md]
   - Foundations: [statistics.md, mathematics.md, preprocessing.md, text.md]
-  - Lines and planes: [least-squares.md, lasso.md, perceptron.md, logistic-regression.md, svm.md]
+  - Lines and planes: [least-squares.md, lasso.md, perceptron.md, logistic-regression.md, generalised-linear-models.md, svm.md]
   - Counting and comparing: [neighbors.md, naive-bayes.md, trees.md, association-rules.md]
   - Many trees: [forests.md, boosting.md, gradient-boosting.md, shapley-values.md]
   - Hidden structure: [mixtures.md, hidden-markov-models.md, crf.md, neural-networks.md, semi-supervised.md]
@@ -26,6 +26,7 @@ nav:
       - performance/pipeline.md
       - performance/linear_model.md
       - performance/lasso.md
+      - performance/glm.md
       - performance/naive_bayes.md
       - performance/text.md
       - performance/tree.md

@@ -27,7 +27,7 @@ NO_SUM = {"BernoulliRBM", "NearestNeighbors", "GaussianMixture", "BernoulliMixtu
 NO_SUM |= {"AdaBoostRegressor", "IsolationForest"}  # a median, and a sum that is not the prediction
 NO_SUM |= {"CalibratedClassifierCV", "CalibratedClassifierCV-temperature"}  # sums of scores
 EXPLAINED = [case for case in CASES if case.name not in TRANSFORMERS]
-RESULTS = ["(total)", "(probability)", "(output)", "(delta)"]
+RESULTS = ["(total)", "(probability)", "(output)", "(delta)", "(prediction)"]
 
 
 def checked_total(table):
@@ -52,7 +52,9 @@ def test_the_terms_add_up_to_the_prediction(case, top):
     explanation = explain(model, query, row=7, top=top)
     total, row = last_total(explanation), X[[7]] + 0.01
     assert explanation.prediction == pytest.approx(model.predict(row)[0])
-    if not is_classifier(model):
+    if "exp(total)" in str(explanation) and not is_classifier(model):
+        assert_allclose(np.exp(total), model.predict(row))
+    elif not is_classifier(model):
         assert_allclose(total, model.predict(row))
     elif case.name == "SVC":
         assert total[0] in model.set_params(decision_function_shape="ovo").decision_function(row)

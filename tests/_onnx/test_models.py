@@ -55,6 +55,8 @@ OF_NUMBERS = [
     linear_model.LassoCV(alphas=5),
     linear_model.ElasticNetCV(alphas=5),
     linear_model.LogisticRegression(),
+    linear_model.LogisticRegressionCV(Cs=2, cv=2),
+    linear_model.TweedieRegressor(),
     linear_model.Perceptron(random_state=0),
     svm.LinearSVC(),
     svm.LinearSVC(fit_intercept=False),

@@ -17,14 +17,18 @@ from chalklearn.hmm import CategoricalHMM, GaussianHMM, MultinomialHMM, PoissonH
 from chalklearn.linear_model import (
     ElasticNet,
     ElasticNetCV,
+    GammaRegressor,
     Lasso,
     LassoCV,
     LinearRegression,
     LocallyWeightedRegression,
     LogisticRegression,
+    LogisticRegressionCV,
     Perceptron,
+    PoissonRegressor,
     Ridge,
     RidgeCV,
+    TweedieRegressor,
 )
 from chalklearn.mixture import BernoulliMixture, GaussianMixture
 from chalklearn.naive_bayes import BernoulliNB, CategoricalNB, GaussianNB, MixedNB, MultinomialNB
@@ -74,7 +78,7 @@ class Case:
         rng = np.random.default_rng(0)
         X = rng.random((n_rows, n_columns)) * (rng.random((n_rows, n_columns)) < 0.5)
         if is_regressor(self.estimator):
-            return X, X[:, 0] - 2 * X[:, 1]
+            return X, X[:, 0] - 2 * X[:, 1] + 3 * get_tags(self.estimator).target_tags.positive_only
         if not is_classifier(self.estimator):
             return X, None
         return X, np.where(
@@ -263,6 +267,16 @@ CASES = [
             **_STEPS_DIFFER,
             "check_class_weight_classifiers": "on its unscaled X the steps fall short, and say so",
         },
+    ),
+    Case(
+        "LogisticRegressionCV",
+        LogisticRegressionCV(alphas=[10, 1], cv=2),
+        "predict_proba",
+        brief=_ONE_PASS,
+    ),
+    *(
+        Case(type(model).__name__, model.set_params(alpha=0.01), "predict", brief=_ONE_PASS)
+        for model in (PoissonRegressor(), GammaRegressor(), TweedieRegressor(power=1.5))
     ),
     Case(
         "Perceptron",

@@ -89,6 +89,10 @@ def overlapping(model, X, groups, numbers):
     return supervised(model, X, numbers > np.median(numbers), numbers)
 
 
+def on_amounts(model, X, groups, numbers):
+    return supervised(model, X, groups, np.exp(numbers / 4))
+
+
 def on_counts(model, X, groups, numbers):
     return supervised(model, np.abs(X), groups, numbers)
 
@@ -185,6 +189,12 @@ TRIALS = [
     *((name, as_features, {}) for name in ("StandardScaler", "FeatureUnion")),
     *map(mixture, ["full", "diag", "tied", "spherical"]),
     ("LogisticRegression", overlapping, {"C": np.inf}),
+    ("LogisticRegressionCV", supervised, {"Cs": 3, "cv": 3}),
+    *(
+        (f"{name}Regressor", on_amounts, {"alpha": alpha})
+        for name in ("Poisson", "Gamma", "Tweedie")
+        for alpha in (0, 1)
+    ),
     *(
         (f"{family}{kind}", supervised, {"n_estimators": 10})
         for family in ("AdaBoost", "RandomForest", "ExtraTrees", "GradientBoosting")

@@ -35,6 +35,14 @@ CHANGED_DEFAULTS = {
     ("LogisticRegression", "dual"): False,
     ("LogisticRegression", "intercept_scaling"): 1,
     ("LogisticRegression", "solver"): "lbfgs",
+    ("LogisticRegressionCV", "Cs"): 10,
+    ("LogisticRegressionCV", "dual"): False,
+    ("LogisticRegressionCV", "intercept_scaling"): 1,
+    ("LogisticRegressionCV", "l1_ratios"): "warn",
+    ("LogisticRegressionCV", "scoring"): "warn",  # None in 1.8
+    ("LogisticRegressionCV", "use_legacy_attributes"): "warn",
+    **{(f"{name}Regressor", "solver"): "lbfgs" for name in ("Poisson", "Gamma", "Tweedie")},
+    ("LogisticRegressionCV", "solver"): "lbfgs",
     ("Pipeline", "transform_input"): None,
 }
 DROPPED_BY_THE_PEER = {("LogisticRegression", "penalty")}  # which is still taken by position

@@ -44,8 +44,7 @@ def newton(
     step, last_decrease = np.zeros(start.Theta.shape), np.inf
     has_converged = has_stalled = False
     while len(loss_curve) < max_iter and not (has_converged or has_stalled):
-        # With no penalty f can tend to 0, and a test relative to f alone would never be met.
-        size_of_f = max(point.value, 1.0 if objective.penalty.is_zero else 1e-300)
+        size_of_f = max(point.value, objective.loss.least_size(not objective.penalty.is_zero))
         precision = np.clip((last_decrease / size_of_f) ** 0.25, 0.02, 0.3)
         step = system.solve(point, stride, precision, tol**2 * size_of_f)  # step 4
         decrease = objective.predicted_decrease(point, step)

@@ -2,5 +2,6 @@
 
 from chalklearn._core.capabilities import LOSS, Capabilities
 from chalklearn.linear_model import LogisticRegression
+from chalklearn.linear_model._generalised import GeneralisedLinearModel
 
-BY_CLASS = {LogisticRegression: Capabilities(curves=LOSS)}
+BY_CLASS = dict.fromkeys([LogisticRegression, GeneralisedLinearModel], Capabilities(curves=LOSS))

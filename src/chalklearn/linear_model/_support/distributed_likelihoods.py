@@ -71,7 +71,7 @@ def fit_logistic(model: Any, blocks: Partitions) -> None:
     with fitting(model) as attempt, progress(model, model.max_iter) as report:
         if not model.warm_start:
             attempt.start_afresh()
-        sizes, found = blocks.counts_and_total(_summarise_classes, unfitted := clone(model))
+        sizes, found = blocks.counts_and_total(summarise_classes, unfitted := clone(model))
         schema, totals, origin = require_rows(found)
         schema.record_on(model)
         model.classes_ = classes_of(model, totals.as_labels(), None, is_partial=False)
@@ -79,25 +79,25 @@ def fit_logistic(model: Any, blocks: Partitions) -> None:
         factors = model._class_weights(totals, is_partial=False, sizes=totals)
         total = float(totals @ factors)
         given = unfitted, model.classes_, factors / total
-        rows = blocks.map(_prepare_classes, *given, each=_firsts(sizes))
+        rows = blocks.map(prepare_classes, *given, each=first_rows(sizes))
         make = partial(LogisticLoss, n_scores=n_scores(model.classes_), n_jobs=1)
         A = origin.design(model._may_centre(), model.fit_intercept)
-        loss: Any = _SummedLoss(A, rows, sum(sizes), make, totals * factors / total)
+        loss: Any = SummedLoss(A, rows, sum(sizes), make, totals * factors / total)
         objective, X = Objective(loss, model._penalty(total)), schema.no_rows()
-        _refuse_large_l1(objective, "l1_ratio=0, or solver='sgd'")
+        refuse_large_l1(objective, "l1_ratio=0, or solver='sgd'")
         loss.rows = rows.persisted()
         with np.errstate(all="ignore"):
             result = maximise_likelihood(objective, X, model._settings(), report)
             model._check_and_keep(objective, result, X, total)
 
 
-def _summarise_classes(block: Block, unfitted: Any) -> Any:
+def summarise_classes(block: Block, unfitted: Any) -> Any:
     (X, schema), weights = read_table(block, unfitted), row_weights(block)
     origin = _Origin.of(X, weights)
     return len(weights), (schema, ByClass.weights(block, unfitted), origin)
 
 
-def _prepare_classes(
+def prepare_classes(
     block: Block, first: int, unfitted: Any, classes: Array, factors: Vector
 ) -> _Rows:
     own, positions = own_classes(block, unfitted)
@@ -114,12 +114,12 @@ def fit_generalised(model: Any, blocks: Partitions) -> None:
         schema, totals, origin = require_rows(found)
         schema.record_on(model)
         refuse_no_weight(np.array([totals.weight]))
-        rows = blocks.map(_prepare_numbers, unfitted, totals.weight, each=_firsts(sizes))
+        rows = blocks.map(_prepare_numbers, unfitted, totals.weight, each=first_rows(sizes))
         settings = {"family": model._family(), "typical_y": totals.typical_y}
         make = partial(TweedieLoss, n_scores=1, n_jobs=1, **settings)
         A = origin.design(model.fit_intercept, model.fit_intercept)
-        loss: Any = _SummedLoss(A, rows, sum(sizes), make)
-        _refuse_large_l1(Objective(loss, model._penalty()), "l1_ratio=0")
+        loss: Any = SummedLoss(A, rows, sum(sizes), make)
+        refuse_large_l1(Objective(loss, model._penalty()), "l1_ratio=0")
         loss.rows = rows.persisted()
         with np.errstate(all="ignore"):
             model._fit_loss(loss, schema.no_rows(), totals, report)
@@ -136,11 +136,11 @@ def _prepare_numbers(block: Block, first: int, unfitted: Any, total_weight: floa
     return _Rows(X, y, row_weights(block) / total_weight, first)
 
 
-def _firsts(sizes: list[int]) -> Any:
+def first_rows(sizes: list[int]) -> Any:
     return np.cumsum([0, *sizes[:-1]]).tolist()
 
 
-def _refuse_large_l1(objective: Objective, remedy: str) -> None:
+def refuse_large_l1(objective: Objective, remedy: str) -> None:
     """Coordinate descent by columns is no sum over rows."""
     if objective.penalty.has_l1 and not NewtonSystem(objective).forms_hessian:
         raise ValueError(
@@ -149,7 +149,7 @@ def _refuse_large_l1(objective: Objective, remedy: str) -> None:
         )
 
 
-class _SummedLoss:
+class SummedLoss:
     """Stands in for the loss that `make` returns. Its own A has no rows, and Θ stands in for P.
 
     Each partition works out its own P from Θ, so that nothing the size of the data is sent.
@@ -159,7 +159,7 @@ class _SummedLoss:
         self, A: Design, rows: Partitions, n_rows: int, make: MakeLoss, shares: Vector | None = None
     ) -> None:
         self.A, self.rows, self.n_rows, self._make, self._shares = A, rows, n_rows, make, shares
-        self._samples: dict[int, _SummedLoss] = {}
+        self._samples: dict[int, SummedLoss] = {}
         self._of_no_rows = make(A, np.zeros(0), np.zeros(0))
 
     def __getattr__(self, name: str) -> Any:
@@ -168,20 +168,20 @@ class _SummedLoss:
             return getattr(self._of_no_rows, name)
         raise AttributeError(name)
 
-    def subsample(self, stride: int) -> "_SummedLoss":
+    def subsample(self, stride: int) -> "SummedLoss":
         """Return the same rows that a fit in memory would sample. Only the last sample is kept."""
         if stride > 1 and stride not in self._samples:
             n = math.ceil(self.n_rows / stride)
             is_small = n * self.shape[0] <= _SMALL_SAMPLE
             rows = self.rows.map(_subsample, stride).persisted(always=is_small)
-            self._samples = {stride: _SummedLoss(self.A, rows, n, self._make, self._shares)}
+            self._samples = {stride: SummedLoss(self.A, rows, n, self._make, self._shares)}
         return self._samples.get(stride, self)
 
     def class_shares(self) -> Vector | None:
         return self._shares
 
-    def of_constant(self, score: float) -> "_SummedLoss":
-        return _SummedLoss(self.A, self.rows, self.n_rows, partial(_of_constant, self._make, score))
+    def of_constant(self, score: float) -> "SummedLoss":
+        return SummedLoss(self.A, self.rows, self.n_rows, partial(_of_constant, self._make, score))
 
     def value_and_gradient(self, Theta: Matrix) -> tuple[float, Matrix, Matrix]:
         loss, gradient = self._sum("value_and_gradient", Theta)

@@ -36,6 +36,8 @@ def _headings(model: Any, n_scores: int, only_heading: str) -> Any:
 
 def _formula(model: Any) -> str:
     score = "total = intercept + Σ value * coefficient"
+    if getattr(model, "_has_log_link", False):
+        return f"{score}\nprediction = exp(total)"
     if not is_classifier(model):
         return f"prediction = {score}"
     is_logistic = isinstance(model, LogisticRegression)
@@ -67,6 +69,8 @@ def _shares(model: Any, question: Question) -> Section:
     results = {"(total)": z[shown]}
     if isinstance(model, LogisticRegression):
         results["(probability)"] = model.predict_proba(X)[0, -len(z) :][shown]
+    if getattr(model, "_has_log_link", False):
+        results["(prediction)"] = model.predict(X)
     return sum_table(
         "shares",
         _formula(model),

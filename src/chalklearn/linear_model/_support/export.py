@@ -10,14 +10,18 @@ from chalklearn._onnx._functions import affine, in_blocks, softmax, where
 from chalklearn.linear_model import (
     ElasticNet,
     ElasticNetCV,
+    GammaRegressor,
     Lasso,
     LassoCV,
     LinearRegression,
     LocallyWeightedRegression,
     LogisticRegression,
+    LogisticRegressionCV,
     Perceptron,
+    PoissonRegressor,
     Ridge,
     RidgeCV,
+    TweedieRegressor,
 )
 from chalklearn.linear_model._locally_weighted import _FLAT
 
@@ -25,6 +29,11 @@ from chalklearn.linear_model._locally_weighted import _FLAT
 def export_regressor(graph: Graph, model: Any, X: Features) -> Estimates:
     W, b = model._weights_and_intercepts()
     return Estimates(affine(X.finite(model), W, b), W.shape[1])
+
+
+def export_generalised(graph: Graph, model: Any, X: Features) -> Estimates:
+    Z = affine(X.finite(model), *model._weights_and_intercepts())
+    return Estimates(Z.op("Exp") if model._has_log_link else Z, 1)
 
 
 def export_classifier(graph: Graph, model: Any, X: Features) -> Classified:
@@ -88,9 +97,11 @@ def _solve(A: Tensor, B: Tensor, d: int) -> Tensor:
     return M
 
 
-BY_CLASS = {
+BY_CLASS: dict[type, Any] = {
     **dict.fromkeys([LinearRegression, Ridge, RidgeCV], export_regressor),
     **dict.fromkeys([Lasso, ElasticNet, LassoCV, ElasticNetCV], export_regressor),
     **dict.fromkeys([LogisticRegression, Perceptron], export_classifier),
+    **dict.fromkeys([PoissonRegressor, GammaRegressor, TweedieRegressor], export_generalised),
+    LogisticRegressionCV: export_classifier,
     LocallyWeightedRegression: export_local_regression,
 }

@@ -28,6 +28,10 @@ def _totals_are_sound(model: Any) -> bool:
 
 _FACTOR = {"factor": Part(Factor, "n_rows weight origin offset R Z rss resolution")}
 _PENALISED = "coef_ intercept_ dual_gap_ n_iter_"
+_GENERALISED = State(
+    "coef_ intercept_ loss_curve_ n_iter_ _standard_errors _dispersion _has_log_link",
+    checks={"_has_log_link": lambda model: isinstance(model._has_log_link, bool)},
+)
 BY_CLASS = {
     linear_model.LinearRegression: State(
         "coef_ intercept_ singular_ rank_ n_iter_ _factor _statistics", _FACTOR
@@ -42,6 +46,14 @@ BY_CLASS = {
         "classes_ coef_ intercept_ loss_curve_ n_iter_ _errors _weight_seen",
         attributes={"_errors": "_standard_errors"},
     ),
+    linear_model.LogisticRegressionCV: State(
+        "classes_ coef_ intercept_ loss_curve_ n_iter_ _errors _weight_seen "
+        "Cs_ alphas_ l1_ratios_ C_ alpha_ l1_ratio_ scores_ coefs_paths_",
+        attributes={"_errors": "_standard_errors"},
+    ),
+    linear_model.PoissonRegressor: _GENERALISED,
+    linear_model.GammaRegressor: _GENERALISED,
+    linear_model.TweedieRegressor: _GENERALISED,
     linear_model.Perceptron: State(
         "classes_ coef_ intercept_ n_updates_ t_ n_iter_ _totals _n_visits _last",
         checks={"_totals": _totals_are_sound},

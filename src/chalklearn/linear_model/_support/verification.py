@@ -1,6 +1,7 @@
 """Checks of least squares, the lasso, logistic regression and the perceptron."""
 
 import numpy as np
+from scipy import sparse
 
 from chalklearn._verification._check import (
     SIX_DECIMALS,
@@ -14,14 +15,18 @@ from chalklearn._verification._check import (
 from chalklearn.linear_model import (
     ElasticNet,
     ElasticNetCV,
+    GammaRegressor,
     Lasso,
     LassoCV,
     LinearRegression,
     LocallyWeightedRegression,
     LogisticRegression,
+    LogisticRegressionCV,
     Perceptron,
+    PoissonRegressor,
     Ridge,
     RidgeCV,
+    TweedieRegressor,
     enet_path,
     lasso_path,
     ridge_trace,
@@ -165,6 +170,35 @@ _L1 = LogisticRegression(
 binary = beside_sklearn(_NEWTON, two_classes, None, 1e-7)
 multinomial = beside_sklearn(_NEWTON, classes, "predict_proba coef_", 1e-7, "softmax")
 lasso = beside_sklearn(_L1, two_classes, "predict_proba coef_", 1e-6, "L1")
+
+
+@check("LogisticRegressionCV", "a separate fit for each fold and C", 1e-6)
+def fold_by_fold() -> Pair:
+    (X, y), Cs = two_classes(), [0.01, 1]
+    folds = [(np.arange(k, len(y), 2), np.arange(1 - k, len(y), 2)) for k in (0, 1)]
+    search = LogisticRegressionCV(Cs=Cs, cv=folds, tol=1e-8, use_legacy_attributes=False).fit(X, y)
+    fits = [LogisticRegression(C=C, tol=1e-8).fit(X[t], y[t]) for t, _ in folds for C in Cs]
+    return search.coefs_paths_[..., :-1].ravel(), np.ravel([fit.coef_ for fit in fits])
+
+
+@check("PoissonRegressor, GammaRegressor, TweedieRegressor", "the means of two groups", 1e-7)
+def group_means() -> Pair:
+    """The variance of a group's log mean μ is φ μ^(p-2) / 2, since it has two rows."""
+    X, y, ours, known = [[0], [0], [1], [1]], [1, 3, 4, 8], [], []
+    models = PoissonRegressor(), GammaRegressor(), TweedieRegressor(power=1.5)
+    for model, p in zip(models, (1, 2, 1.5), strict=True):
+        table = model.set_params(alpha=0, tol=1e-8).fit(X, y).summary()
+        phi = 1 if p == 1 else (2 / 2**p + 8 / 6**p) / 2
+        ours.append([*table["coef"], *table["std_err"] ** 2])
+        known.append([*np.log([2, 3]), *np.cumsum(phi * np.array([2.0, 6]) ** (p - 2) / 2)])
+    return ours, known
+
+
+@check("PoissonRegressor summary", "the counts of sparse one-hot levels", 1e-7)
+def one_hot_counts() -> Pair:
+    y, model = np.arange(1.0, 9), PoissonRegressor(alpha=0, fit_intercept=False, tol=1e-8)
+    table = model.fit(sparse.eye_array(8), y).summary()
+    return [table["coef"], table["std_err"]], [np.log(y), y**-0.5]
 
 
 @check("Perceptron", "Li Hang 2.1")

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from chalklearn import explain
 from chalklearn._warmup.exercises import fit_and_use, tables
@@ -12,6 +13,7 @@ from chalklearn.linear_model import (
     LinearRegression,
     LocallyWeightedRegression,
     Perceptron,
+    PoissonRegressor,
     Ridge,
     RidgeCV,
     enet_path,
@@ -39,6 +41,12 @@ def logistic_regression(dtype: Any) -> None:
     fit_and_use(Logistic(C=np.inf), Logistic(l1_ratio=1), dtype=dtype)
     fit_and_use(Logistic(solver="gd", max_iter=2), Logistic(solver="sgd", max_iter=2), dtype=dtype)
     fit_and_use(Logistic(max_iter=2), Logistic(l1_ratio=1, max_iter=1), dtype=dtype, n_columns=1100)
+
+
+def generalised_linear_models(dtype: Any) -> None:
+    for X in *tables(dtypes=[dtype]), sparse.eye_array(60, 30, dtype=dtype):
+        y = 1.0 + np.arange(60) % 3
+        PoissonRegressor(alpha=0).fit(X, y).score(X, y)
 
 
 def perceptron() -> None:
