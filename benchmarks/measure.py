@@ -116,6 +116,8 @@ def _finish() -> str:
     """Return the quality of the last result."""
     quality = str(_job["contender"].quality(_job["data"], _job["result"]))
     _job["contender"].finish(_job["data"])
+    if loky := sys.modules.get("joblib.externals.loky"):
+        loky.get_reusable_executor(reuse=True).shutdown()  # or the exit waits for idle workers
     return quality
 
 
