@@ -190,7 +190,7 @@ def test_code_that_imports_callbacks_keeps_the_classes_that_call_them(accelerate
     first = "from sklearn.linear_model import LogisticRegression, Ridge"
     exec(f"{first}\nfrom sklearn.callback import ScoringMonitor", names)
     exec("from sklearn.pipeline import make_pipeline", names)
-    model = names["make_pipeline"](names["LogisticRegression"]().set_callbacks())
+    model = names["make_pipeline"](names["LogisticRegression"](solver="lbfgs").set_callbacks())
     assert [library_of(model), library_of(names["Ridge"])] == ["sklearn", "chalklearn"]
 
 
