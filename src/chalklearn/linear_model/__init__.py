@@ -1,7 +1,11 @@
 """Linear models: least squares, ridge, the lasso, local fits, logistic regression, perceptrons."""
 
 from chalklearn._core.peers import fall_through as _fall_through
-from chalklearn.linear_model._generalised import GammaRegressor, PoissonRegressor, TweedieRegressor
+from chalklearn.linear_model._generalised_estimators import (
+    GammaRegressor,
+    PoissonRegressor,
+    TweedieRegressor,
+)
 from chalklearn.linear_model._lasso import ElasticNet, Lasso
 from chalklearn.linear_model._lasso_cv import ElasticNetCV, LassoCV
 from chalklearn.linear_model._lasso_path import enet_path, lasso_path
