@@ -22,7 +22,14 @@ from chalklearn.ensemble import (
 )
 from chalklearn.frequent_patterns import association_rules, frequent_itemsets
 from chalklearn.hmm import CategoricalHMM
-from chalklearn.linear_model import LogisticRegression, Perceptron
+from chalklearn.linear_model import (
+    LassoCV,
+    LinearRegression,
+    LogisticRegression,
+    Perceptron,
+    PoissonRegressor,
+    lasso_path,
+)
 from chalklearn.mixture import GaussianMixture
 from chalklearn.naive_bayes import GaussianNB, MultinomialNB
 from chalklearn.neighbors import KNeighborsClassifier
@@ -30,7 +37,7 @@ from chalklearn.neural_network import BernoulliRBM, MLPClassifier
 from chalklearn.pipeline import make_pipeline
 from chalklearn.preprocessing import StandardScaler, TextVectorizer
 from chalklearn.semi_supervised import LabelPropagation
-from chalklearn.svm import SVC
+from chalklearn.svm import SVC, SVR
 from chalklearn.tree import C45Classifier, DecisionTreeClassifier
 
 PICTURES = {}
@@ -75,6 +82,34 @@ def ridge_trace(ax):
     plot.ridge_trace(*load_diabetes(return_X_y=True, as_frame=True), ax=ax)
 
 
+@picture(9.5, 3.8, 2)
+def lasso(left, right):
+    X, y = load_diabetes(return_X_y=True, as_frame=True)
+    model = LassoCV().fit(X, y)
+    alphas, coefs, _ = lasso_path(X, y - y.mean(), alphas=model.alphas_)
+    left.plot(alphas, coefs.T, label=list(X.columns))
+    left.legend(fontsize="x-small", ncols=4, loc="lower right")
+    left.set(title="Coefficients reach zero one by one")
+    right.plot(alphas, model.mse_path_.mean(axis=1), color="black")
+    right.set(title="Held-out mean squared error")
+    for ax in left, right:
+        ax.axvline(model.alpha_, color="0.5", linestyle=":")
+        ax.set(xscale="log", xlabel="alpha")
+
+
+@picture(7, 3.8)
+def poisson(ax):
+    rng, grid = np.random.default_rng(0), np.linspace(0, 10, 200)[:, None]
+    x = rng.uniform(0, 10, (200, 1))
+    y = rng.poisson(np.exp(0.45 * x[:, 0] - 1))
+    ax.scatter(x, y, s=10, color="0.7", linewidths=0)
+    ax.axhline(0, color="black", linewidth=0.5)
+    for model in PoissonRegressor(alpha=0), LinearRegression():
+        ax.plot(grid, model.fit(x, y).predict(grid), label=type(model).__name__)
+    ax.set(xlabel="x", ylabel="count")
+    ax.legend(fontsize="small")
+
+
 @picture(7, 3.8)
 def local_fits(ax):
     rng = np.random.default_rng(0)
@@ -102,6 +137,21 @@ def logistic(left, right):
 def svm(*axes):
     models = {"Linear": SVC(kernel="linear"), "RBF": SVC(), "RBF, gamma=50": SVC(gamma=50)}
     regions(axes, moons(), models)
+
+
+@picture(9, 3.4, 2)
+def svr(*axes):
+    rng = np.random.default_rng(0)
+    x = np.sort(rng.uniform(0, 10, 100))
+    y = np.sin(x) + 0.2 * rng.normal(size=100)
+    for ax, epsilon in zip(axes, (0.1, 0.4), strict=True):
+        model = SVR(gamma=0.5, epsilon=epsilon).fit(x[:, None], y)
+        f, support = model.predict(x[:, None]), model.support_
+        ax.fill_between(x, f - epsilon, f + epsilon, alpha=0.2)
+        ax.plot(x, f)
+        ax.scatter(x, y, s=10, color="0.6", linewidths=0)
+        ax.scatter(x[support], y[support], s=14, color="tab:orange", linewidths=0)
+        ax.set_title(f"epsilon={epsilon}: {len(support)} support vectors")
 
 
 @picture(9, 3.6, 2)
