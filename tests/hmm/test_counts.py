@@ -221,6 +221,19 @@ def test_what_is_no_count_is_named(cls, value):
             method([[1, 2, 3], [0, 0, value]])
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_the_listed_differences_hold_of_the_peer():
+    assert written(peer.PoissonHMM).score([[1, 2, 0.5]]) == -np.inf
+    with pytest.raises(ValueError, match="integers"):
+        peer.MultinomialHMM(2).fit(X.astype(float))
+    fives = np.random.default_rng(0).multinomial(5, [0.3, 0.7], 20)
+    assert peer.MultinomialHMM(2, random_state=0).fit(fives).n_trials is not None
+    assert_allclose(peer.MultinomialHMM(2, random_state=0).fit(X[:, :1]).emissionprob_, 1)
+    exact = -np.log(2 * np.pi * 1e15) / 2
+    assert abs(one_state(peer.PoissonHMM, np.array([1e15])).score([[10**15]]) - exact) > 1e-3
+    assert_allclose(one_state(PoissonHMM, [1e15]).score([[10**15]]), exact, 1e-12)
+
+
 def test_other_mistakes_are_named():
     with pytest.raises(ValueError, match="Row 1 of X is partly missing"):
         MultinomialHMM().fit([[1, 2], [3, None]])
