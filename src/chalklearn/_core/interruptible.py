@@ -1,15 +1,18 @@
-"""Letting Ctrl-C through during one long call that releases the GIL."""
+"""Letting Ctrl-C through during one long call that releases the GIL, or to fits on threads."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import copy_context
 from functools import partial
 from typing import Any, TypeVar
 
 from chalklearn._core.mode import PLAIN_PYTHON
+from chalklearn._core.progress import cancelled_by
+from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Matrix
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _SECONDS_BETWEEN_CHECKS = 0.05
@@ -40,3 +43,28 @@ def factorise_interruptibly(factorise: Callable[..., Result], A: Matrix, **optio
     """Return factorise(A). Nothing can stop LAPACK, so after Ctrl-C its result is dropped."""
     work = partial(factorise, A, **options)
     return work() if A.size * min(A.shape) < _MIN_WORK else interruptibly(work)
+
+
+def map_interruptibly(
+    fit: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None
+) -> list[Result]:
+    """Return [fit(item) for item in items], computed on threads.
+
+    Ctrl-C reaches only the main thread. After it, or an error in one fit, the others end at their
+    next iteration.
+    """
+    is_over, errors = threading.Event(), list[BaseException]()
+
+    def run(item: Item) -> Result:
+        try:
+            with cancelled_by(is_over):
+                return fit(item)
+        except BaseException as error:
+            errors.append(error)
+            is_over.set()
+        raise errors[0]  # which is the cause, while the rest are cancellations
+
+    try:
+        return parallel_map(run, items, n_jobs)
+    finally:
+        is_over.set()  # Ctrl-C may also come while this thread waits for the others

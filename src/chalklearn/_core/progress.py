@@ -10,7 +10,7 @@ from typing import Any
 from chalklearn._core.kernel import on_first_compilation
 
 COMPILING = "Compiling for this machine. This takes some seconds, and happens only once."
-_cancellation: ContextVar[threading.Event | None] = ContextVar("cancellation", default=None)
+_cancellations: ContextVar[tuple[threading.Event, ...]] = ContextVar("cancellations", default=())
 
 
 class Progress:
@@ -21,8 +21,9 @@ class Progress:
 
     def advance(self, **measures: float) -> None:
         """Report one more iteration, with figures such as loss=0.25."""
-        if (cancellation := _cancellation.get()) and cancellation.is_set():
-            raise CancelledError
+        for cancellation in _cancellations.get():
+            if cancellation.is_set():
+                raise CancelledError
         self._iteration += 1
         if not self.is_shown:
             return
@@ -58,15 +59,12 @@ def progress(estimator: Any, n_iterations: int | None) -> Iterator[Progress]:
 
 @contextmanager
 def cancelled_by(event: threading.Event) -> Iterator[None]:
-    """End the block's fits at their next iteration once the event is set.
-
-    Ctrl-C reaches only the main thread, and this passes it on to fits on the others.
-    """
-    token = _cancellation.set(event)
+    """End the block's fits at their next iteration once this event or an outer one is set."""
+    token = _cancellations.set((*_cancellations.get(), event))
     try:
         yield
     finally:
-        _cancellation.reset(token)
+        _cancellations.reset(token)
 
 
 def _new_bar() -> Any:

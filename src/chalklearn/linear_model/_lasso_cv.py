@@ -7,8 +7,7 @@
 4. Fit all the rows with that penalty.
 """
 
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -26,10 +25,11 @@ from chalklearn._core import parameters as allowed
 from chalklearn._core.checks import flatten_column
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.fitting import fitting
+from chalklearn._core.interruptible import map_interruptibly
 from chalklearn._core.parameters import check_argument, keep_parameters
-from chalklearn._core.progress import Progress, cancelled_by, progress
+from chalklearn._core.progress import Progress, progress
 from chalklearn._core.sklearn_private import Hidden, StrOptions
-from chalklearn._core.threads import parallel_map, single_threaded_blas
+from chalklearn._core.threads import single_threaded_blas
 from chalklearn._core.types import Array, Matrix, Seed, Table, Vector
 from chalklearn.linear_model import _lasso
 from chalklearn.linear_model import _lasso_path as paths
@@ -147,33 +147,13 @@ class _CrossValidated(_lasso.PenalisedRegressor):
                 return results
 
             n_jobs = self.n_jobs if self.n_features_in_ > FEW_COLUMNS else 1
-            by_fold = _until_interrupted(of_fold, len(folds), n_jobs)
+            by_fold = map_interruptibly(of_fold, range(len(folds)), n_jobs)
         if n_failed := sum(n for results in by_fold for _, n in results):
             paths.warn_not_converged(self.max_iter, f", in {n_failed} of the folds' fits")
         errors = np.array([[errors for errors, _ in results] for results in by_fold])
         if not np.isfinite(errors).all():
             raise ValueError("The held-out errors are too large for float64. Rescale X or y.")
         return np.moveaxis(errors, 0, 2)
-
-
-def _until_interrupted(function: Callable[[int], Any], n: int, n_jobs: int | None) -> list[Any]:
-    """Map over range(n) on threads. Ctrl-C reaches only the main one, which then ends the rest."""
-    is_over, caller = threading.Event(), threading.current_thread()
-
-    def run(k: int) -> Any:
-        if threading.current_thread() is not caller:
-            with cancelled_by(is_over):
-                return function(k)
-        try:
-            return function(k)
-        except BaseException:
-            is_over.set()
-            raise
-
-    try:
-        return parallel_map(run, range(n), n_jobs)
-    finally:
-        is_over.set()
 
 
 @with_sections(parameters=_lasso.PARAMETERS, of_the_search=_PARAMETERS, attributes=_ATTRIBUTES)

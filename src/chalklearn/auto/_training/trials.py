@@ -1,15 +1,14 @@
 """Cross-validating candidates on threads, and fitting one on all the rows."""
 
 import math
-import threading
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from sklearn.base import clone
 
-from chalklearn._core.progress import cancelled_by
-from chalklearn._core.threads import one_thread, parallel_map, thread_count
+from chalklearn._core.interruptible import map_interruptibly
+from chalklearn._core.threads import one_thread, thread_count
 from chalklearn._core.types import Array
 from chalklearn.auto._candidates import Candidate
 from chalklearn.auto._fitted.bounds import smoothed
@@ -79,17 +78,9 @@ def side_by_side(function: Callable[[Item], Result], items: Sequence[Item]) -> l
     """Map over the items with a thread for each, or in turn if each can use the threads better."""
     if 2 * len(items) <= thread_count(None):
         return [function(item) for item in items]
-    is_over = threading.Event()
 
     def run(item: Item) -> Result:
-        try:
-            with one_thread(), cancelled_by(is_over):
-                return function(item)
-        except KeyboardInterrupt:
-            is_over.set()
-            raise
+        with one_thread():
+            return function(item)
 
-    try:
-        return parallel_map(run, items, None)
-    finally:
-        is_over.set()  # Ctrl-C may also come while this thread waits for the others
+    return map_interruptibly(run, items, None)

@@ -1,15 +1,14 @@
 """Cross-validation of logistic regression: running the folds, and scoring the rows held out."""
 
-import threading
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from chalklearn._core.checks import check_finite_table
+from chalklearn._core.interruptible import map_interruptibly
 from chalklearn._core.memory import row_blocks
-from chalklearn._core.progress import cancelled_by
-from chalklearn._core.threads import parallel_map, thread_count
+from chalklearn._core.threads import thread_count
 from chalklearn._core.types import Array, Checked, Indices, Vector
 from chalklearn._numerics.scores import linear_scores
 
@@ -34,23 +33,14 @@ def side_by_side(
 
     Folds take a thread each, and those that are left over share all the threads, one at a time.
     """
-    n_threads, has_failed = thread_count(n_jobs), threading.Event()
+    n_threads = thread_count(n_jobs)
     n_together = len(folds) // n_threads * n_threads if work >= _LEAST_WORK and n_threads > 1 else 0
-    errors: list[BaseException] = []
 
-    def alone(fold: Any) -> Any:
-        try:
-            with cancelled_by(has_failed), np.errstate(all="ignore"):
-                return run(fold, 1)
-        except BaseException as error:  # the first is the cause, and the rest are cancellations
-            errors.append(error)
-            has_failed.set()
-            raise errors[0] from None
+    def alone(fold: Any) -> Outcome:
+        with np.errstate(all="ignore"):
+            return run(fold, 1)
 
-    try:
-        together = parallel_map(alone, folds[:n_together], n_jobs)
-    finally:
-        has_failed.set()
+    together = map_interruptibly(alone, folds[:n_together], n_jobs)
     return together + [run(fold, n_threads) for fold in folds[n_together:]]
 
 

@@ -6,14 +6,14 @@ sure to win, descent goes first, and hands its result on if it has not converged
 """
 
 from functools import cached_property
-from threading import Event, Lock
 
 import numpy as np
 from scipy import sparse
 
 from chalklearn._core.checks import check_finite_table, check_matrix
+from chalklearn._core.interruptible import map_interruptibly
 from chalklearn._core.progress import Progress
-from chalklearn._core.threads import blas_threads_for, parallel_map
+from chalklearn._core.threads import blas_threads_for
 from chalklearn._core.types import Checked, Indices, Vector
 from chalklearn._numerics.rows import as_rows
 from chalklearn._solvers.design import Design, design_of
@@ -66,20 +66,13 @@ def train(rows: LabelledRows, n_classes: int, settings: Settings, report: Progre
         C = 2 * C if settings.is_joint else C
         return together([fit_two_classes(table, 2.0 * rows.labels - 1, C, settings, report)])
     n_jobs = settings.n_jobs if table.X.size > _ENTRIES_FOR_THREADS else 1
-    shared, alone = _SharedProgress(report), settings._replace(n_jobs=1)
+    alone = settings._replace(n_jobs=1)
 
     def fit_class(k: int) -> Fit:
         y, weights = against_the_rest(k, rows.labels, rows.weights, rows.row_weights)
-        try:
-            return fit_two_classes(table, y, settings.C * weights, alone, shared)
-        except KeyboardInterrupt:
-            shared.is_over.set()
-            raise
+        return fit_two_classes(table, y, settings.C * weights, alone, report)
 
-    try:
-        return together(parallel_map(fit_class, range(n_classes), n_jobs))
-    finally:
-        shared.is_over.set()
+    return together(map_interruptibly(fit_class, range(n_classes), n_jobs))
 
 
 def against_the_rest(
@@ -157,17 +150,3 @@ def by_newton(objective: Objective, last: Fit | None, settings: Settings, report
         return Fit(point.Theta, n_iter, True)  # no slope at Θ = 0 is steep enough to leave it
     result = newton(objective, point, settings.tol, settings.max_iter - n_iter, report)
     return Fit(result.point.Theta, n_iter + len(result.loss_curve), result.has_converged)
-
-
-class _SharedProgress(Progress):
-    """One report for fits on several threads. Ctrl-C reaches only one, and this ends the others."""
-
-    def __init__(self, report: Progress) -> None:
-        super().__init__(report.is_shown)
-        self._report, self._lock, self.is_over = report, Lock(), Event()
-
-    def advance(self, **measures: float) -> None:
-        if self.is_over.is_set():
-            raise KeyboardInterrupt
-        with self._lock:
-            self._report.advance(**measures)
