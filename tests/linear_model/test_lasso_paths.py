@@ -1,13 +1,24 @@
+import dask.array as da
 import numpy as np
 import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import linear_model as peer
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, DataConversionWarning
 from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, ShuffleSplit, TimeSeriesSplit
 
-from chalklearn.linear_model import ElasticNet, ElasticNetCV, Lasso, LassoCV, enet_path, lasso_path
+from chalklearn.distributed import fit as fit_on_dask
+from chalklearn.linear_model import (
+    ElasticNet,
+    ElasticNetCV,
+    Lasso,
+    LassoCV,
+    LogisticRegressionCV,
+    enet_path,
+    lasso_path,
+)
 from tests.helpers import needs_peer
 from tests.linear_model.problems import parameters, regression
 
@@ -205,3 +216,45 @@ def test_a_search_or_a_path_warns_once_of_all_that_stopped_short():
     with pytest.warns(ConvergenceWarning) as caught:
         LassoCV(alphas=[0.1, 0.01], max_iter=1).fit(X, y)
     assert ["in 10 of the folds' fits" in str(x.message) for x in caught] == [True, False]
+
+
+@each_container
+@pytest.mark.parametrize("chunks", [(61,), (7, 0, 4, 30, 20), (1,) * 61], ids=len)
+@pytest.mark.parametrize(
+    "model",
+    [LassoCV(alphas=9), ElasticNetCV(l1_ratio=[0.2, 1], cv=KFold(3), fit_intercept=False)],
+    ids=["lasso", "net"],
+)
+def test_dask_gives_the_search_in_memory(container, chunks, model):
+    X, y, w = regression(61, 5)
+    w[:7] = 0
+    expected = clone(model).fit(X, y, w)
+    blocks = da.from_array(container(X), (chunks, -1), asarray=False)
+    found = fit_on_dask(clone(model), blocks, y, sample_weight=w)
+    for name in "alphas_", "mse_path_", "alpha_", "coef_", "intercept_":
+        assert_allclose(getattr(found, name), getattr(expected, name), 1e-7, 1e-10)
+
+
+def test_dask_reads_the_rows_again_for_errors_that_the_sums_would_round():
+    X, _, w = regression(61, 5)
+    y, model = X @ np.arange(1.0, 6), LassoCV(alphas=[1e-9, 1e-3, 1])
+    expected = clone(model).fit(X, y, w).mse_path_
+    assert expected.min() < 1e-15
+    found = fit_on_dask(model, da.from_array(X, (9, -1)), y, sample_weight=w)
+    assert_allclose(found.mse_path_, expected, 1e-3)
+
+
+def test_dask_does_not_recommend_the_search_that_it_refuses():
+    X, y, _ = regression(61, 5)
+    with pytest.raises(TypeError, match=r"LassoCV, LinearRegression, LogisticRegression, Poisson"):
+        fit_on_dask(LogisticRegressionCV(), da.from_array(X), y > 0)
+
+
+def test_dask_names_the_folds_that_it_cannot_make():
+    X, y, _ = regression(61, 5)
+    blocks = da.from_array(X, (9, -1))
+    for cv in KFold(shuffle=True), TimeSeriesSplit():
+        with pytest.raises(ValueError, match="cv must be their number"):
+            fit_on_dask(LassoCV(cv=cv), blocks, y)
+    with pytest.raises(ValueError, match="A fold has no row"):
+        fit_on_dask(LassoCV(cv=62), blocks, y)

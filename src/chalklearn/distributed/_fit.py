@@ -89,11 +89,14 @@ def _is_by_row(name: str, value: Any) -> bool:
 
 
 def _parallel_fit(estimator: Any) -> Any:
+    declared = _declared_fit(type(estimator))
+    return declared if declared and declared.applies(estimator) else None
+
+
+def _declared_fit(cls: type) -> Any:
     """Return the fit that the family declares, unless a subclass has a `fit` of its own."""
-    cls = type(estimator)
     base, declared = declaring_class(cls, "distributed"), declared_for(cls, "distributed")
-    inherits_fit = getattr(cls, "fit", None) is getattr(base, "fit", None)
-    return declared if declared and inherits_fit and declared.applies(estimator) else None
+    return declared if getattr(cls, "fit", None) is getattr(base, "fit", None) else None
 
 
 def _is_parallel(estimator: Any) -> bool:
@@ -124,4 +127,4 @@ def _check_possible(estimator: Any, role: str = "") -> None:
 def _parallel_classes() -> Iterator[str]:
     for family in FAMILIES:
         classes = (x for _, x in public_members(family) if isinstance(x, type))
-        yield from (cls.__name__ for cls in classes if declaring_class(cls, "distributed"))
+        yield from (cls.__name__ for cls in classes if _declared_fit(cls))

@@ -34,7 +34,7 @@ from chalklearn._core.types import Array, Matrix, Seed, Table, Vector
 from chalklearn.linear_model import _lasso
 from chalklearn.linear_model import _lasso_path as paths
 from chalklearn.linear_model._base import Sample, read_sample
-from chalklearn.linear_model._elastic_net.folds import FEW_COLUMNS, Fold, Folds
+from chalklearn.linear_model._elastic_net.folds import FEW_COLUMNS, Fold, Folds, folds_of
 
 
 def held_out_errors(fold: Fold, alphas: Vector, settings: paths.Settings) -> tuple[Vector, int]:
@@ -78,25 +78,28 @@ _ATTRIBUTES = """
 """
 
 
-class _CrossValidated(_lasso.PenalisedRegressor):
+class CrossValidatedRegressor(_lasso.PenalisedRegressor):
     def fit(self, X: Table, y: ArrayLike, sample_weight: Any = None, **params: Any) -> Self:
         """Score each penalty, and fit the best. `params` are routed to the splitter."""
         with fitting(self) as attempt, np.errstate(all="ignore"), single_threaded_blas():
             attempt.start_afresh()
-            sample, settings = self._read(X, y, sample_weight), self._each_setting()
-            folds = Folds(sample, self._splits(sample, params), self.fit_intercept, self.n_jobs)
-            paths.check_columns(self, folds.whole)
-            whole, alphas = folds.whole, paths.alphas_asked(self.alphas, self.n_alphas)  # step 1
-            grids = np.array([paths.alpha_grid(whole, alphas, self.eps, x) for x in settings])
-            errors = self._errors(folds, grids, settings)  # step 2
-            best = np.unravel_index(errors.mean(axis=2).argmin(), grids.shape)  # step 3
-            self.alpha_, l1_ratio = np.float64(grids[best]), settings[best[0]].l1_ratio
-            self._solve(whole, self.alpha_, l1_ratio, sample.X.dtype, True)  # step 4
-            self.alphas_ = grids if len(grids) > 1 and not np.ndim(alphas) else grids[0]
-            self.mse_path_ = np.squeeze(errors)
-            if isinstance(self, ElasticNetCV):
-                self.l1_ratio_ = np.float64(l1_ratio)
+            sample = self._read(X, y, sample_weight)
+            folds = folds_of(sample, self._splits(sample, params), self.fit_intercept, self.n_jobs)
+            self._fit_folds(folds, sample.X.dtype)
         return self
+
+    def _fit_folds(self, folds: Folds, dtype: Any) -> None:
+        paths.check_columns(self, whole := folds.whole)
+        settings, alphas = self._each_setting(), paths.alphas_asked(self.alphas, self.n_alphas)
+        grids = np.array([paths.alpha_grid(whole, alphas, self.eps, x) for x in settings])  # step 1
+        errors = self._errors(folds, grids, settings)  # step 2
+        best = np.unravel_index(errors.mean(axis=2).argmin(), grids.shape)  # step 3
+        self.alpha_, l1_ratio = np.float64(grids[best]), settings[best[0]].l1_ratio
+        self._solve(whole, self.alpha_, l1_ratio, dtype, True)  # step 4
+        self.alphas_ = grids if len(grids) > 1 and not np.ndim(alphas) else grids[0]
+        self.mse_path_ = np.squeeze(errors)
+        if isinstance(self, ElasticNetCV):
+            self.l1_ratio_ = np.float64(l1_ratio)
 
     def get_metadata_routing(self) -> Any:
         """Return how `fit` passes its arguments to the splitter."""
@@ -138,7 +141,7 @@ class _CrossValidated(_lasso.PenalisedRegressor):
 
     def _errors(self, folds: Folds, grids: Matrix, settings: list[paths.Settings]) -> Array:
         """Return the errors by share of L1, penalty and fold."""
-        with progress(self, len(folds)) as report:
+        with progress(self, folds.n_folds) as report:
 
             def of_fold(k: int) -> Any:
                 fold = folds.fold(k)
@@ -147,7 +150,7 @@ class _CrossValidated(_lasso.PenalisedRegressor):
                 return results
 
             n_jobs = self.n_jobs if self.n_features_in_ > FEW_COLUMNS else 1
-            by_fold = map_interruptibly(of_fold, range(len(folds)), n_jobs)
+            by_fold = map_interruptibly(of_fold, range(folds.n_folds), n_jobs)
         if n_failed := sum(n for results in by_fold for _, n in results):
             paths.warn_not_converged(self.max_iter, f", in {n_failed} of the folds' fits")
         errors = np.array([[errors for errors, _ in results] for results in by_fold])
@@ -157,7 +160,7 @@ class _CrossValidated(_lasso.PenalisedRegressor):
 
 
 @with_sections(parameters=_lasso.PARAMETERS, of_the_search=_PARAMETERS, attributes=_ATTRIBUTES)
-class ElasticNetCV(_CrossValidated):
+class ElasticNetCV(CrossValidatedRegressor):
     """`ElasticNet`, with the penalty and the share of L1 that have the least held-out error.
 
     Parameters
@@ -217,7 +220,7 @@ class ElasticNetCV(_CrossValidated):
 
 
 @with_sections(parameters=_lasso.PARAMETERS, of_the_search=_PARAMETERS, attributes=_ATTRIBUTES)
-class LassoCV(_CrossValidated):
+class LassoCV(CrossValidatedRegressor):
     """`Lasso`, with the penalty that has the least held-out error.
 
     Parameters

@@ -1,8 +1,8 @@
 """Linear models on Dask.
 
 Least squares merges the triangular factors of the partitions, and solves once. The lasso and the
-elastic net do the same with their comoments. The fits by maximum likelihood are in
-`distributed_likelihoods`.
+elastic net do the same with their comoments. Their cross-validation is in `distributed_folds`, and
+the fits by maximum likelihood are in `distributed_likelihoods`.
 """
 
 from collections.abc import Callable
@@ -21,8 +21,12 @@ from chalklearn.linear_model._elastic_net.centring import from_comoments, sums_o
 from chalklearn.linear_model._elastic_net.given_gram import is_matrix
 from chalklearn.linear_model._factorisation.factor import Factor, factor_of
 from chalklearn.linear_model._lasso import ElasticNet
+from chalklearn.linear_model._lasso_cv import CrossValidatedRegressor
 from chalklearn.linear_model._least_squares import LeastSquaresModel
-from chalklearn.linear_model._sparse_least_squares import MAX_FACTORED_COLUMNS, is_wide_and_sparse
+from chalklearn.linear_model._support.distributed_folds import (
+    fit_cross_validated,
+    refuse_wide_and_sparse,
+)
 from chalklearn.linear_model._support.distributed_likelihoods import ON_DASK
 
 
@@ -72,11 +76,7 @@ def _with_schema(statistic: Callable[[Sample], Any], block: Block, unfitted: Any
     if not row_weights(block).any():
         return None
     sample, is_vector = read_sample(model := clone(unfitted), block.X, block.y, block.weights)
-    if is_wide_and_sparse(sample.X):
-        raise ValueError(
-            f"Least squares on Dask takes sparse X of up to {MAX_FACTORED_COLUMNS:,} columns, "
-            f"and this has {sample.X.shape[1]:,}."
-        )
+    refuse_wide_and_sparse(sample.X)
     y_shape = Same("the shape of y", () if is_vector else sample.Y.shape[1:])
     return Schema.of(model, sample.X.dtype), y_shape, statistic(sample)
 
@@ -84,5 +84,6 @@ def _with_schema(statistic: Callable[[Sample], Any], block: Block, unfitted: Any
 BY_CLASS = {
     LeastSquaresModel: OnDask(fit_least_squares),
     ElasticNet: OnDask(fit_elastic_net),
+    CrossValidatedRegressor: OnDask(fit_cross_validated),
     **ON_DASK,
 }

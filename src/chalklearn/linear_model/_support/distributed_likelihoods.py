@@ -30,7 +30,6 @@ from chalklearn.linear_model._generalised import GeneralisedLinearModel, Totals
 from chalklearn.linear_model._glm.deviance import TweedieLoss
 from chalklearn.linear_model._logistic.likelihood import LogisticLoss
 from chalklearn.linear_model._logistic_regression import LogisticRegression, maximise_likelihood
-from chalklearn.linear_model._logistic_regression_cv import LogisticRegressionCV
 
 _SMALL_SAMPLE = 2**24  # entries, which any process has room for
 MakeLoss = Callable[[Design, Array, Vector], LinearLoss]  # of a partition's A, y and weights
@@ -229,6 +228,5 @@ def _loss_term(
 
 ON_DASK = {
     LogisticRegression: OnDask(fit_logistic, lambda model: model.solver != "sgd"),
-    LogisticRegressionCV: OnDask(fit_logistic, lambda model: False),  # its folds need all the rows
     GeneralisedLinearModel: OnDask(fit_generalised),
 }
