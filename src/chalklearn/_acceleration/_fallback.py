@@ -15,7 +15,12 @@ from chalklearn._acceleration import _record
 from chalklearn._core.peers import peer_object
 
 _FITTING = ("fit", "partial_fit", "fit_transform", "fit_predict")
-_CONFIGURATION = ("_sklearn_output_config", "_metadata_request", "_parent_callback_ctx")
+_CONFIGURATION = (
+    "_sklearn_output_config",
+    "_metadata_request",
+    "_parent_callback_ctx",
+    "_skl_callbacks",
+)
 
 _own_methods: dict[type, dict[str, Any]] = {}  # of each class that is wrapped; None if inherited
 

@@ -73,7 +73,7 @@ def _for_the_user(module: ModuleType, name: str, theirs: Any, caller: FrameType)
     if name in _swapped.get(module, ()):
         _record.note(name, "as you asked")
     elif our_module and _needs_callbacks(name, theirs, caller):
-        _record.note(name, "since ours would not call scikit-learn's callbacks")
+        _record.note(name, "since callbacks may need the peer's own iterations")
     elif our_module and name in (ours := import_module(our_module)).__all__:
         _record.note(name)
         value = getattr(ours, name)

@@ -19,8 +19,8 @@ class Progress:
     def __init__(self, is_shown: bool, bar: Any = None) -> None:
         self.is_shown, self._bar, self._iteration = is_shown, bar, 0
 
-    def advance(self, **measures: float) -> None:
-        """Report one more iteration, with figures such as loss=0.25."""
+    def advance(self, parameters: Any = None, /, **measures: float) -> None:
+        """Report an iteration, with figures such as loss=0.25. `parameters` are for callbacks."""
         for cancellation in _cancellations.get():
             if cancellation.is_set():
                 raise CancelledError

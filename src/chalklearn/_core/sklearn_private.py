@@ -3,6 +3,8 @@
 # mypy: implicit-reexport
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from inspect import signature
 from typing import Any
 
@@ -23,6 +25,22 @@ from sklearn.utils._set_output import _get_output_config as output_config
 from sklearn.utils._set_output import _safe_set_output as set_step_output
 from sklearn.utils.validation import _check_method_params as select_metadata
 from sklearn.utils.validation import _num_samples as count_rows
+
+CALLBACKS = "_skl_callbacks"  # the attribute that holds an estimator's
+
+
+def callbacks_of(estimator: Any) -> Any:
+    return getattr(estimator, CALLBACKS, ())
+
+
+@contextmanager
+def root_context(estimator: Any, name: str, n_subtasks: int) -> Iterator[Any]:
+    """Set the callbacks up for one fit, and tear them down afterwards."""
+    from sklearn.callback import _callback_support as support
+
+    with support.callback_management_context(estimator):
+        start = support.CallbackSupportMixin._init_callback_context
+        yield start(estimator, task_name=name, max_subtasks=n_subtasks)
 
 
 def takes_sample_weight(scorer: Any) -> bool:

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from chalklearn._core.parameters import Default
+from chalklearn._core.sklearn_private import CALLBACKS
 from chalklearn._core.sparse_checks import refuse_damaged
 from chalklearn._core.types import Array
 from chalklearn._model_files._scalars import NUMBER_TYPES, SCALARS
@@ -35,6 +36,7 @@ class Encoder:
         state = {k: v for k, v in vars(model).items() if k not in parameters}
         # Stored, such a default would come back as a value that the user gave.
         parameters = {k: v for k, v in parameters.items() if not isinstance(v, Default)}
+        state.pop(CALLBACKS, None)  # which are code, and belong to one process
         requests = state.pop("_metadata_request", None)
         fields, additions = schema.split(state)
         for name, value in additions.items():

@@ -44,7 +44,7 @@ def gradient_descent(
         if not np.isfinite(point.value):
             raise ValueError("The fit diverges to infinity. Lower learning_rate, or scale X.")
         loss_curve.append(point.value)
-        report.advance(loss=point.value)
+        report.advance(point.Theta, loss=point.value)
         if abs(last_value - point.value) <= tol * point.value and k >= next_newton_test:  # step 4
             step, next_newton_test = system.solve(point, stride=1, precision=0.02), 1.1 * k
             if objective.predicted_decrease(point, step) <= tol * point.value:

@@ -59,7 +59,7 @@ def newton(
         has_converged = bool(abs(decrease) <= relative_tol * size_of_f)  # step 3
         point, last_decrease = new or point, decrease  # step 6: the new point holds its g
         loss_curve.append(point.value)
-        report.advance(loss=point.value)
+        report.advance(point.Theta, loss=point.value)
     return Result(point, loss_curve, has_converged, step)
 
 

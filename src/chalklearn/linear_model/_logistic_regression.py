@@ -26,6 +26,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.alerts import warn
+from chalklearn._core.callbacks import CallbackMixin, fit_task
 from chalklearn._core.checks import column_names
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.fitting import fitting
@@ -44,6 +45,7 @@ from chalklearn.linear_model._classifier import LabelledRows, LinearClassifier, 
 from chalklearn.linear_model._logistic.diagnostics import LogisticCheck, warn_of_divergence
 from chalklearn.linear_model._logistic.gradient_ascent import learning_rate, stochastic_pass
 from chalklearn.linear_model._logistic.likelihood import LogisticLoss
+from chalklearn.linear_model._logistic.monitoring import StoppedByCallback, monitored
 from chalklearn.linear_model._parameters import checked_point, last_fit_or_zero, uncentred
 from chalklearn.linear_model._summary import coefficient_table
 
@@ -81,7 +83,7 @@ def maximise_likelihood(
 
 
 @with_sections()
-class LogisticRegression(LinearClassifier):
+class LogisticRegression(LinearClassifier, CallbackMixin):
     """Models P(class | x) as the softmax of linear scores, or for two classes the sigmoid of one.
 
     It minimises  -Σ w ln P(y | x) + α (ρ ‖coef‖₁ + ½ (1 - ρ) ‖coef‖²),  where w is a row's weight,
@@ -198,12 +200,24 @@ class LogisticRegression(LinearClassifier):
             if not self.warm_start:
                 attempt.start_afresh()
             rows = self._read(X, y, sample_weight, None, is_partial=False)
-            total_weight = float(rows.weights.sum())
-            with np.errstate(all="ignore"), blas_threads_for(rows.X.shape):
-                objective = Objective(self._loss(rows), self._penalty(total_weight))  # steps 1, 2
-                result = maximise_likelihood(objective, rows.X, self._settings(), report)  # step 3
-                self._check_and_keep(objective, result, rows.X, total_weight)
+            with (
+                fit_task(self, X, y, sample_weight, n_subtasks=self.max_iter) as task,
+                np.errstate(all="ignore"),
+                blas_threads_for(rows.X.shape),
+            ):
+                n = float(rows.weights.sum())
+                objective = Objective(self._loss(rows), self._penalty(n))  # steps 1 and 2
+                self._maximise(objective, rows.X, n, monitored(report, task, objective, X))
         return self
+
+    def _maximise(self, objective: Objective, X: Checked, n: float, report: Progress) -> None:
+        try:
+            result = maximise_likelihood(objective, X, self._settings(), report)  # step 3
+        except StoppedByCallback as stop:
+            self._standard_errors = "A callback stopped the fit"
+            self._keep_fit(objective, stop.Theta, stop.loss_curve, X.dtype, n)
+        else:
+            self._check_and_keep(objective, result, X, n)
 
     @available_if(lambda self: self.solver == "sgd")  # type: ignore[untyped-decorator]
     def partial_fit(
@@ -329,9 +343,14 @@ class LogisticRegression(LinearClassifier):
         refit = partial(maximise_likelihood, X=X, settings=settings, report=quiet)
         check = LogisticCheck(self, objective, n, X.dtype, refit)
         result, self._standard_errors = check.run(result)
-        self._keep_theta(objective, result.point.Theta, X.dtype)
-        self.loss_curve_, self._weight_seen = result.loss_curve, n
-        self.n_iter_ = np.array([len(result.loss_curve)], np.int32)
+        self._keep_fit(objective, result.point.Theta, result.loss_curve, X.dtype, n)
+
+    def _keep_fit(
+        self, objective: Objective, Theta: Matrix, loss_curve: list[float], dtype: Any, n: float
+    ) -> None:
+        self._keep_theta(objective, Theta, dtype)
+        self.loss_curve_, self._weight_seen = loss_curve, n
+        self.n_iter_ = np.array([len(loss_curve)], np.int32)
 
     def _keep_theta(self, objective: Objective, Theta: Matrix, dtype: Any) -> None:
         """Store Θ as coef_ and intercept_, and undo the centring of X in the intercept."""

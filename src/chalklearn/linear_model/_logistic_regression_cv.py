@@ -23,6 +23,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.alerts import warn
+from chalklearn._core.callbacks import fit_task
 from chalklearn._core.checks import check_finite_table
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.fitting import fitting
@@ -184,7 +185,7 @@ class LogisticRegressionCV(LogisticRegression):
 
     def fit(self, X: Table, y: ArrayLike, sample_weight: Any = None, **params: Any) -> Self:
         """Score each penalty, and fit the best. `params` are routed to the splitter and scorer."""
-        with fitting(self) as attempt:
+        with fitting(self) as attempt, fit_task(self, X, y, sample_weight):
             attempt.start_afresh()
             grid, rows = grid_of(self), self._read(X, y, sample_weight, None, is_partial=False)
             weights = None if sample_weight is None else rows.row_weights

@@ -19,7 +19,8 @@ from typing import Any, ClassVar, Self
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
-from chalklearn._core.fitting import has_kept_its_model
+from chalklearn._core.callbacks import CallbackMixin, Task, fit_task
+from chalklearn._core.fitting import Attempt, has_kept_its_model
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import HasMethods, VisualBlock
 from chalklearn._core.types import Table
@@ -43,7 +44,7 @@ _TAGS_OF_FIRST_STEP = (
 _TAGS_OF_LAST_STEP = "estimator_type", "classifier_tags", "regressor_tags", "transformer_tags"
 
 
-class Pipeline(Composite):
+class Pipeline(Composite, CallbackMixin):
     """Transformers in sequence, and then any estimator.
 
     It has a method such as `predict` or `transform` only if its steps support it. Send a fit
@@ -239,28 +240,35 @@ class Pipeline(Composite):
 
     def _train(self, method: str, X: Table, y: Any, params: dict[str, Any]) -> Any:
         """Fit the transformers in turn, and then call this fitting method of the last step."""
-        is_partial = method == "partial_fit"
         with self._fitting() as attempt:
             self._check_steps()  # stage 1
-            steps, routed = self._all_steps(), self._route_for_fit(method, params)
+            routed, parts = self._route_for_fit(method, params), [x for _, x in self.steps]
+            name = method.replace("_", "-")
+            with fit_task(self, X, y, name=name, n_subtasks=len(parts), parts=parts) as task:
+                return self._train_steps(method, X, y, routed, attempt, task)
 
-            # Stage 2. It includes the last step if that is "passthrough" or is to be cached.
-            is_last_cached = method in ("fit", "fit_transform") and self._caches_last_step()
-            has_stage_3 = self._is_active(steps[-1].estimator) and not is_last_cached
-            last = steps.pop() if has_stage_3 else None
-            memory = None if is_partial else as_memory(self.memory)
-            fitted, X = fit_transformers(steps, X, y, routed, is_partial, memory, self._report)
-            self._replace_estimators(fitted)
-            if last is None:
-                return X
-            start = time.perf_counter()
-            try:
+    def _train_steps(
+        self, method: str, X: Table, y: Any, routed: Routed, attempt: Attempt, task: Task
+    ) -> Any:
+        # Stage 2. It includes the last step if that is "passthrough" or is to be cached.
+        steps, is_partial = self._all_steps(), method == "partial_fit"
+        is_last_cached = method in ("fit", "fit_transform") and self._caches_last_step()
+        has_stage_3 = self._is_active(steps[-1].estimator) and not is_last_cached
+        last = steps.pop() if has_stage_3 else None
+        memory = None if is_partial else as_memory(self.memory)
+        fitted, X = fit_transformers(steps, X, y, routed, is_partial, memory, self._report, task)
+        self._replace_estimators(fitted)
+        if last is None:
+            return X
+        start = time.perf_counter()
+        try:
+            with task.fitting(f"{method.replace('_', '-')}-final-estimator", last.estimator, X):
                 result = last.train(method, arguments_for(last, fitted, routed), X, y)  # stage 3
-            except KeyboardInterrupt as interrupt:
-                attempt.is_usable = has_kept_its_model(interrupt)
-                raise
-            self._report(last.name, time.perf_counter() - start)
-            return result
+        except KeyboardInterrupt as interrupt:
+            attempt.is_usable = has_kept_its_model(interrupt)
+            raise
+        self._report(last.name, time.perf_counter() - start)
+        return result
 
     def _route_for_fit(self, method: str, params: dict[str, Any]) -> Routed:
         classes = params.pop("classes", None) if method == "partial_fit" else None

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from chalklearn._core.callbacks import Task
 from chalklearn._core.types import Table
 from chalklearn.pipeline._cache.steps import StepCache
 from chalklearn.pipeline._step import Routed, Step
@@ -18,6 +19,7 @@ def fit_transformers(
     is_partial: bool,
     memory: Any,
     report: Callable[[str, float, bool], None],
+    task: Task,
 ) -> tuple[list[Step], Table]:
     """Return the fitted transformers, and the output of the last one.
 
@@ -37,10 +39,15 @@ def fit_transformers(
         step.train("partial_fit", arguments, X, y)
         return step.call("transform", arguments, X)
 
+    def fit(step: Step, X: Table) -> tuple[Step, Table]:
+        return cache.fit(step, fit_transform, X) if cache else (step, fit_transform(step, X))
+
     for step in steps:
         start = time.perf_counter()
-        if step.name in to_fit:
-            step, X = cache.fit(step, fit_transform, X) if cache else (step, fit_transform(step, X))
-            fitted.append(step)
+        in_place = None if cache else to_fit.get(step.name)
+        with task.fitting(f"fit-transform-{step.name}", in_place, X):
+            if step.name in to_fit:
+                step, X = fit(step, X)
+                fitted.append(step)
         report(step.name, time.perf_counter() - start, step.name in cached)
     return fitted, X

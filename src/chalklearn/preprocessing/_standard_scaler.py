@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.alerts import warn
+from chalklearn._core.callbacks import CallbackMixin, fit_task
 from chalklearn._core.checks import (
     FLOATS,
     check_finite_table,
@@ -40,7 +41,13 @@ from chalklearn._numerics.moments import Moments, dense_block, moments_of
 _BLOCK_ENTRIES = 2**19
 
 
-class StandardScaler(SnapshotMixin, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class StandardScaler(
+    SnapshotMixin,
+    OneToOneFeatureMixin,  # type: ignore[misc]
+    TransformerMixin,  # type: ignore[misc]
+    BaseEstimator,  # type: ignore[misc]
+    CallbackMixin,
+):
     """Maps x to (x − mean) / standard deviation in each column. NaN is ignored, and stays NaN.
 
     Parameters
@@ -101,7 +108,7 @@ class StandardScaler(SnapshotMixin, OneToOneFeatureMixin, TransformerMixin, Base
 
     def partial_fit(self, X: Table, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Take in more rows. The result is that of one `fit` on all the rows so far."""
-        with fitting(self):
+        with fitting(self), fit_task(self, X, y, sample_weight):
             earlier = getattr(self, "_moments", None)
             X = check_table(self, X, reset=earlier is None, lazily=True)
             weights = check_weights(sample_weight, X.shape[0], "sample_weight")

@@ -81,7 +81,7 @@ def _with_schema(statistic: Callable[[Sample], Any], block: Block, unfitted: Any
     return Schema.of(model, sample.X.dtype), y_shape, statistic(sample)
 
 
-BY_CLASS = {
+BY_CLASS: dict[type, OnDask] = {
     LeastSquaresModel: OnDask(fit_least_squares),
     ElasticNet: OnDask(fit_elastic_net),
     CrossValidatedRegressor: OnDask(fit_cross_validated),

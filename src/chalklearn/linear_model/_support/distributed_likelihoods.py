@@ -226,7 +226,7 @@ def _loss_term(
         return (value, g) if method == "value_and_gradient" else getattr(loss, method)(P, *more)
 
 
-ON_DASK = {
+ON_DASK: dict[type, OnDask] = {
     LogisticRegression: OnDask(fit_logistic, lambda model: model.solver != "sgd"),
     GeneralisedLinearModel: OnDask(fit_generalised),
 }
