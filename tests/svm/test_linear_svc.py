@@ -8,7 +8,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.optimize import minimize
 from sklearn import svm as peer
-from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wine
+from sklearn.datasets import (
+    load_breast_cancer,
+    load_digits,
+    load_iris,
+    load_wine,
+    make_classification,
+)
 from sklearn.exceptions import ConvergenceWarning
 
 import chalklearn
@@ -158,6 +164,13 @@ def test_the_remedies_that_the_warning_names_work(kind):
         LinearSVC(**kind).fit(YEARS, y)
     assert LinearSVC(**kind).fit(YEARS - 2009.5, y).score(YEARS - 2009.5, y) == 1
     assert LinearSVC(**kind, intercept_scaling=1e4).fit(YEARS, y).score(YEARS, y) == 1
+
+
+def test_means_that_are_only_noise_give_no_warning():
+    """Near the C at which the first coefficient leaves zero, any shift can change the accuracy."""
+    X, y = make_classification(30, 300, n_informative=5, random_state=9)
+    with warnings.catch_warnings(action="error"):
+        LinearSVC(penalty="l1", C=0.027).fit(X, y)
 
 
 @pytest.mark.parametrize("load", [load_iris, load_wine, load_breast_cancer, load_digits])

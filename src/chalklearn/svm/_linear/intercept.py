@@ -44,7 +44,8 @@ def may_be_spoilt(
     """
     s, C = settings.scaling, settings.C * totals[totals > 0]
     pull = 1 / s if settings.has_l1 else np.abs(b).max() / s / s
-    fall = np.sum((pull * means) ** 2 / (2 * C.sum() * variances + 1), where=variances > 0) / 2
+    is_far_from_zero = (means**2 > variances) & (variances > 0)
+    fall = np.sum((pull * means) ** 2 / (2 * C.sum() * variances + 1), where=is_far_from_zero) / 2
     return bool(fall > _NOTABLE_FALL * C.min())
 
 
