@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import linear_model as peer
+from sklearn.datasets import make_regression
 from sklearn.exceptions import ConvergenceWarning
 
 from chalklearn.distributed import fit as fit_on_dask
@@ -217,3 +218,20 @@ def test_dask_gives_the_fit_in_memory(container, model):
     blocks = da.from_array(container(X), (20, -1), asarray=False)
     expected = parameters(model.fit(X, Y, w))
     assert_allclose(parameters(fit_on_dask(model, blocks, Y, sample_weight=w)), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("alpha", [1e-4, 0.5])
+def test_many_columns_are_fitted_alike_whether_most_are_kept_or_few(alpha):
+    X, y, _ = regression(900, 520)
+    expected = peer.Lasso(alpha, tol=1e-13, max_iter=10**5).fit(X, y)
+    assert_allclose(parameters(Lasso(alpha, tol=1e-8).fit(X, y)), parameters(expected), atol=1e-6)
+
+
+def test_a_small_penalty_on_wide_data_reaches_the_minimum():
+    X, y = make_regression(60, 200, n_informative=20, noise=1, random_state=0)
+
+    def objective(model):
+        return np.mean((y - model.predict(X)) ** 2) / 2 + 1e-3 * np.abs(model.coef_).sum()
+
+    ours = objective(Lasso(1e-3).fit(X, y))
+    assert_allclose(ours, objective(peer.LassoLars(1e-3).fit(X, y)), 1e-6)

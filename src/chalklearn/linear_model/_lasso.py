@@ -28,7 +28,7 @@ from chalklearn._solvers.coordinate_descent_by_columns import SWEEPS_PER_ITERATI
 from chalklearn._solvers.working_sets import Solution, WorkingSetSolver
 from chalklearn.linear_model import _lasso_path as paths
 from chalklearn.linear_model._base import LinearRegressor, Sample, read_sample
-from chalklearn.linear_model._elastic_net.centring import Centred, centred
+from chalklearn.linear_model._elastic_net.centring import Centred, centred, may_keep_most_columns
 from chalklearn.linear_model._elastic_net.given_gram import is_matrix, with_given_products
 from chalklearn.linear_model._ridge import Ridge
 
@@ -192,7 +192,8 @@ class ElasticNet(PenalisedRegressor):
             return with_given_products(
                 sample, self.fit_intercept, self.precompute, None, is_checked
             )
-        return centred(sample, self.fit_intercept, self.n_jobs, is_path=False)
+        is_like_path = may_keep_most_columns(sample, self.alpha * self.l1_ratio)
+        return centred(sample, self.fit_intercept, self.n_jobs, is_like_path)
 
     def _fit_centred(self, problem: Centred, last_fit: Any, dtype: Any, is_vector: bool) -> None:
         paths.check_columns(self, problem)

@@ -37,6 +37,18 @@ def suits_gram(sample: Sample, is_path: bool) -> bool:
     return bool(sample.Y.shape[1] <= max(d, 32) and d <= max(_FEW_COLUMNS, min(n, most)))
 
 
+def may_keep_most_columns(sample: Sample, l1: float) -> bool:
+    """Return whether one fit would form most of XᵀX anyway, so that it should do so as a path does.
+
+    That is likely if the penalty is below nearly every slope at w = 0. A few columns tell.
+    """
+    (n, d), y = sample.X.shape, sample.Y[:, 0]
+    if sparse.issparse(sample.X) or not _MOST_FOR_ONE_FIT < d <= min(n, 3 * _MOST_FOR_ONE_FIT):
+        return False
+    slopes = (y - y.mean()) @ sample.X[:, :: d // 40] / n
+    return bool(np.mean(np.abs(slopes) > l1) > 0.9)
+
+
 def centred(sample: Sample, has_intercept: bool, n_jobs: int | None, is_path: bool) -> Centred:
     if suits_gram(sample, is_path):
         return from_comoments(sums_of(sample, n_jobs), sample.X.shape[1], has_intercept)
