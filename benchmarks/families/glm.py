@@ -68,7 +68,7 @@ def _workload(
     def contender(package: str, **more: Any) -> Contender:
         def run(data: Any) -> Any:
             cls = getattr(import_module(f"{package}.linear_model"), name)
-            return cls(**settings, **more).fit(*data)
+            return cls(**settings | more).fit(*data)
 
         return Contender(run, quality, package)
 
@@ -83,7 +83,7 @@ def _regression(load: Load, name: str, **settings: Any) -> Workload:
     return _workload(load, name, quality, {x: {"solver": x} for x in _SOLVERS}, **settings)
 
 
-def _search(load: Load, *solvers: str, l1_ratio: float = 0.0) -> Workload:
+def _search(load: Load, *solvers: str, **shared: Any) -> Workload:
     """The peer has each solver on one process, and its folds on all the cores."""
 
     def quality(_: Any, model: Any) -> str:
@@ -91,8 +91,8 @@ def _search(load: Load, *solvers: str, l1_ratio: float = 0.0) -> Workload:
 
     peers: dict[str, Any] = {x: {"solver": x} for x in solvers}
     peers |= {f"{x}, n_jobs=-1": {"solver": x, "n_jobs": -1} for x in solvers}
-    settings = {"scoring": "neg_log_loss", "use_legacy_attributes": False, "l1_ratios": [l1_ratio]}
-    return _workload(load, "LogisticRegressionCV", quality, peers, **settings)
+    settings = {"scoring": "neg_log_loss", "use_legacy_attributes": False, "l1_ratios": [0.0]}
+    return _workload(load, "LogisticRegressionCV", quality, peers, **settings | shared)
 
 
 WORKLOADS = {
@@ -122,7 +122,8 @@ WORKLOADS = {
     ),
     "`LogisticRegressionCV`, adult, one-hot and standardised": _search(_adult, *_SOLVERS),
     "`LogisticRegressionCV`, standardised breast cancer": _search(_breast_cancer, *_SOLVERS),
-    "The same with L1": _search(_breast_cancer, "liblinear", l1_ratio=1),
+    # This solver's name also asks us to penalise the intercept, so that the objectives agree.
+    "The same with L1": _search(_breast_cancer, "liblinear", l1_ratios=[1.0], solver="liblinear"),
     "`LogisticRegressionCV`, unscaled digits, 10 classes": _search(
         lambda _: load_digits(return_X_y=True), "lbfgs", "newton-cg"
     ),
