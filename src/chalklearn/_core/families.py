@@ -16,7 +16,7 @@ FAMILIES = (
     *("stats", "preprocessing", "linear_model", "neighbors", "naive_bayes", "tree", "svm"),
     *("ensemble", "mixture", "hmm", "crf", "neural_network", "semi_supervised"),
     *("frequent_patterns", "pipeline", "calibration", "auto"),
-    "feature_extraction",
+    *("feature_extraction", "cluster", "decomposition"),
 )
 
 

@@ -10,7 +10,7 @@ from typing import Any
 _NAMED_ALIKE = (
     *("calibration", "ensemble", "feature_extraction", "feature_extraction.text", "linear_model"),
     *("mixture", "naive_bayes", "neighbors", "neural_network", "pipeline", "preprocessing"),
-    *("semi_supervised", "svm", "tree"),
+    *("semi_supervised", "svm", "tree", "cluster", "decomposition"),
 )
 STANDS_IN_FOR = {
     **{f"chalklearn.{name}": f"sklearn.{name}" for name in _NAMED_ALIKE},

@@ -1,0 +1,1 @@
+"""Small fits that reach every kernel of this family, in every type."""

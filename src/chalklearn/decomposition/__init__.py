@@ -1,0 +1,6 @@
+"""A table as a product of smaller ones: principal components, latent factors and topics."""
+
+from chalklearn._core.peers import fall_through as _fall_through
+
+__all__: list[str] = []
+__getattr__ = _fall_through(__name__)

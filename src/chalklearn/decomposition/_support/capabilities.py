@@ -1,0 +1,1 @@
+"""What these models can do for the commands, `explain` and the plots."""
