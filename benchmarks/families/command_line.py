@@ -44,6 +44,17 @@ def _fitting(load: Any, target: str) -> Workload:
     return Workload(load, {OURS: Contender(fit, quality)})
 
 
+def _clustering(load: Any) -> Workload:
+    def cluster(file: Path) -> Any:
+        with tempfile.TemporaryDirectory() as folder:
+            return json.loads(_run("cluster", file, "--out", f"{folder}/rows", "--json"))
+
+    def quality(_: Path, report: Any) -> str:
+        return f"{report['k']} clusters in {report['groups']} groups"
+
+    return Workload(load, {OURS: Contender(cluster, quality)})
+
+
 def _predicting(n_copies: int) -> Workload:
     def write_rows(file: Path) -> Any:
         folder = tempfile.TemporaryDirectory()
@@ -80,6 +91,8 @@ def _predicting(n_copies: int) -> Workload:
 WORKLOADS = {
     "`fit` on the penguins": _fitting(_penguins, "species"),
     "`fit` on Adult": _fitting(_adult, "income"),
+    "`cluster` on the penguins": _clustering(_penguins),
+    "`cluster` on Adult": _clustering(_adult),
     "`predict` on 103,200 penguins": _predicting(300),
     "`predict` on 1,032,000": _predicting(3000),
 }

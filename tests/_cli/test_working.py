@@ -5,7 +5,6 @@ import csv
 import io
 import json
 import re
-from html.parser import HTMLParser
 from pathlib import Path
 
 import pandas as pd
@@ -14,25 +13,12 @@ import pytest
 import chalklearn
 from chalklearn.hmm import GaussianHMM
 from chalklearn.mixture import GaussianMixture
+from tests._cli.pages import Page
 from tests.helpers import run_python
 
 CLASSIFIERS = "logistic naive-bayes c45 cart knn adaboost mlp id3 svm perceptron categorical-nb"
 FITS = [("species", name) for name in CLASSIFIERS.split()]
 FITS += [("body_mass_g", name) for name in ("ridge", "cart", "knn", "local", "mlp")]
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.addresses, self.text = set(), [], ""
-        self.feed(Path(path).read_text("utf-8"))
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.addresses += [value for name, value in attributes if name in ("src", "href")]
-
-    def handle_data(self, data):
-        self.text += data
 
 
 @pytest.mark.parametrize(("target", "model"), FITS)
@@ -131,7 +117,7 @@ def test_a_report_keeps_the_warnings_and_a_user_s_text_as_text(run):
 
 
 def test_a_report_without_matplotlib_says_so(run, monkeypatch):
-    monkeypatch.setattr("chalklearn._cli.page.find_spec", lambda _: None)
+    monkeypatch.setattr("chalklearn._cli.pages.find_spec", lambda _: None)
     errors = run("fit penguins.csv --target sex --model logistic --report r.html").stderr
     assert "no plots" in errors
     assert "no plots" in Page("r.html").text

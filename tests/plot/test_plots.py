@@ -218,3 +218,22 @@ def test_a_summary_has_a_dot_for_each_row_and_column(ax):
         plot.shap_summary(model, frame, output="d", ax=ax)
     with pytest.raises(TypeError, match="Ridge has no shap_values"):
         plot.shap_waterfall(Ridge().fit(X, Y), X, ax=ax)
+
+
+def test_clusters_are_drawn_in_their_own_two_columns_and_noise_is_grey(ax):
+    labels = np.where(X[:, 0] > 1, -1, X[:, 1] > 0)
+    plot.clusters(pd.DataFrame(X[:, :2], columns=[BROKEN_MATHS, "b"]), labels, ax=ax)
+    points, faces = ax.collections[0].get_offsets(), ax.collections[0].get_facecolors()
+    assert_allclose(np.sort(points, axis=0), np.sort(X[:, :2], axis=0))
+    assert ((faces[:, :3] == 0.5).all(axis=1) == (points[:, 0] > 1)).all()
+    assert [text.get_text() for text in ax.get_legend().texts] == ["noise", "0", "1"]
+    assert BROKEN_MATHS in texts_of(ax)
+
+
+def test_clusters_of_more_columns_are_drawn_on_two_principal_components(ax):
+    plot.clusters(X, np.where(Y > 0, "up", "down"), ax=ax)
+    variances = np.linalg.eigvalsh(np.cov(X.T))[::-1]
+    assert_allclose(np.var(ax.collections[0].get_offsets(), axis=0, ddof=1), variances[:2])
+    assert f"{variances[0] / variances.sum():.0%}" in ax.get_xlabel()
+    with pytest.raises(ValueError, match="one a row"):
+        plot.clusters(X, [0, 1], ax=ax)

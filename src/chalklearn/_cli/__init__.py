@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from chalklearn import __version__
-from chalklearn._cli import exporting, options, running, tables, tagging, working
+from chalklearn._cli import clustering, exporting, options, running, tables, tagging, working
 from chalklearn._cli.output import command, say
 
 app = typer.Typer(
@@ -56,7 +56,7 @@ def warmup(families: options.Families = None) -> None:
 
 for function in (
     *(demo, tables.describe, tables.fit, tables.predict, working.explain),
-    *(exporting.export, tables.label, tables.rules, working.verify, warmup),
+    *(exporting.export, tables.label, clustering.cluster, tables.rules, working.verify, warmup),
 ):
     app.command()(command(function))
 app.command(context_settings=running.SETTINGS)(running.run)

@@ -105,10 +105,13 @@ def show_json(report: Any) -> None:
     typer.echo(json.dumps(report, indent=2, allow_nan=False))
 
 
-def show_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def show_table(
+    headings: Sequence[str], rows: Iterable[Sequence[Any]], as_note: bool = False
+) -> None:
     """Print a table. A column whose heading begins with > is aligned to the right."""
     is_right = [heading.startswith(">") for heading in headings]
-    typer.echo(aligned([heading.lstrip(">") for heading in headings], is_right, rows, page_width()))
+    names = [heading.lstrip(">") for heading in headings]
+    typer.echo(aligned(names, is_right, rows, page_width()), err=as_note)
 
 
 def page_width() -> int:
@@ -123,6 +126,15 @@ def check_destination(out: str | None, *inputs: str | None, option: str = "--out
         raise ValueError(f"{option} {out!r} must be a file in a folder that exists.")
     if path.is_file() and any(x and Path(x).exists() and path.samefile(x) for x in inputs):
         raise ValueError(f"{option} {out!r} is also an input, and would be lost. Name a new file.")
+
+
+def check_destinations(paths: dict[str, str | None], *inputs: str | None) -> None:
+    """Check the path of each option, and refuse two that name one file."""
+    options: dict[Path, str] = {}
+    for option, path in paths.items():
+        check_destination(path, *inputs, option=option)
+        if path and (first := options.setdefault(Path(path).resolve(), option)) != option:
+            raise ValueError(f"{first} and {option} name one file. Give each its own.")
 
 
 @contextmanager

@@ -87,7 +87,7 @@ def conclusions(report: Report) -> Iterator[str]:
     if test := report.get("test"):
         yield f"On the {test['rows']:,} rows of the test file: {_scores(report, test)}."
     if report["untried"]:
-        yield f"Not tried on such a table, unless named by --model: {_listed(report['untried'])}."
+        yield f"Not tried on such a table, unless named by --model: {listed(report['untried'])}."
 
 
 def _chosen(report: Report) -> str:
@@ -95,7 +95,7 @@ def _chosen(report: Report) -> str:
     for member in report.get("members", ()):
         shares[member["model"]] = shares.get(member["model"], 0) + member["weight"]
     if len(shares) > 1:
-        return f"the average of {_listed([f'{name} ({x:.0%})' for name, x in shares.items()])}"
+        return f"the average of {listed([f'{name} ({x:.0%})' for name, x in shares.items()])}"
     if shares:
         is_one = len(report["members"]) == 1
         detail = "with its probabilities made surer" if is_one else "at several settings"
@@ -104,7 +104,7 @@ def _chosen(report: Report) -> str:
 
 
 def _scores(report: Report, row: Report) -> str:
-    return _listed(
+    return listed(
         [
             f"{title_of(x)} {_written(x, row[x])} ± {_written(x, row['errors'][x])}"
             for x in _shown_metrics(report, row)
@@ -112,7 +112,7 @@ def _scores(report: Report, row: Report) -> str:
     )
 
 
-def _listed(items: list[str]) -> str:
+def listed(items: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 

@@ -3,14 +3,19 @@
 import ast
 from contextlib import closing
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
 from chalklearn._cli import options, ranking, reports
 from chalklearn._cli.options import reads_a_table
-from chalklearn._cli.output import check_destination, note, recorded_warnings, show_json
+from chalklearn._cli.output import (
+    check_destination,
+    check_destinations,
+    note,
+    recorded_warnings,
+    show_json,
+)
 
 _MODELS = """Try only this: boosting, forest, extra-trees, cart, knn or mlp. For classes also
 logistic, naive-bayes, c45, adaboost, id3, svm, perceptron, multinomial-nb, bernoulli-nb,
@@ -91,10 +96,7 @@ def fit(
         raise ValueError("--set needs --model, to say whose parameter it is.")
     if file == test == "-":
         raise ValueError("Standard input can be only one of FILE and --test.")
-    check_destination(out, file, test)
-    check_destination(report, file, test, option="--report")
-    if out and report and Path(out).resolve() == Path(report).resolve():
-        raise ValueError("--out and --report name one file. Give each its own.")
+    check_destinations({"--out": out, "--report": report}, file, test)
     parameters = dict(map(_setting, settings or ()))
     request = Request(task and task.value, model, parameters, metric, effort.value, seed, test)
     with recorded_warnings() as warnings:
@@ -105,9 +107,9 @@ def fit(
     (show_json if as_json else ranking.show_ranking)(selection.report)
     note(f"Saved to {out}." if out else "The model was not saved. Pass --out FILE to keep it.")
     if report is not None:
-        from chalklearn._cli.page import write_page
+        from chalklearn._cli.fit_page import write_fit_page
 
-        write_page(report, selection, warnings)
+        write_fit_page(report, selection, warnings)
         note(f"Wrote {report}.")
 
 

@@ -1,5 +1,7 @@
 """Columns that make a model look better than it will be on new rows."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -16,11 +18,16 @@ _ADVICE = "If it is not known beforehand, --drop it."
 
 
 def warn_of_identifiers(table: Table) -> None:
+    for name in identifiers(table):
+        warn(f"{name!r} looks like an identifier, which says nothing of new rows. --drop it.")
+
+
+def identifiers(table: Table) -> Iterator[str]:
     for name in table.names(NUMBER, CATEGORY):
         values = table.frame[name].dropna()
         is_time = table.times is not None and name == table.times.name
         if len(values) >= _MIN_ROWS and not is_time and _is_identifier(values, table.kinds[name]):
-            warn(f"{name!r} looks like an identifier, which says nothing of new rows. --drop it.")
+            yield name
 
 
 def warn_of_many_labels(table: Table) -> None:

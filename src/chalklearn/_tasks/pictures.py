@@ -1,21 +1,14 @@
-"""The plots of a report, as images that a page can hold."""
+"""The pictures of `fit --report`."""
 
-import base64
-import io
-import math
-from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from chalklearn import plot
 from chalklearn._canvas import heat_map
-from chalklearn._core.alerts import quietly
 from chalklearn._core.capabilities import capabilities_of, innermost, training_curves
 from chalklearn._tasks.charts import (
     MAX_BARS,
@@ -26,6 +19,7 @@ from chalklearn._tasks.charts import (
     shared_limits,
 )
 from chalklearn._tasks.dependence import dependences
+from chalklearn._tasks.images import panels, picture
 from chalklearn._tasks.selection import Selection
 from chalklearn.tree._support.plots import tree_size
 
@@ -34,57 +28,38 @@ def pictures_of(selection: Selection) -> dict[str, str]:
     """Return pictures of the held-out errors and, where there are any, the model and the data."""
     learner, is_classifier = innermost(selection.model), selection.classes is not None
     if is_classifier:
-        errors = _picture("Confusion matrix", (6, 4.2), _confusion, *selection.confusion())
+        errors = picture("Confusion matrix", (6, 4.2), _confusion, *selection.confusion())
     else:
-        errors = _picture("Residuals", (6.5, 4.2), _residuals, selection)
+        errors = picture("Residuals", (6.5, 4.2), _residuals, selection)
     pictures = {"errors": errors}
     if selection.report.get("log_loss") is not None:
-        panels = [partial(draw, selection) for draw in (roc_curves, calibration_curve)]
-        pictures["curves"] = _panels("ROC and calibration curves", (4.4, 4.2), 2, panels)
+        draws = [partial(draw, selection) for draw in (roc_curves, calibration_curve)]
+        pictures["curves"] = panels("ROC and calibration curves", (4.4, 4.2), 2, draws)
     if importances := selection.report["importances"][:MAX_BARS]:
         size = 6.5, 0.9 + 0.28 * len(importances)
-        pictures["importances"] = _picture("Importances", size, importance_bars, importances)
+        pictures["importances"] = picture("Importances", size, importance_bars, importances)
     if tables := dependences(selection):
         limits = shared_limits(tables)
-        panels = [partial(dependence, selection, *pair, limits) for pair in tables.items()]
-        pictures["dependence"] = _panels("Partial dependence", (3, 2.9), 3, panels)
+        draws = [partial(dependence, selection, *pair, limits) for pair in tables.items()]
+        pictures["dependence"] = panels("Partial dependence", (3, 2.9), 3, draws)
     if capabilities_of(learner).has_nodes:
-        pictures["model"] = _picture(
+        pictures["model"] = picture(
             "The tree", tree_size(learner), plot.tree, _best(selection.model)
         )
     elif len(training_curves(learner)[1].get("training", ())) > 1:
-        pictures["model"] = _picture("The loss in training", (6.5, 3.2), plot.loss_curve, learner)
+        pictures["model"] = picture("The loss in training", (6.5, 3.2), plot.loss_curve, learner)
     numbers = selection.X.select_dtypes("number")
     if not is_classifier:
         target = pd.Series(selection.y, numbers.index, name=selection.report["target"])
         numbers = pd.concat([numbers, target], axis="columns")
     numbers = numbers.loc[:, numbers.notna().mean() > 0.5].dropna()
     if (numbers := numbers.loc[:, numbers.nunique() > 1]).shape[1] > 1:
-        pictures["data"] = _picture("Correlations", (7, 5.8), plot.correlation_map, numbers)
+        pictures["data"] = picture("Correlations", (7, 5.8), plot.correlation_map, numbers)
     return pictures
 
 
 def _best(model: Any) -> Any:
     return getattr(model, "best_estimator_", model)
-
-
-def _picture(title: str, size: tuple[float, float], draw: Callable[..., Any], *data: Any) -> str:
-    return _panels(title, size, 1, [partial(draw, *data)])
-
-
-def _panels(
-    title: str, size: tuple[float, float], per_row: int, panels: Sequence[Callable[..., Any]]
-) -> str:
-    """Return an <img> of SVG. The browser draws its text, even in scripts that matplotlib lacks."""
-    settings = {"svg.fonttype": "none", "svg.hashsalt": "chalklearn", "text.usetex": False}
-    n_rows, n_columns = math.ceil(len(panels) / per_row), min(len(panels), per_row)
-    with matplotlib.rc_context(settings), quietly():
-        figure = Figure((size[0] * n_columns, size[1] * n_rows), layout="constrained")
-        for place, draw in enumerate(panels, 1):
-            draw(ax=figure.add_subplot(n_rows, n_columns, place))
-        figure.savefig(image := io.BytesIO(), format="svg", dpi=150, metadata={"Date": None})
-    content = base64.b64encode(image.getvalue()).decode()
-    return f'<img alt="{title}" src="data:image/svg+xml;base64,{content}">'
 
 
 def _confusion(counts: pd.DataFrame, totals: pd.Series, *, ax: Axes) -> None:

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 if find_spec("matplotlib") is None:
     raise ImportError('chalklearn.plot needs matplotlib. Install it, or the extra "plot".')
 
+from chalklearn.plot._clusters import clusters
 from chalklearn.plot._curves import local_fits, loss_curve, ridge_trace
 from chalklearn.plot._grids import correlation_map, rbm_filters
 from chalklearn.plot._planes import decision_regions
@@ -15,6 +16,7 @@ from chalklearn.semi_supervised._support.plots import propagated_labels
 from chalklearn.tree._support.plots import tree
 
 __all__ = [
+    "clusters",
     "correlation_map",
     "decision_regions",
     "local_fits",
