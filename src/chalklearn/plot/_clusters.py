@@ -26,7 +26,7 @@ def clusters(X: Table, labels: ArrayLike, *, ax: Axes | None = None) -> Axes:
     codes, names = pd.factorize(np.asarray(labels), sort=True, use_na_sentinel=False)
     is_noise = np.array([name == _NOISE for name in names.tolist()])
     palette = np.tile(GREY, (len(names), 1))
-    palette[~is_noise] = colours(np.count_nonzero(~is_noise))
+    palette[~is_noise] = colours(int(np.sum(~is_noise)))
     # In random order, no cluster is drawn over all of another.
     rows = np.random.default_rng(0).permutation(n_rows)[:_MAX_ROWS]
     (plane, (x_name, y_name)), ax = _plane(points[rows], names_in(X, points.shape[1])), axes_for(ax)

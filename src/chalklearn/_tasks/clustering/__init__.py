@@ -40,7 +40,7 @@ def find_clusters(table: Table, k: int | None, keep: Sequence[str], seed: int) -
     trials = trials_of(encoded.X, encoded.spacings(), k, seed)
     best = best_of(trials)
     kmeans, order = _largest_first(encoded.X, best.centres, seed)
-    model = make_pipeline(encoded.encoder, kmeans)
+    model: Any = make_pipeline(encoded.encoder, kmeans)
     vars(model)[TABLE_NOTES] = table.notes(used)
     with quietly():  # the encoder has warned of these rows already
         labels = model.predict(encoded.table.frame)  # as `predict` would, with no value clipped

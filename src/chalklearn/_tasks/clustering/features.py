@@ -35,7 +35,7 @@ class Encoded(NamedTuple):
         if (is_term := kinds == TEXT).any():  # the step from no weight to the usual one
             terms = self.X[:, is_term]
             spacings[is_term] = np.ravel(terms.sum(axis=0) / (terms > 0).sum(axis=0))
-        for j in np.flatnonzero(np.isin(kinds, [NUMBER, DATE])):
+        for j in np.flatnonzero(np.isin(kinds, [NUMBER, DATE])).tolist():
             steps = np.diff(np.unique(self.column(j)))
             spacings[j] = np.median(steps) if len(steps) else 0
         return spacings

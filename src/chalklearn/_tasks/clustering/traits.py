@@ -39,7 +39,7 @@ def _correlations(X: Checked, labels: Indices, k: int) -> Matrix:
     shares, means = np.bincount(labels, minlength=k)[:, None] / n, sums.sum(axis=0) / n
     variances = (X * X).sum(axis=0) / n - means**2
     spread = np.sqrt(np.where(variances > 1e-12, variances, 0) * shares * (1 - shares))
-    return np.divide(sums / n - shares * means, spread, np.zeros(sums.shape), where=spread > 0)
+    return np.asarray((sums / n - shares * means) / np.where(spread > 0, spread, np.inf))
 
 
 def _strongest(features: list[Feature], r: Vector) -> list[int]:
