@@ -136,5 +136,13 @@ def followed_by(own: Section, inner: Any, question: Question) -> Explanation:
     return Explanation(explanation.title, explanation.prediction, [own, *sections])
 
 
+def names_after(step: Any, names: Any) -> Any:
+    """Return what the step calls its output, or None if it cannot say."""
+    try:
+        return step.get_feature_names_out(None if hasattr(step, "feature_names_in_") else names)
+    except AttributeError:
+        return None
+
+
 def row_as_vector(X: Any) -> Vector:
     return np.asarray((X.toarray() if sparse.issparse(X) else X)[0], np.float64)

@@ -12,7 +12,7 @@ from chalklearn._core.sklearn_private import count_rows, take_rows
 from chalklearn._core.text import shortened
 from chalklearn._core.types import Table
 from chalklearn._explanations._explanation import Explanation, Section
-from chalklearn._explanations._question import Question, followed_by, has_working
+from chalklearn._explanations._question import Question, followed_by, has_working, names_after
 from chalklearn.pipeline import Pipeline
 
 _MAX_TIMED = 1000
@@ -29,7 +29,7 @@ def explain_pipeline(model: Any, question: Question) -> Explanation:
         rows.append({"step": name, "class": type(step).__name__, **row})
         notes.append(_unseen_terms(step, question))
         if not is_last:
-            question = replace(question, X=output, names=_names_after(step, question.names))
+            question = replace(question, X=output, names=names_after(step, question.names))
     table = pd.DataFrame(rows).set_index("step")
     section = Section("steps", "each step's output is the next one's input", table)
     if question.X is not None:
@@ -55,14 +55,6 @@ def _some_of(X: Table | None) -> Table | None:
 
 def _shape(X: Table) -> str:
     return " x ".join(f"{n:,}" for n in getattr(X, "shape", None) or [len(X)])
-
-
-def _names_after(step: Any, names: Any) -> Any:
-    """Return what the step calls its output, or None if it cannot say."""
-    try:
-        return step.get_feature_names_out(None if hasattr(step, "feature_names_in_") else names)
-    except AttributeError:
-        return None
 
 
 def _unseen_terms(step: Any, question: Question) -> str:
