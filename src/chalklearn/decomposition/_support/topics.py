@@ -49,7 +49,7 @@ def terms_section(
 
 def _listed(weights: Vector, names: Sequence[Any] | pd.Index) -> str:
     chosen = top_terms(weights, N_TERMS)
-    return ", ".join("−" * int(weights[j] < 0) + in_words(names[j]) for j in chosen)
+    return ", ".join("\N{MINUS SIGN}" * int(weights[j] < 0) + in_words(names[j]) for j in chosen)
 
 
 def components_and_terms(model: Any, terms: Sequence[Any] | None = None) -> tuple[Matrix, pd.Index]:

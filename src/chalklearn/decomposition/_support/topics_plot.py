@@ -49,7 +49,13 @@ def topics(
         faces = [(*colour[:3], 0.35 * (weight > 0)) for weight in weights]
         ax.barh(places, lengths, 0.85, left, color=faces, edgecolor=colour, linewidth=0.5)
         for place, word, weight in zip(places, words[k], weights, strict=True):
-            ax.text(left + 0.02, place, "−" * int(weight < 0) + word, fontsize="small", **style)
+            ax.text(
+                left + 0.02,
+                place,
+                "\N{MINUS SIGN}" * int(weight < 0) + word,
+                fontsize="small",
+                **style,
+            )
     ax.set(xlim=(-0.02, across), ylim=(lines - 1, -1))
     ax.set_axis_off()
     ax.set_title(truncation_note(len(shown), len(components), "first", "topics"), fontsize="small")

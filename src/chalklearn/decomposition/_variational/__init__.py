@@ -1,0 +1,1 @@
+"""Variational inference for latent Dirichlet allocation, in the symbols of `_lda.py`."""
