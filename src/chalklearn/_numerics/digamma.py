@@ -1,6 +1,6 @@
-"""The exponential of the digamma function ψ = (ln Γ)′, as arithmetic that vectorises.
+"""The exponential of the digamma function ψ = (ln Γ)′, for eight float64 at a time.
 
-For x > 0, in float64, two identities give ψ to rounding:
+For x > 0, two identities give ψ to rounding:
 
     ψ(x) = ψ(x + 9) − 1/x − Σ_(i = 1..8) 1/(x + i)
     ψ(y + ½) ~ ln y + Σ_(n ≥ 1) (1 − 2^(1 − 2n)) B_2n / (2n y^2n),  with the Bernoulli numbers B
@@ -8,33 +8,63 @@ For x > 0, in float64, two identities give ψ to rounding:
 Taking y = x + 8½ makes nine terms of the series enough, and exp ψ needs no logarithm.
 """
 
-from chalklearn._core.kernel import kernel
-from chalklearn._numerics.elementary import exp
+import math
+from typing import Any
+
+import numpy as np
+
+from chalklearn._core.compiler.emitters import digamma as emit
+from chalklearn._core.kernel import intrinsic, kernel
+from chalklearn._core.types import Vector
+from chalklearn._numerics import lanes
 
 _BERNOULLI = 1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510, 43867 / 798
-_SERIES = tuple((1 - 2 ** (1 - 2 * n)) * B / (2 * n) for n, B in enumerate(_BERNOULLI, 1))
+_DIGAMMA_SERIES = (0.0, *((1 - 2 / 4**n) * B / (2 * n) for n, B in enumerate(_BERNOULLI, 1)))
+_EXP_SERIES = tuple(1 / math.factorial(n) for n in range(14))
 _LARGE = 1e20  # from here on, all but ln y is below rounding, and x⁹ must not overflow
+_ROUNDER = 1.5 * 2.0**52  # adding this leaves no digit after the point
+_LN2_HIGH, _LN2_LOW = 0.693359375, -2.1219444005469058e-4  # n times the first part is exact
 
 
 @kernel(exact=True, inline=True)
-def exp_digamma(x: float, shift: float) -> float:
-    """exp(ψ(x) + shift)
+def exp_digamma(x: Vector, shift: float) -> Vector:
+    """exp(ψ(x) + shift) in each lane, for a shift below 709 + 1/x
 
     Near 0, ψ(x) is about −1/x. A shift of 1/x cancels that exactly, and so prevents underflow.
     """
-    return (x + 8.5) * exp((shift - 1 / x) + _regular_part(_LARGE if x > _LARGE else x))
+    return (x + 8.5) * _exp((shift - 1.0 / x) + _regular_part(lanes.minimum(x, _LARGE)))
 
 
 @kernel(exact=True, inline=True)
-def _regular_part(x: float) -> float:
+def _regular_part(x: Vector) -> Vector:
     """ψ(x) + 1/x − ln(x + 8½), with one division"""
     # 1/(x + i) + 1/(x + 9 − i) = (2x + 9) / (u + i (9 − i)), where u = x (x + 9).
-    y, u = x + 8.5, x * (x + 9)
-    outer, inner = (u + 8) * (u + 14), (u + 18) * (u + 20)
-    numerator = (2 * x + 9) * ((2 * u + 22) * inner + (2 * u + 38) * outer)
-    reciprocal = 1 / (outer * inner * y)
-    w = (reciprocal * (outer * inner)) ** 2  # 1/y²
-    series = 0.0
-    for n in range(len(_SERIES) - 1, -1, -1):
-        series = series * w + _SERIES[n]
-    return series * w - numerator * y * reciprocal
+    y, u = x + 8.5, x * (x + 9.0)
+    outer, inner = (u + 8.0) * (u + 14.0), (u + 18.0) * (u + 20.0)
+    numerator = (2.0 * x + 9.0) * ((2.0 * u + 22.0) * inner + (2.0 * u + 38.0) * outer)
+    reciprocal = 1.0 / (outer * inner * y)
+    over_y = reciprocal * (outer * inner)
+    return _polynomial(_DIGAMMA_SERIES, over_y * over_y) - numerator * y * reciprocal
+
+
+@kernel(exact=True, inline=True)
+def _exp(x: Vector) -> Vector:
+    """e^x = 2^n e^r, where |r| <= ln(2) / 2. It is 0 below the normal floats."""
+    x = lanes.maximum(x, -1023 * math.log(2))
+    n = (x * (1 / math.log(2)) + _ROUNDER) - _ROUNDER
+    return _powers_of_two(n) * _polynomial(_EXP_SERIES, (x - n * _LN2_HIGH) - n * _LN2_LOW)
+
+
+@kernel(exact=True, inline=True)
+def _polynomial(c: tuple[float, ...], x: Vector) -> Vector:
+    """Σ_n c_n x^n, for an even number of terms, by Horner's rule in x², which halves the wait"""
+    total, square = c[-2] + c[-1] * x, x * x
+    for n in range(len(c) - 4, -1, -2):
+        total = total * square + (c[n] + c[n + 1] * x)
+    return total
+
+
+@intrinsic(emit.powers_of_two)
+def _powers_of_two(n: Vector) -> Any:
+    """Return 2^n in each lane, for whole numbers from −1023, which gives 0, up to 1023."""
+    return np.where(n < -1022, 0, 2.0**n).view(lanes.Lanes)

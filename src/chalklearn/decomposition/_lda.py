@@ -43,8 +43,8 @@ from chalklearn._core.progress import progress
 from chalklearn._core.sklearn_private import Interval, StrOptions
 from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.types import Checked, Indices, Matrix, Table
-from chalklearn._numerics.vectors import total
 from chalklearn.decomposition._variational import fitted
+from chalklearn.decomposition._variational.blocks import in_parts
 from chalklearn.decomposition._variational.bound import documents_bound, perplexity_of
 from chalklearn.decomposition._variational.corpus import Corpus, as_corpus, blocks_of, total_count
 from chalklearn.decomposition._variational.dirichlet import (
@@ -54,7 +54,12 @@ from chalklearn.decomposition._variational.dirichlet import (
     exp_expected_log,
     word_weights,
 )
-from chalklearn.decomposition._variational.inference import Settings, expected_counts, infer
+from chalklearn.decomposition._variational.inference import (
+    Settings,
+    expected_counts,
+    infer,
+    infer_from_ones,
+)
 
 
 class WordCounts(NamedTuple):
@@ -64,9 +69,9 @@ class WordCounts(NamedTuple):
     counts: Matrix
 
 
-def near_one(random: np.random.RandomState, *shape: int) -> Matrix:
+def near_one(random: np.random.RandomState, width: int, n_rows: int) -> Matrix:
     """Return the start of λ or γ. The topics would never part if they began alike."""
-    return random.gamma(100, 0.01, shape)
+    return random.gamma(100, 0.01, (n_rows, width))
 
 
 def e_step(
@@ -78,21 +83,33 @@ def e_step(
 ) -> WordCounts:
     """Step 1, which returns the sum that step 2 needs."""
     phi = word_weights(topics, corpus.columns, n_jobs).weights
-    gamma = near_one(random, corpus.n_documents, len(topics.lam))
-    q = infer(corpus, phi, gamma, settings, n_jobs)
+    start = partial(near_one, random, n_topics := len(topics.lam))
+    q = infer(corpus, phi, start, n_topics, settings, n_jobs)
     return WordCounts(corpus.columns, expected_counts(corpus, phi, q, n_jobs))
 
 
+def m_step(
+    topics: Topics, found: WordCounts, beta: float, scale: float, rho: float, n_jobs: int | None
+) -> None:
+    """Step 2. In batch EM, ρ = scale = 1."""
+    work = partial(_move_topics, topics, found, beta, scale, rho)
+    in_parts(work, len(topics.lam), topics.lam.size / 2 + found.counts.size, n_jobs)
+
+
 @kernel
-def m_step(topics: Topics, found: WordCounts, beta: float, scale: float, rho: float) -> None:
-    """Step 2: λ_kv <- (1 − ρ) λ_kv + ρ (β + scale Σ_m c_mv η_mvk). In batch EM, ρ = scale = 1."""
-    for k in range(len(topics.lam)):
-        lam = topics.lam[k]
+def _move_topics(
+    topics: Topics, found: WordCounts, beta: float, scale: float, rho: float, first: int, stop: int
+) -> None:
+    """λ_kv <- (1 − ρ) λ_kv + ρ (β + scale Σ_m c_mv η_mvk), for first <= k < stop"""
+    for k in range(first, stop):
+        lam, total = topics.lam[k], 0.0
         for v in range(len(lam)):
             lam[v] = (1 - rho) * lam[v] + rho * beta
+            total += lam[v]
         for j in range(len(found.columns)):
             lam[found.columns[j]] += rho * scale * found.counts[j, k]
-        topics.totals[k] = total(lam)
+            total += rho * scale * found.counts[j, k]
+        topics.totals[k] = total
 
 
 class Batch(NamedTuple):
@@ -103,12 +120,16 @@ class Batch(NamedTuple):
 
 
 def variational_em(
-    topics: Topics, batches: Iterable[Batch], beta: float, rates: Iterator[float]
+    topics: Topics,
+    batches: Iterable[Batch],
+    beta: float,
+    rates: Iterator[float],
+    n_jobs: int | None,
 ) -> None:
     """Make one pass over the documents. Batch EM has them all in one batch, and rates of 1."""
     for batch in batches:
         found = batch.e_step(topics)
-        m_step(topics, found, beta, batch.scale, next(rates))
+        m_step(topics, found, beta, batch.scale, next(rates), n_jobs)
 
 
 _PRIOR = [None, Interval(Real, 1 / fitted.LIMIT, fitted.LIMIT, closed="both")]
@@ -251,9 +272,8 @@ class LatentDirichletAllocation(
                 topics, dtype = fitted.topics_of(self), fitted.float_type(self)
                 self.random_state_ = fitted.own_generator(self)
             batches = (self._batch(part, self.total_samples) for part in self._mini_batches(X))
-            variational_em(
-                topics, batches, fitted.prior(self, "topic_word_prior_"), self._rates(True)
-            )
+            beta = fitted.prior(self, "topic_word_prior_")
+            variational_em(topics, batches, beta, self._rates(is_online=True), self.n_jobs)
             self._store(topics, dtype)
             vars(self).pop("bound_", None)  # which described earlier topics
         return self
@@ -266,14 +286,12 @@ class LatentDirichletAllocation(
         require_memory(
             8 * X.shape[0] * n_topics, "The result", "Transform fewer documents at once."
         )
-        gamma = np.ones((X.shape[0], n_topics))
+        result = np.empty((X.shape[0], n_topics), fitted.float_type(self))
         for rows, corpus in blocks_of(X, n_topics):
-            infer(
-                corpus, fitted.weights_of(self, corpus.columns), gamma[rows], settings, self.n_jobs
-            )
-        if normalize:
-            gamma /= gamma.sum(axis=1, keepdims=True)
-        return gamma.astype(fitted.float_type(self), copy=False)
+            phi = fitted.weights_of(self, corpus.columns)
+            gamma = infer_from_ones(corpus, phi, n_topics, settings, self.n_jobs).gamma
+            result[rows] = gamma / gamma.sum(axis=1, keepdims=True) if normalize else gamma
+        return result
 
     def fit_transform(self, X: Table, y: Any = None, *, normalize: bool = True) -> Matrix:
         """Learn the topics from X, and return `transform(X)`."""
@@ -331,7 +349,7 @@ class LatentDirichletAllocation(
         self.topic_word_prior_ = self.topic_word_prior or 1 / K
         self.random_state_ = check_random_state(self.random_state)
         self.n_iter_, self.n_batch_iter_ = 0, 1
-        return as_topics(near_one(self.random_state_, K, V))
+        return as_topics(near_one(self.random_state_, V, K))
 
     def _mini_batches(self, X: Checked) -> Iterator[Corpus]:
         size = int(self.batch_size)
@@ -364,7 +382,7 @@ class LatentDirichletAllocation(
         latest, change, is_current = math.inf, math.inf, False
         with progress(self, self.max_iter) as report:
             while self.n_iter_ < self.max_iter and not change < self.perp_tol:
-                variational_em(topics, batches, beta, rates)
+                variational_em(topics, batches, beta, rates, self.n_jobs)
                 self.n_iter_ += 1
                 if (
                     is_current := self.evaluate_every > 0

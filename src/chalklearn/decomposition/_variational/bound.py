@@ -12,7 +12,7 @@ from scipy.special import digamma
 
 from chalklearn.decomposition._variational.corpus import Corpus
 from chalklearn.decomposition._variational.dirichlet import Topics, divergence, word_weights
-from chalklearn.decomposition._variational.inference import Settings, infer
+from chalklearn.decomposition._variational.inference import Settings, infer_from_ones
 
 
 def documents_bound(
@@ -20,7 +20,7 @@ def documents_bound(
 ) -> float:
     """Σ_m ℓ_m, with each γ_m inferred from a start of 1"""
     weights, word_scales = word_weights(topics, corpus.columns, n_jobs)
-    q = infer(corpus, weights, np.ones((corpus.n_documents, len(topics.lam))), settings, n_jobs)
+    q = infer_from_ones(corpus, weights, len(topics.lam), settings, n_jobs)
     # Inference has the sum over k as c / ratios, but for a factor of each word and each document.
     document_scales = -1 / q.gamma.max(axis=1) - digamma(q.gamma.sum(axis=1))
     log_sums = word_scales[corpus.words] + document_scales.repeat(np.diff(corpus.starts))

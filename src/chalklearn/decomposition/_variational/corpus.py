@@ -13,7 +13,7 @@ from chalklearn._core.types import Checked, Indices, Vector
 
 # A document costs about (its distinct words + _FIXED_WORDS) × (topics + _FIXED_TOPICS).
 _FIXED_WORDS, _FIXED_TOPICS = 24, 20
-_COST_OF_A_TASK = 2e5  # about a millisecond
+_COST_OF_A_TASK = 2e5  # about half a millisecond
 _MOST_ROWS = 2**15
 
 

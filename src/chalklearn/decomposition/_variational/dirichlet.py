@@ -3,21 +3,24 @@
 If p ~ Dir(a), then E[ln p_i] = ψ(a_i) − ψ(Σ a), where ψ is the digamma function.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import digamma, gammaln
 
 from chalklearn._core.kernel import kernel
+from chalklearn._core.machine import flush_denormals, restore_denormals
 from chalklearn._core.memory import aligned_zeros
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Indices, Matrix, Vector
-from chalklearn._core.views import matrix_at
 from chalklearn._numerics.digamma import exp_digamma
-from chalklearn._numerics.lanes import LANES
+from chalklearn._numerics.lanes import LANES, load, store
 from chalklearn._numerics.short_vectors import largest
+from chalklearn.decomposition._variational.blocks import block, in_parts, padded, set_block
 
 _ENTRIES_PER_TASK = 2**17
+_WORDS_IN_CACHE = 64
 
 
 class Topics(NamedTuple):
@@ -30,8 +33,8 @@ class Topics(NamedTuple):
 class WordWeights(NamedTuple):
     """exp E[ln φ_kv] = weights[j, k] exp(log_scales[j]), for the word j that has column v.
 
-    A word's scale cancels from its shares η, and keeping it apart prevents underflow. The rows are
-    padded with zeros to whole vectors.
+    A word's scale cancels from its shares η, and keeping it apart prevents underflow. It is
+    −1 / max_k λ_kv. The rows are padded with zeros to whole vectors.
     """
 
     weights: Matrix
@@ -44,71 +47,50 @@ def as_topics(lam: Matrix) -> Topics:
     return Topics(lam, lam.sum(axis=1))
 
 
-def padded(n: int) -> int:
-    return -(-n // LANES) * LANES
-
-
 def word_weights(topics: Topics, columns: Indices, n_jobs: int | None) -> WordWeights:
-    n_topics = len(topics.totals)
-    found = WordWeights(
-        aligned_zeros((len(columns), padded(n_topics)), float), np.empty(len(columns))
-    )
-    factors = np.exp(-digamma(topics.totals))
-
-    def fill(some: slice) -> None:
-        _word_weights(
-            topics.lam, columns[some], factors, found.weights[some], found.log_scales[some]
-        )
-
-    parallel_map(fill, _slices(len(columns), n_topics), n_jobs)
+    n_words, n_topics = len(columns), len(topics.totals)
+    found = WordWeights(aligned_zeros((n_words, padded(n_topics)), np.float64), np.empty(n_words))
+    factors = np.zeros(padded(n_topics))
+    factors[:n_topics] = np.exp(-digamma(topics.totals))
+    work = partial(_word_weights, topics.lam, columns, factors, found)
+    in_parts(work, n_words, 4 * found.weights.size, n_jobs)
     return found
 
 
 @kernel
 def _word_weights(
-    lam: Matrix, columns: Indices, factors: Vector, weights: Matrix, log_scales: Vector
+    lam: Matrix, columns: Indices, factors: Vector, found: WordWeights, first: int, stop: int
 ) -> None:
     """weights_jk exp(log_scales_j) = exp ψ(λ_kv) factors_k, where v = columns_j"""
-    for j in range(len(columns)):
-        row = weights[j]
+    mode = flush_denormals()
+    for start in range(first, stop, _WORDS_IN_CACHE):
+        end = min(start + _WORDS_IN_CACHE, stop)
+        some, rows = columns[start:end], found.weights[start:end]
         for k in range(len(lam)):
-            row[k] = lam[k, columns[j]]
-        log_scales[j] = scaled_exp_digamma(row, len(lam))
-        for k in range(len(lam)):
-            row[k] *= factors[k]
-
-
-@kernel
-def scaled_exp_digamma(x: Vector, n: int) -> float:
-    """x_k <- exp(ψ(x_k) − s) for k < n, and return s = −1 / max x, which leaves the largest over ½.
-
-    x must be padded to whole vectors. A loop of a known length becomes one vector's instructions.
-    """
-    shift = 1 / largest(x[:n])
-    for start in range(0, n, LANES):
-        block = matrix_at(x, start, 1, LANES)[0]
-        for lane in range(LANES):
-            block[lane] = exp_digamma(block[lane], shift)
-    return -shift
+            for j in range(len(some)):
+                rows[j, k] = lam[k, some[j]]
+        for j in range(len(some)):
+            found.log_scales[start + j] = -1 / largest(rows[j])
+        for j in range(len(some)):
+            row, shift = rows[j], -found.log_scales[start + j]
+            for b in range(len(row) // LANES):
+                set_block(row, b, exp_digamma(block(row, b), shift) * block(factors, b))
+    restore_denormals(mode)
 
 
 def exp_expected_log(topics: Topics, n_jobs: int | None) -> Matrix:
     """exp E[ln φ_kv] = exp(ψ(λ_kv) − ψ(Σ_v λ_kv))"""
-    result, shifts = np.empty_like(topics.lam), -digamma(topics.totals)
-
-    def fill(some: slice) -> None:
-        _exp_digammas(topics.lam[some], shifts[some], result[some])
-
-    parallel_map(fill, _slices(*result.shape), n_jobs)
+    result = np.empty_like(topics.lam)
+    work = partial(_exp_digammas, topics.lam, -digamma(topics.totals), result)
+    in_parts(work, len(result), 2 * result.size, n_jobs)
     return result
 
 
 @kernel
-def _exp_digammas(a: Matrix, shifts: Vector, result: Matrix) -> None:
-    for k in range(len(a)):
-        row, target, shift = a[k], result[k], shifts[k]
-        for v in range(len(row)):
-            target[v] = exp_digamma(row[v], shift)
+def _exp_digammas(a: Matrix, shifts: Vector, result: Matrix, first: int, stop: int) -> None:
+    for k in range(first, stop):
+        for v in range(0, a.shape[1], LANES):
+            store(result[k], v, exp_digamma(load(a[k], v, 1.0), shifts[k]))
 
 
 def divergence(a: Matrix, prior: float, n_jobs: int | None) -> float:
@@ -126,9 +108,5 @@ def divergence(a: Matrix, prior: float, n_jobs: int | None) -> float:
         )
         return float(of_entries.sum() + of_totals.sum())
 
-    return sum(parallel_map(of_rows, _slices(*a.shape), n_jobs))
-
-
-def _slices(n_rows: int, width: int) -> list[slice]:
-    size = max(_ENTRIES_PER_TASK // width, 1)
-    return [slice(start, start + size) for start in range(0, n_rows, size)]
+    size = max(_ENTRIES_PER_TASK // a.shape[1], 1)
+    return sum(parallel_map(of_rows, [slice(i, i + size) for i in range(0, len(a), size)], n_jobs))

@@ -15,8 +15,10 @@ from chalklearn._core.memory import aligned_zeros
 from chalklearn._core.types import Indices, Matrix, Vector
 from chalklearn._core.views import flat, matrix_at
 from chalklearn._numerics import lanes
+from chalklearn._numerics.digamma import exp_digamma
 from chalklearn._numerics.lanes import LANES
-from chalklearn.decomposition._variational.dirichlet import padded
+from chalklearn._numerics.short_vectors import largest
+from chalklearn.decomposition._variational.blocks import block, padded, set_block
 
 _TINY = 1e-200  # keeps a word whose every weight has underflowed from dividing by zero
 
@@ -46,7 +48,7 @@ def load_words(words: Indices, counts: Vector, weights: Matrix, document: Docume
     phi = matrix_at(document.phi, 0, len(document.topics), n_blocks * LANES)
     for n in range(n_blocks * LANES):
         document.counts[n] = counts[n] if n < len(words) else 0.0
-    last = len(words) - 1  # whose weights fill the padding, where the counts are zero
+    last = len(words) - 1  # any finite weights will do in the padding, where the counts are zero
     for n in range(0, len(words), 4):
         for ahead in range(n + 4, min(n + 8, len(words))):
             for k in range(0, len(phi), LANES):
@@ -60,16 +62,16 @@ def load_words(words: Indices, counts: Vector, weights: Matrix, document: Docume
 
 
 @kernel(inline=True)
-def _block(x: Vector, b: int) -> Vector:
-    """Return the vector x[8b : 8b + 8]. Its known length spares the load a mask."""
-    return lanes.load(matrix_at(x, b * LANES, 1, LANES)[0], 0, 0.0)
+def set_theta(document: Document, n_active: int) -> None:
+    """θ_k <- exp(ψ(γ_k) + 1 / max γ). The second term makes the largest more than ½."""
+    shift = 1 / largest(document.gamma[:n_active])
+    for b in range((n_active + LANES - 1) // LANES):
+        set_block(document.theta, b, exp_digamma(block(document.gamma, b), shift))
 
 
 @kernel(inline=True)
 def _set_ratios(document: Document, b: int, sums: Vector) -> None:
-    lanes.store(
-        matrix_at(document.ratios, b * LANES, 1, LANES)[0], 0, _block(document.counts, b) / sums
-    )
+    set_block(document.ratios, b, block(document.counts, b) / sums)
 
 
 @kernel(inline=True)
@@ -80,8 +82,8 @@ def divide_counts(document: Document, n_blocks: int, n_active: int) -> None:
         s0 = s1 = s2 = s3 = lanes.broadcast(_TINY)
         for i in range(n_active):
             theta, at = document.theta[i], document.topics[i] * n_blocks + b
-            s0, s1 = s0 + theta * _block(phi, at), s1 + theta * _block(phi, at + 1)
-            s2, s3 = s2 + theta * _block(phi, at + 2), s3 + theta * _block(phi, at + 3)
+            s0, s1 = s0 + theta * block(phi, at), s1 + theta * block(phi, at + 1)
+            s2, s3 = s2 + theta * block(phi, at + 2), s3 + theta * block(phi, at + 3)
         _set_ratios(document, b, s0)
         _set_ratios(document, b + 1, s1)
         _set_ratios(document, b + 2, s2)
@@ -89,7 +91,7 @@ def divide_counts(document: Document, n_blocks: int, n_active: int) -> None:
     for b in range(whole, n_blocks):
         s0 = lanes.broadcast(_TINY)
         for i in range(n_active):
-            s0 += document.theta[i] * _block(phi, document.topics[i] * n_blocks + b)
+            s0 += document.theta[i] * block(phi, document.topics[i] * n_blocks + b)
         _set_ratios(document, b, s0)
 
 
@@ -99,10 +101,10 @@ def words_in_topic(document: Document, n_blocks: int, i: int) -> float:
     phi, ratios, at = document.phi, document.ratios, document.topics[i] * n_blocks
     even = odd = lanes.broadcast(0.0)
     for pair in range(n_blocks // 2):
-        even += _block(ratios, 2 * pair) * _block(phi, at + 2 * pair)
-        odd += _block(ratios, 2 * pair + 1) * _block(phi, at + 2 * pair + 1)
+        even += block(ratios, 2 * pair) * block(phi, at + 2 * pair)
+        odd += block(ratios, 2 * pair + 1) * block(phi, at + 2 * pair + 1)
     if n_blocks % 2:
-        even += _block(ratios, n_blocks - 1) * _block(phi, at + n_blocks - 1)
+        even += block(ratios, n_blocks - 1) * block(phi, at + n_blocks - 1)
     return float(document.theta[i] * lanes.sum_across(even + odd))
 
 

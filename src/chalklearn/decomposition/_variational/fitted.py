@@ -8,7 +8,8 @@ import numpy as np
 from chalklearn._core.checks import check_numbers
 from chalklearn._core.memory import aligned_zeros
 from chalklearn._core.types import Indices, Matrix
-from chalklearn.decomposition._variational.dirichlet import Topics, as_topics, padded, word_weights
+from chalklearn.decomposition._variational.blocks import padded
+from chalklearn.decomposition._variational.dirichlet import Topics, as_topics, word_weights
 
 LIMIT = 1e30
 """The most that a prior, its reciprocal or a table's total may be, so that float32 holds λ."""

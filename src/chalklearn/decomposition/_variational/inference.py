@@ -6,6 +6,9 @@ for that word's count. Then η is never stored, because it factorises:
     c_n η_nk = θ_k φ_kn ratios_n,  where ratios_n = c_n / Σ_k θ_k φ_kn
 """
 
+import threading
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,24 +16,24 @@ import numpy as np
 from chalklearn._core.kernel import kernel
 from chalklearn._core.machine import flush_denormals, restore_denormals
 from chalklearn._core.memory import aligned_zeros
-from chalklearn._core.threads import parallel_map, thread_count
+from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Matrix, Vector
 from chalklearn._core.views import flat
-from chalklearn._numerics.short_vectors import add_scaled
+from chalklearn._numerics.lanes import LANES
 from chalklearn._numerics.vectors import copy, multiply_each
+from chalklearn.decomposition._variational.blocks import block, in_parts, set_block
 from chalklearn.decomposition._variational.corpus import Corpus, tasks_of
-from chalklearn.decomposition._variational.dirichlet import scaled_exp_digamma
 from chalklearn.decomposition._variational.document import (
     Document,
     divide_counts,
     load_words,
     new_document,
     set_aside_idle,
+    set_theta,
     words_in_topic,
 )
 
 _NEGLIGIBLE = 1e-13  # as a share of α
-_WORK_PER_THREAD = 1e6
 
 
 class Settings(NamedTuple):
@@ -70,8 +73,7 @@ def coordinate_ascent(document: Document, n_blocks: int, settings: Settings, may
 @kernel(inline=True)
 def _update_eta(document: Document, n_blocks: int, n_active: int) -> None:
     """η_nk ∝ φ_kn exp ψ(γ_k)"""
-    copy(document.gamma[:n_active], document.theta)
-    scaled_exp_digamma(document.theta, n_active)
+    set_theta(document, n_active)
     divide_counts(document, n_blocks, n_active)
 
 
@@ -106,19 +108,32 @@ def _infer_documents(
 
 
 def infer(
-    corpus: Corpus, weights: Matrix, gamma: Matrix, settings: Settings, n_jobs: int | None
-) -> Posterior:
-    """Run coordinate ascent on every document, from the γ that is given, which is overwritten."""
-    n_documents, n_topics = gamma.shape
+    corpus: Corpus, weights: Matrix, start: Callable[[int], Matrix], n_topics: int,
+    settings: Settings, n_jobs: int | None,
+) -> Posterior:  # fmt: skip
+    """Run coordinate ascent on every document. start(n) gives the next n documents' first γ."""
+    n_documents, lengths = corpus.n_documents, np.diff(corpus.starts)
     theta = aligned_zeros((n_documents, weights.shape[1]), np.float64)
-    q, lengths = Posterior(gamma, theta, np.empty(len(corpus.words))), np.diff(corpus.starts)
+    q = Posterior(np.empty((n_documents, n_topics)), theta, np.empty(len(corpus.words)))
+    tasks = tasks_of(corpus, n_topics)
+    remaining, lock = iter(tasks), threading.Lock()
 
-    def run(task: tuple[int, int]) -> None:
-        document = new_document(int(lengths[slice(*task)].max()), n_topics)
-        _infer_documents(corpus, *task, weights, settings, document, q)
+    def run_next(_: object) -> None:
+        with lock:  # random starts are drawn in the documents' order, while other threads infer
+            first, stop = next(remaining)
+            q.gamma[first:stop] = start(stop - first)
+        document = new_document(int(lengths[first:stop].max()), n_topics)
+        _infer_documents(corpus, first, stop, weights, settings, document, q)
 
-    parallel_map(run, tasks_of(corpus, n_topics), n_jobs)
+    parallel_map(run_next, tasks, n_jobs)
     return q
+
+
+def infer_from_ones(
+    corpus: Corpus, weights: Matrix, n_topics: int, settings: Settings, n_jobs: int | None
+) -> Posterior:
+    """Start every γ_k at 1, so that a document's result depends on nothing but its words."""
+    return infer(corpus, weights, lambda n: np.ones((n, 1)), n_topics, settings, n_jobs)
 
 
 def expected_counts(corpus: Corpus, weights: Matrix, q: Posterior, n_jobs: int | None) -> Matrix:
@@ -126,25 +141,23 @@ def expected_counts(corpus: Corpus, weights: Matrix, q: Posterior, n_jobs: int |
 
     Each thread takes some of the words, and adds in the documents' order.
     """
-    sums, n_words = aligned_zeros(weights.shape, np.float64), len(weights)
-    n = min(thread_count(n_jobs), 1 + int(len(q.ratios) * weights.shape[1] / _WORK_PER_THREAD))
-
-    def add(part: int) -> None:
-        _add_counts(corpus, n_words * part // n, n_words * (part + 1) // n, weights, q, sums)
-
-    parallel_map(add, range(n), n_jobs)
+    sums = aligned_zeros(weights.shape, np.float64)
+    work = partial(_add_counts, corpus, weights, q, sums)
+    in_parts(work, len(sums), len(q.ratios) * weights.shape[1] / 2, n_jobs)
     return sums
 
 
 @kernel
 def _add_counts(
-    corpus: Corpus, low: int, high: int, weights: Matrix, q: Posterior, sums: Matrix
+    corpus: Corpus, weights: Matrix, q: Posterior, sums: Matrix, low: int, high: int
 ) -> None:
     """sums_jk <- φ_kj Σ_m ratios_mj θ_mk, for low <= j < high"""
     mode = flush_denormals()
     for m in range(len(q.theta)):
         for p in range(corpus.starts[m], corpus.starts[m + 1]):
             if low <= corpus.words[p] < high:
-                add_scaled(q.ratios[p], q.theta[m], sums[corpus.words[p]])
+                row, ratio = sums[corpus.words[p]], q.ratios[p]
+                for b in range(len(row) // LANES):
+                    set_block(row, b, block(row, b) + ratio * block(q.theta[m], b))
     multiply_each(flat(weights[low:high]), flat(sums[low:high]))
     restore_denormals(mode)
