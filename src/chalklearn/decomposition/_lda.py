@@ -132,7 +132,7 @@ def variational_em(
         m_step(topics, found, beta, batch.scale, next(rates), n_jobs)
 
 
-_PRIOR = [None, Interval(Real, 1 / fitted.LIMIT, fitted.LIMIT, closed="both")]
+_PRIOR = [None, Interval(Real, fitted.LEAST, fitted.MOST, closed="both")]
 
 
 @with_sections()
@@ -327,8 +327,8 @@ class LatentDirichletAllocation(
     def _counts(self, X: Table, *, reset: bool) -> Checked:
         X = check_table(self, X, reset=reset)
         check_not_negative(X, "counts of words")
-        if total_count(X) > fitted.LIMIT:
-            raise ValueError(f"X's counts add up to more than {fitted.LIMIT:g}. Rescale them.")
+        if total_count(X) > fitted.MOST:
+            raise ValueError(f"X's counts add up to more than {fitted.MOST:g}. Rescale them.")
         return X
 
     def _query(self, X: Table) -> Checked:

@@ -9,7 +9,7 @@ from chalklearn._core.views import matrix_at
 from chalklearn._numerics import lanes
 from chalklearn._numerics.lanes import LANES
 
-_NANOSECONDS_TO_SHARE = 2e5  # less work than this is not worth waking a thread for
+_NANOSECONDS_TO_SHARE = 3e5  # less work than this is not worth waking a thread for
 _MOST_NANOSECONDS = 5e7  # of one part, so that Ctrl-C gets through
 
 

@@ -11,8 +11,8 @@ from chalklearn._core.types import Indices, Matrix
 from chalklearn.decomposition._variational.blocks import padded
 from chalklearn.decomposition._variational.dirichlet import Topics, as_topics, word_weights
 
-LIMIT = 1e30
-"""The most that a prior, its reciprocal or a table's total may be, so that float32 holds λ."""
+LEAST, MOST = 1e-30, 1e30
+"""The range of a prior, and the most for a table's total, so that float32 holds λ."""
 
 
 def float_type(model: Any) -> Any:
@@ -21,8 +21,8 @@ def float_type(model: Any) -> Any:
 
 def prior(model: Any, name: str) -> float:
     value = float(check_numbers(getattr(model, name), (), np.float64, name))
-    if not 1 / LIMIT <= value <= LIMIT:
-        raise ValueError(f"{name} is {value:g}. It must be from {1 / LIMIT:g} to {LIMIT:g}.")
+    if not LEAST <= value <= MOST:
+        raise ValueError(f"{name} is {value:g}. It must be from {LEAST:g} to {MOST:g}.")
     return value
 
 

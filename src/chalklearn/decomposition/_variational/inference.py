@@ -16,11 +16,11 @@ import numpy as np
 from chalklearn._core.kernel import kernel
 from chalklearn._core.machine import flush_denormals, restore_denormals
 from chalklearn._core.memory import aligned_zeros
-from chalklearn._core.threads import parallel_map
+from chalklearn._core.threads import parallel_map, thread_count
 from chalklearn._core.types import Matrix, Vector
 from chalklearn._core.views import flat
 from chalklearn._numerics.lanes import LANES
-from chalklearn._numerics.vectors import copy, multiply_each
+from chalklearn._numerics.vectors import copy, fill, multiply_each
 from chalklearn.decomposition._variational.blocks import block, in_parts, set_block
 from chalklearn.decomposition._variational.corpus import Corpus, tasks_of
 from chalklearn.decomposition._variational.document import (
@@ -115,7 +115,7 @@ def infer(
     n_documents, lengths = corpus.n_documents, np.diff(corpus.starts)
     theta = aligned_zeros((n_documents, weights.shape[1]), np.float64)
     q = Posterior(np.empty((n_documents, n_topics)), theta, np.empty(len(corpus.words)))
-    tasks = tasks_of(corpus, n_topics)
+    tasks = tasks_of(corpus, n_topics, thread_count(n_jobs))
     remaining, lock = iter(tasks), threading.Lock()
 
     def run_next(_: object) -> None:
@@ -153,6 +153,7 @@ def _add_counts(
 ) -> None:
     """sums_jk <- φ_kj Σ_m ratios_mj θ_mk, for low <= j < high"""
     mode = flush_denormals()
+    fill(flat(sums[low:high]), 0.0)  # a new page that is read before it is written faults twice
     for m in range(len(q.theta)):
         for p in range(corpus.starts[m], corpus.starts[m + 1]):
             if low <= corpus.words[p] < high:
