@@ -44,7 +44,6 @@ from chalklearn._core.sklearn_private import Interval, StrOptions
 from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.types import Checked, Indices, Matrix, Table
 from chalklearn.decomposition._variational import fitted
-from chalklearn.decomposition._variational.blocks import in_parts
 from chalklearn.decomposition._variational.bound import documents_bound, perplexity_of
 from chalklearn.decomposition._variational.corpus import Corpus, as_corpus, blocks_of, total_count
 from chalklearn.decomposition._variational.dirichlet import (
@@ -60,6 +59,7 @@ from chalklearn.decomposition._variational.inference import (
     infer,
     infer_from_ones,
 )
+from chalklearn.decomposition._variational.scheduling import in_parts
 
 
 class WordCounts(NamedTuple):
@@ -69,7 +69,7 @@ class WordCounts(NamedTuple):
     counts: Matrix
 
 
-def near_one(random: np.random.RandomState, width: int, n_rows: int) -> Matrix:
+def near_one(random: np.random.RandomState, n_rows: int, width: int) -> Matrix:
     """Return the start of λ or γ. The topics would never part if they began alike."""
     return random.gamma(100, 0.01, (n_rows, width))
 
@@ -83,8 +83,8 @@ def e_step(
 ) -> WordCounts:
     """Step 1, which returns the sum that step 2 needs."""
     phi = word_weights(topics, corpus.columns, n_jobs).weights
-    start = partial(near_one, random, n_topics := len(topics.lam))
-    q = infer(corpus, phi, start, n_topics, settings, n_jobs)
+    start = partial(near_one, random, width=len(topics.lam))
+    q = infer(corpus, phi, start, len(topics.lam), settings, n_jobs)
     return WordCounts(corpus.columns, expected_counts(corpus, phi, q, n_jobs))
 
 
@@ -179,7 +179,7 @@ class LatentDirichletAllocation(
     exp_dirichlet_component_ : array of shape (n_components, n_features)
         exp E[ln φ], which `transform` uses.
     bound_ : float
-        exp(−evidence lower bound / words) of the training set; lower is better. Unlike
+        exp(−evidence lower bound / words) at the end of `fit`; lower is better. Unlike
         `perplexity`, it includes the topics' divergence from their prior.
     doc_topic_prior_, topic_word_prior_ : float
     n_iter_ : int
@@ -275,7 +275,6 @@ class LatentDirichletAllocation(
             beta = fitted.prior(self, "topic_word_prior_")
             variational_em(topics, batches, beta, self._rates(is_online=True), self.n_jobs)
             self._store(topics, dtype)
-            vars(self).pop("bound_", None)  # which described earlier topics
         return self
 
     def transform(self, X: Table, *, normalize: bool = True) -> Matrix:
@@ -349,7 +348,7 @@ class LatentDirichletAllocation(
         self.topic_word_prior_ = self.topic_word_prior or 1 / K
         self.random_state_ = check_random_state(self.random_state)
         self.n_iter_, self.n_batch_iter_ = 0, 1
-        return as_topics(near_one(self.random_state_, V, K))
+        return as_topics(near_one(self.random_state_, K, V))
 
     def _mini_batches(self, X: Checked) -> Iterator[Corpus]:
         size = int(self.batch_size)
@@ -373,7 +372,7 @@ class LatentDirichletAllocation(
     ) -> None:
         """Make passes until `max_iter`, or until the whole bound, as a perplexity, has settled."""
         if not n_words:
-            raise ValueError("Every count in X is zero, which leaves no word to learn from.")
+            warn("Every count in X is zero, so the topics learn nothing. Check the vectorizer.")
         beta, rates = float(self.topic_word_prior_), self._rates(self.learning_method == "online")
 
         def evaluate() -> float:
@@ -390,7 +389,8 @@ class LatentDirichletAllocation(
                 ):
                     earlier, latest = latest, evaluate()
                     change = abs(latest - earlier)
-                report.advance(**({"perplexity": latest} if is_current else {}))
+                measures = {"perplexity": latest} if is_current else {}
+                report.advance(steps=self.n_batch_iter_ - 1, **measures)
         self.bound_ = np.float64(latest if is_current else evaluate())
         if 0 < self.perp_tol <= change < math.inf:
             warn(
@@ -400,8 +400,10 @@ class LatentDirichletAllocation(
             )
 
     def _store(self, topics: Topics, dtype: Any) -> None:
-        if not topics.totals.max() < np.finfo(dtype).max:
-            raise ValueError(f"The topics' counts overflow {dtype}. Lower total_samples.")
+        if not topics.totals.max() < np.finfo(np.float32).max:
+            raise ValueError(
+                "A topic's counts add up to over 3e38. Lower total_samples or rescale X."
+            )
         self.components_ = topics.lam.astype(dtype, copy=False)
         self.exp_dirichlet_component_ = exp_expected_log(topics, self.n_jobs).astype(
             dtype, copy=False

@@ -54,7 +54,7 @@ def _e_step_of_all(
     generators = []
     for size in sizes:
         generators.append(deepcopy(random))
-        near_one(random, len(topics.lam), size)
+        near_one(random, size, len(topics.lam))
     counts = corpora.map(_e_step, topics, settings, each=generators).total()
     return WordCounts(np.arange(len(counts)), counts)
 

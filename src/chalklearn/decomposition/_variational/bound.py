@@ -32,4 +32,4 @@ def documents_bound(
 def perplexity_of(bound: float, n_words: float) -> float:
     """exp(−bound / the number of words)"""
     with np.errstate(over="ignore"):
-        return float(np.exp(-bound / n_words))
+        return float(np.exp(-bound / n_words)) if n_words else np.nan

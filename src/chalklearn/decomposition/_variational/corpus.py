@@ -1,7 +1,6 @@
 """Documents as runs of distinct words and their counts."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +10,6 @@ from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import read_only, row_blocks
 from chalklearn._core.types import Checked, Indices, Vector
 
-# A document costs about (its distinct words + _FIXED_WORDS) × (topics + _FIXED_TOPICS).
-_FIXED_WORDS, _FIXED_TOPICS = 24, 20
-_LEAST_COST, _USUAL_COST = 2e5, 1e6  # of a task: about 0.5 ms and 3 ms
 _MOST_ROWS = 2**15
 
 
@@ -73,13 +69,3 @@ def blocks_of(X: Checked, n_topics: int) -> Iterator[tuple[slice, Corpus]]:
 def total_count(X: Checked) -> float:
     with np.errstate(over="ignore"):
         return float((X.data if sparse.issparse(X) else X).sum(dtype=np.float64))
-
-
-def tasks_of(corpus: Corpus, n_topics: int, n_threads: int) -> list[tuple[int, int]]:
-    """Cut the documents into ranges of about equal cost. No result depends on the cuts."""
-    sizes = corpus.starts + _FIXED_WORDS * np.arange(len(corpus.starts))
-    cost = sizes[-1] * (n_topics + _FIXED_TOPICS)
-    n_wanted = 2 * n_threads if n_threads > 1 else 1
-    n_tasks = max(int(cost / _USUAL_COST), min(int(cost / _LEAST_COST), n_wanted), 1)
-    cuts = np.searchsorted(sizes, np.arange(n_tasks + 1) * sizes[-1] // n_tasks)
-    return [(first, stop) for first, stop in pairwise(cuts.tolist()) if first < stop]

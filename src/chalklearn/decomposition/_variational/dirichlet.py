@@ -17,7 +17,8 @@ from chalklearn._core.types import Indices, Matrix, Vector
 from chalklearn._numerics.digamma import exp_digamma
 from chalklearn._numerics.lanes import LANES, load, store
 from chalklearn._numerics.short_vectors import largest
-from chalklearn.decomposition._variational.blocks import block, in_parts, padded, set_block
+from chalklearn.decomposition._variational.blocks import block, padded, set_block
+from chalklearn.decomposition._variational.scheduling import in_parts
 
 _ENTRIES_PER_TASK = 2**17
 _WORDS_IN_CACHE = 64

@@ -15,14 +15,14 @@ import numpy as np
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.machine import flush_denormals, restore_denormals
-from chalklearn._core.memory import aligned_zeros
-from chalklearn._core.threads import parallel_map, thread_count
+from chalklearn._core.memory import aligned_zeros, require_memory
+from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Matrix, Vector
 from chalklearn._core.views import flat
 from chalklearn._numerics.lanes import LANES
 from chalklearn._numerics.vectors import copy, fill, multiply_each
-from chalklearn.decomposition._variational.blocks import block, in_parts, set_block
-from chalklearn.decomposition._variational.corpus import Corpus, tasks_of
+from chalklearn.decomposition._variational.blocks import block, set_block
+from chalklearn.decomposition._variational.corpus import Corpus
 from chalklearn.decomposition._variational.document import (
     Document,
     divide_counts,
@@ -32,6 +32,7 @@ from chalklearn.decomposition._variational.document import (
     set_theta,
     words_in_topic,
 )
+from chalklearn.decomposition._variational.scheduling import document_ranges, in_parts
 
 _NEGLIGIBLE = 1e-13  # as a share of α
 
@@ -113,9 +114,10 @@ def infer(
 ) -> Posterior:  # fmt: skip
     """Run coordinate ascent on every document. start(n) gives the next n documents' first γ."""
     n_documents, lengths = corpus.n_documents, np.diff(corpus.starts)
+    require_memory(16 * n_documents * n_topics, "Inference", "Use fewer topics, or partial_fit.")
     theta = aligned_zeros((n_documents, weights.shape[1]), np.float64)
     q = Posterior(np.empty((n_documents, n_topics)), theta, np.empty(len(corpus.words)))
-    tasks = tasks_of(corpus, n_topics, thread_count(n_jobs))
+    tasks = document_ranges(corpus.starts, n_topics, n_jobs)
     remaining, lock = iter(tasks), threading.Lock()
 
     def run_next(_: object) -> None:
