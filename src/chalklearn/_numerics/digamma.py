@@ -27,12 +27,14 @@ _LN2_HIGH, _LN2_LOW = 0.693359375, -2.1219444005469058e-4  # n times the first p
 
 
 @kernel(exact=True, inline=True)
-def exp_digamma(x: Vector, shift: float) -> Vector:
-    """exp(ψ(x) + shift) in each lane, for a shift below 709 + 1/x
+def exp_digamma(x: Vector, shift: Vector | float, log_scale: float) -> Vector:
+    """exp(ψ(x) + shift − log_scale) in each lane, if that does not overflow
 
-    Near 0, ψ(x) is about −1/x. A shift of 1/x cancels that exactly, and so prevents underflow.
+    Near 0, ψ(x) is about −1/x. A `log_scale` of shift − 1/x cancels that to the last bit, and so
+    prevents underflow however small x is.
     """
-    return (x + 8.5) * _exp((shift - 1.0 / x) + _regular_part(lanes.minimum(x, _LARGE)))
+    pole = (shift - 1.0 / x) - log_scale
+    return (x + 8.5) * _exp(pole + _regular_part(lanes.minimum(x, _LARGE)))
 
 
 @kernel(exact=True, inline=True)
@@ -58,7 +60,8 @@ def _exp(x: Vector) -> Vector:
 @kernel(exact=True, inline=True)
 def _polynomial(c: tuple[float, ...], x: Vector) -> Vector:
     """Σ_n c_n x^n, for an even number of terms, by Horner's rule in x², which halves the wait"""
-    total, square = c[-2] + c[-1] * x, x * x
+    square = x * x
+    total: Vector = c[-2] + c[-1] * x
     for n in range(len(c) - 4, -1, -2):
         total = total * square + (c[n] + c[n + 1] * x)
     return total

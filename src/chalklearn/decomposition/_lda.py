@@ -136,7 +136,7 @@ _PRIOR = [None, Interval(Real, fitted.LEAST, fitted.MOST, closed="both")]
 
 
 @with_sections()
-class LatentDirichletAllocation(
+class LatentDirichletAllocation(  # type: ignore[misc]
     SnapshotMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 ):
     """Finds topics in a table of word counts, and describes each document as a mixture of them.
@@ -194,9 +194,9 @@ class LatentDirichletAllocation(
     >>> X = [[5, 4, 0, 0], [6, 3, 0, 0], [0, 0, 4, 5], [0, 0, 5, 4]]
     >>> model = LatentDirichletAllocation(2, random_state=0).fit(X)
     >>> model.components_.round(1).tolist()
-    [[0.5, 0.5, 9.5, 9.5], [11.5, 7.5, 0.5, 0.5]]
+    [[11.5, 7.5, 0.5, 0.5], [0.5, 0.5, 9.5, 9.5]]
     >>> model.transform([[3, 3, 1, 1]]).round(2).tolist()
-    [[0.28, 0.72]]
+    [[0.73, 0.27]]
 
     References
     ----------
@@ -282,9 +282,7 @@ class LatentDirichletAllocation(
         check_argument("transform", "normalize", normalize, "boolean")
         X, settings = self._query(X), self._settings()
         n_topics = self._n_features_out
-        require_memory(
-            8 * X.shape[0] * n_topics, "The result", "Transform fewer documents at once."
-        )
+        require_memory(8 * X.shape[0] * n_topics, "The result", "Transform fewer documents.")
         result = np.empty((X.shape[0], n_topics), fitted.float_type(self))
         for rows, corpus in blocks_of(X, n_topics):
             phi = fitted.weights_of(self, corpus.columns)
@@ -312,10 +310,8 @@ class LatentDirichletAllocation(
             raise ValueError("X has no words that the model knows, so it has no perplexity.")
         bound = self._score(X)
         if sub_sampling:
-            price = divergence(
-                fitted.topics_of(self).lam, fitted.prior(self, "topic_word_prior_"), self.n_jobs
-            )
-            bound -= price * X.shape[0] / self.total_samples
+            lam, beta = fitted.topics_of(self).lam, fitted.prior(self, "topic_word_prior_")
+            bound -= divergence(lam, beta, self.n_jobs) * X.shape[0] / self.total_samples
         return perplexity_of(bound, n_words)
 
     def _score(self, X: Checked) -> float:
@@ -341,9 +337,7 @@ class LatentDirichletAllocation(
 
     def _start(self) -> Topics:
         K, V = int(self.n_components), self.n_features_in_
-        require_memory(
-            32 * K * V, f"A model of {K:,} topics and {V:,} words", "Use fewer of either."
-        )
+        require_memory(32 * K * V, f"A model of {K:,} topics and {V:,} words", "Use fewer.")
         self.doc_topic_prior_ = self.doc_topic_prior or 1 / K
         self.topic_word_prior_ = self.topic_word_prior or 1 / K
         self.random_state_ = check_random_state(self.random_state)
@@ -361,11 +355,10 @@ class LatentDirichletAllocation(
 
     def _rates(self, is_online: bool) -> Iterator[float]:
         """Yield ρ_t for each step, and count the steps."""
+        tau, kappa = float(self.learning_offset), float(self.learning_decay)
         while True:
             t, self.n_batch_iter_ = self.n_batch_iter_, self.n_batch_iter_ + 1
-            yield (
-                float(self.learning_offset + t) ** -float(self.learning_decay) if is_online else 1.0
-            )
+            yield float(tau + t) ** -kappa if is_online else 1.0
 
     def _train(
         self, topics: Topics, batches: list[Batch], bound: Callable[[Topics], float], n_words: float
@@ -383,10 +376,8 @@ class LatentDirichletAllocation(
             while self.n_iter_ < self.max_iter and not change < self.perp_tol:
                 variational_em(topics, batches, beta, rates, self.n_jobs)
                 self.n_iter_ += 1
-                if (
-                    is_current := self.evaluate_every > 0
-                    and self.n_iter_ % self.evaluate_every == 0
-                ):
+                is_current = self.evaluate_every > 0 and self.n_iter_ % self.evaluate_every == 0
+                if is_current:
                     earlier, latest = latest, evaluate()
                     change = abs(latest - earlier)
                 measures = {"perplexity": latest} if is_current else {}
@@ -401,13 +392,10 @@ class LatentDirichletAllocation(
 
     def _store(self, topics: Topics, dtype: Any) -> None:
         if not topics.totals.max() < np.finfo(np.float32).max:
-            raise ValueError(
-                "A topic's counts add up to over 3e38. Lower total_samples or rescale X."
-            )
+            raise ValueError("A topic's counts add up to over 3e38. Lower total_samples.")
+        weights = exp_expected_log(topics, self.n_jobs)
         self.components_ = topics.lam.astype(dtype, copy=False)
-        self.exp_dirichlet_component_ = exp_expected_log(topics, self.n_jobs).astype(
-            dtype, copy=False
-        )
+        self.exp_dirichlet_component_ = weights.astype(dtype, copy=False)
 
     @property
     def _n_features_out(self) -> int:

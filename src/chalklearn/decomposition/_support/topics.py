@@ -21,7 +21,7 @@ N_TERMS = 10
 def top_terms(weights: Vector, n_terms: int) -> Indices:
     """Return the places of the weights that are largest in size, leaving out zeros."""
     chosen = largest(np.abs(weights), n_terms)
-    return chosen[weights[chosen] != 0]
+    return chosen.compress(weights[chosen] != 0)
 
 
 def terms_section(

@@ -14,9 +14,9 @@ from chalklearn._core.machine import flush_denormals, restore_denormals
 from chalklearn._core.memory import aligned_zeros
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Indices, Matrix, Vector
+from chalklearn._numerics import lanes
 from chalklearn._numerics.digamma import exp_digamma
-from chalklearn._numerics.lanes import LANES, load, store
-from chalklearn._numerics.short_vectors import largest
+from chalklearn._numerics.lanes import LANES
 from chalklearn.decomposition._variational.blocks import block, padded, set_block
 from chalklearn.decomposition._variational.scheduling import in_parts
 
@@ -34,8 +34,8 @@ class Topics(NamedTuple):
 class WordWeights(NamedTuple):
     """exp E[ln φ_kv] = weights[j, k] exp(log_scales[j]), for the word j that has column v.
 
-    A word's scale cancels from its shares η, and keeping it apart prevents underflow. It is
-    −1 / max_k λ_kv. The rows are padded with zeros to whole vectors.
+    A word's scale cancels from its shares η, and keeping it apart prevents underflow. The rows are
+    padded with zeros to whole vectors.
     """
 
     weights: Matrix
@@ -51,18 +51,19 @@ def as_topics(lam: Matrix) -> Topics:
 def word_weights(topics: Topics, columns: Indices, n_jobs: int | None) -> WordWeights:
     n_words, n_topics = len(columns), len(topics.totals)
     found = WordWeights(aligned_zeros((n_words, padded(n_topics)), np.float64), np.empty(n_words))
-    factors = np.zeros(padded(n_topics))
-    factors[:n_topics] = np.exp(-digamma(topics.totals))
-    work = partial(_word_weights, topics.lam, columns, factors, found)
+    poles, factors = np.zeros((2, padded(n_topics)))  # exp(−ψ(t)) = exp(1/t) exp(−ψ(t + 1))
+    poles[:n_topics], factors[:n_topics] = 1 / topics.totals, np.exp(-digamma(topics.totals + 1))
+    work = partial(_word_weights, topics.lam, columns, poles, factors, found)
     in_parts(work, n_words, 4 * found.weights.size, n_jobs)
     return found
 
 
 @kernel
 def _word_weights(
-    lam: Matrix, columns: Indices, factors: Vector, found: WordWeights, first: int, stop: int
-) -> None:
-    """weights_jk exp(log_scales_j) = exp ψ(λ_kv) factors_k, where v = columns_j"""
+    lam: Matrix, columns: Indices, poles: Vector, factors: Vector,
+    found: WordWeights, first: int, stop: int,
+) -> None:  # fmt: skip
+    """weights_jk exp(log_scales_j) = exp(ψ(λ_kv) + poles_k) factors_k, where v = columns_j"""
     mode = flush_denormals()
     for start in range(first, stop, _WORDS_IN_CACHE):
         end = min(start + _WORDS_IN_CACHE, stop)
@@ -71,27 +72,35 @@ def _word_weights(
             for j in range(len(some)):
                 rows[j, k] = lam[k, some[j]]
         for j in range(len(some)):
-            found.log_scales[start + j] = -1 / largest(rows[j])
+            highest = lanes.broadcast(-np.inf)
+            for b in range(len(poles) // LANES):
+                highest = lanes.maximum(highest, block(poles, b) - 1.0 / block(rows[j], b))
+            found.log_scales[start + j] = lanes.max_across(highest)
         for j in range(len(some)):
-            row, shift = rows[j], -found.log_scales[start + j]
-            for b in range(len(row) // LANES):
-                set_block(row, b, exp_digamma(block(row, b), shift) * block(factors, b))
+            row, log_scale = rows[j], found.log_scales[start + j]
+            for b in range(len(poles) // LANES):
+                weights = exp_digamma(block(row, b), block(poles, b), log_scale)
+                set_block(row, b, weights * block(factors, b))
     restore_denormals(mode)
 
 
 def exp_expected_log(topics: Topics, n_jobs: int | None) -> Matrix:
     """exp E[ln φ_kv] = exp(ψ(λ_kv) − ψ(Σ_v λ_kv))"""
     result = np.empty_like(topics.lam)
-    work = partial(_exp_digammas, topics.lam, -digamma(topics.totals), result)
+    work = partial(_exp_digammas, topics, digamma(topics.totals + 1), result)
     in_parts(work, len(result), 2 * result.size, n_jobs)
     return result
 
 
 @kernel
-def _exp_digammas(a: Matrix, shifts: Vector, result: Matrix, first: int, stop: int) -> None:
+def _exp_digammas(
+    topics: Topics, log_scales: Vector, result: Matrix, first: int, stop: int
+) -> None:
     for k in range(first, stop):
-        for v in range(0, a.shape[1], LANES):
-            store(result[k], v, exp_digamma(load(a[k], v, 1.0), shifts[k]))
+        pole = 1 / topics.totals[k]
+        for v in range(0, result.shape[1], LANES):
+            x = lanes.load(topics.lam[k], v, topics.totals[k])
+            lanes.store(result[k], v, exp_digamma(x, pole, log_scales[k]))
 
 
 def divergence(a: Matrix, prior: float, n_jobs: int | None) -> float:

@@ -43,7 +43,7 @@ def new_document(most_words: int, n_topics: int) -> Document:
 
 @kernel
 def load_words(words: Indices, counts: Vector, weights: Matrix, document: Document) -> int:
-    """Copy a document's counts and its words' weights in. Return how many vectors of words it has."""
+    """Copy a document's counts and its words' weights in. Return how many vectors they fill."""
     n_blocks = (len(words) + LANES - 1) // LANES
     phi = matrix_at(document.phi, 0, len(document.topics), n_blocks * LANES)
     for n in range(n_blocks * LANES):
@@ -64,9 +64,9 @@ def load_words(words: Indices, counts: Vector, weights: Matrix, document: Docume
 @kernel(inline=True)
 def set_theta(document: Document, n_active: int) -> None:
     """θ_k <- exp(ψ(γ_k) + 1 / max γ). The second term makes the largest more than ½."""
-    shift = 1 / largest(document.gamma[:n_active])
+    log_scale = -1 / largest(document.gamma[:n_active])
     for b in range((n_active + LANES - 1) // LANES):
-        set_block(document.theta, b, exp_digamma(block(document.gamma, b), shift))
+        set_block(document.theta, b, exp_digamma(block(document.gamma, b), 0.0, log_scale))
 
 
 @kernel(inline=True)

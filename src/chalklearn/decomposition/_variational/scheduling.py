@@ -13,7 +13,7 @@ from chalklearn._core.threads import parallel_map, thread_count
 from chalklearn._core.types import Indices
 
 # Costs are in rough nanoseconds.
-_WORTH_A_THREAD = 3e5
+_WORTH_A_THREAD = 5e5
 _LONGEST_PART = 5e7  # so that Ctrl-C gets through
 _SHORTEST_TASK, _USUAL_TASK = 5e5, 2.5e6  # of documents, whose cost is harder to foresee
 
