@@ -54,7 +54,8 @@ def _exp(x: Vector) -> Vector:
     """e^x = 2^n e^r, where |r| <= ln(2) / 2. It is 0 below the normal floats."""
     x = lanes.maximum(x, -1023 * math.log(2))
     n = (x * (1 / math.log(2)) + _ROUNDER) - _ROUNDER
-    return _powers_of_two(n) * _polynomial(_EXP_SERIES, (x - n * _LN2_HIGH) - n * _LN2_LOW)
+    power: Vector = _powers_of_two(n)
+    return power * _polynomial(_EXP_SERIES, (x - n * _LN2_HIGH) - n * _LN2_LOW)
 
 
 @kernel(exact=True, inline=True)

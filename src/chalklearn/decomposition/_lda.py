@@ -136,9 +136,9 @@ _PRIOR = [None, Interval(Real, fitted.LEAST, fitted.MOST, closed="both")]
 
 
 @with_sections()
-class LatentDirichletAllocation(  # type: ignore[misc]
-    SnapshotMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
-):
+class LatentDirichletAllocation(
+    SnapshotMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator  # type: ignore[misc]
+):  # fmt: skip
     """Finds topics in a table of word counts, and describes each document as a mixture of them.
 
     Parameters
