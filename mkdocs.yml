@@ -11,7 +11,7 @@ nav:
   - Lines and planes: [least-squares.md, lasso.md, perceptron.md, logistic-regression.md, generalised-linear-models.md, svm.md]
   - Counting and comparing: [neighbors.md, naive-bayes.md, trees.md, association-rules.md]
   - Many trees: [forests.md, boosting.md, gradient-boosting.md, shapley-values.md]
-  - Hidden structure: [mixtures.md, hidden-markov-models.md, crf.md, neural-networks.md, semi-supervised.md]
+  - Hidden structure: [mixtures.md, topics.md, hidden-markov-models.md, crf.md, neural-networks.md, semi-supervised.md]
   - Choosing and trusting: [choosing-a-model.md, calibration.md]
   - In production: [pipelines.md, distributed.md, table-files.md, model-files.md, onnx.md, migrating.md]
   - The library: [reading-the-code.md, verification.md, solvers.md, architecture.md]
@@ -29,6 +29,7 @@ nav:
       - performance/glm.md
       - performance/naive_bayes.md
       - performance/text.md
+      - performance/topics.md
       - performance/tree.md
       - performance/sequences.md
       - performance/svm.md

@@ -107,6 +107,12 @@ def hotel_reviews(data: Path | None) -> tuple[list[str], Any]:
     return table["review"].tolist(), table["label"].to_numpy()
 
 
+def takeaway_reviews(data: Path | None) -> tuple[list[str], Any]:
+    """ChineseNlpCorpus's waimai_10k: reviews of food deliveries, 1 where they are positive."""
+    table = read_csv(data, "text/waimai_10k.csv", keep_default_na=False)
+    return table["review"].tolist(), table["label"].to_numpy()
+
+
 def text_messages(data: Path | None) -> tuple[list[str], Any]:
     """Almeida and Gómez Hidalgo's SMS Spam Collection, 1 where it is spam."""
     options = {"sep": "\t", "header": None, "quoting": csv.QUOTE_NONE, "keep_default_na": False}

@@ -14,6 +14,7 @@ from sklearn.model_selection import cross_val_score
 import chalklearn
 from chalklearn import datasets, plot
 from chalklearn.crf import CRF
+from chalklearn.decomposition import LatentDirichletAllocation
 from chalklearn.ensemble import (
     AdaBoostClassifier,
     GradientBoostingRegressor,
@@ -276,6 +277,16 @@ def propagation(ax):
     X, truth = make_moons(500, noise=0.08, random_state=0)
     y = np.where(np.isin(np.arange(500), [X[:, 0].argmin(), X[:, 0].argmax()]), truth, -1)
     plot.propagated_labels(LabelPropagation(gamma=30).fit(X, y), y=y, ax=ax)
+
+
+@picture(6, 1.7)
+def topics(ax):
+    themes = "room bed quiet clean", "breakfast coffee eggs clean", "station taxi walk quiet"
+    rng, words = np.random.default_rng(0), [theme.split() for theme in themes]
+    chosen = (rng.choice(3, 12, p=theta) for theta in rng.dirichlet([0.3] * 3, 200))
+    texts = [" ".join(rng.choice(words[z], p=[0.4, 0.3, 0.2, 0.1]) for z in zs) for zs in chosen]
+    lda = LatentDirichletAllocation(3, max_iter=50, random_state=0)
+    plot.topics(make_pipeline(TextVectorizer(), lda).fit(texts), n_terms=4, ax=ax)
 
 
 @picture(6.5, 2.2)

@@ -26,6 +26,7 @@ TRANSFORMERS = {"FeatureUnion", "StandardScaler", "TableEncoder"}
 NO_SUM = {"BernoulliRBM", "NearestNeighbors", "GaussianMixture", "BernoulliMixture"}
 NO_SUM |= {"AdaBoostRegressor", "IsolationForest"}  # a median, and a sum that is not the prediction
 NO_SUM |= {"CalibratedClassifierCV", "CalibratedClassifierCV-temperature"}  # sums of scores
+NO_SUM |= {"LatentDirichletAllocation"}  # a sum that holds to a tolerance, and no prediction
 EXPLAINED = [case for case in CASES if case.name not in TRANSFORMERS]
 RESULTS = ["(total)", "(probability)", "(output)", "(delta)", "(prediction)"]
 

@@ -12,6 +12,7 @@ from chalklearn import ensemble
 from chalklearn.auto import AutoClassifier, AutoRegressor
 from chalklearn.calibration import CalibratedClassifierCV, ConformalRegressor
 from chalklearn.crf import CRF
+from chalklearn.decomposition import LatentDirichletAllocation
 from chalklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from chalklearn.hmm import CategoricalHMM, GaussianHMM, MultinomialHMM, PoissonHMM
 from chalklearn.linear_model import (
@@ -180,6 +181,13 @@ CASES = [
             ["check_methods_sample_order_invariance", "check_methods_subset_invariance"],
             "score_samples flips a unit that is drawn by the row's position",
         ),
+    ),
+    Case(
+        "LatentDirichletAllocation",
+        LatentDirichletAllocation(3, max_iter=2, max_doc_update_iter=20, random_state=0),
+        "transform",
+        brief={"evaluate_every": 1, "perp_tol": 1e-9},
+        endless={"max_iter": 10**9},
     ),
     _in_float64("NearestNeighbors", NearestNeighbors(), "kneighbors"),
     _in_float64(

@@ -211,6 +211,11 @@ TRIALS = [
     ("CategoricalNB", on_codes, {"min_categories": 10}),
     ("SelfTrainingClassifier", few_labels, {}),
     ("BernoulliRBM", on_shares, {"n_components": 8, "n_iter": 5}),
+    (
+        "LatentDirichletAllocation",
+        on_shares,
+        {"n_components": 3, "max_iter": 2, "max_doc_update_iter": 5},
+    ),
     ("NearestNeighbors", as_neighbours, {}),
     ("GaussianHMM", as_clusters, {"n_components": 3, "n_iter": 30}),
     ("CategoricalHMM", as_symbols, {"n_components": 3, "n_iter": 50, "n_features": 12}),

@@ -1,6 +1,7 @@
 """A table as a product of smaller ones: principal components, latent factors and topics."""
 
 from chalklearn._core.peers import fall_through as _fall_through
+from chalklearn.decomposition._lda import LatentDirichletAllocation
 
-__all__: list[str] = []
+__all__ = ["LatentDirichletAllocation"]
 __getattr__ = _fall_through(__name__)

@@ -6,6 +6,7 @@ if find_spec("matplotlib") is None:
     raise ImportError('chalklearn.plot needs matplotlib. Install it, or the extra "plot".')
 
 from chalklearn.plot._clusters import clusters
+from chalklearn.decomposition._support.topics_plot import topics
 from chalklearn.plot._curves import local_fits, loss_curve, ridge_trace
 from chalklearn.plot._grids import correlation_map, rbm_filters
 from chalklearn.plot._planes import decision_regions
@@ -27,6 +28,7 @@ __all__ = [
     "rules",
     "shap_summary",
     "shap_waterfall",
+    "topics",
     "tree",
     "trellis",
 ]

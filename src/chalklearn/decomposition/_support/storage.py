@@ -1,1 +1,11 @@
 """What a model file holds of these estimators, and the checks that loading makes."""
+
+from chalklearn._model_files._schema import State
+from chalklearn.decomposition import LatentDirichletAllocation
+
+BY_CLASS = {
+    LatentDirichletAllocation: State(
+        "components_ exp_dirichlet_component_ doc_topic_prior_ topic_word_prior_ bound_ n_iter_ "
+        "n_batch_iter_ random_state_"
+    ),
+}
