@@ -19,11 +19,23 @@ import numpy as np
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import read_only
-from chalklearn._core.types import Indices, Matrix, Vector
+from chalklearn._core.types import Indices, Matrix, Real, Vector
 from chalklearn._numerics.lanes import LANES, broadcast, load, sum_across
 
 SINGLE, COMPLETE, AVERAGE, WARD = range(4)
 LINKAGES = {"single": SINGLE, "complete": COMPLETE, "average": AVERAGE, "ward": WARD}
+
+
+@kernel(exact=True, inline=True)
+def rounded(product: Real) -> Real:
+    """Round a product by itself. Some processors would otherwise fuse it with the next sum."""
+    return product + 0.0
+
+
+@kernel(exact=True, inline=True)
+def rounded_square(x: Real, zero: Real) -> Real:
+    """x², rounded likewise. `zero` must be computed, since a compiler would drop a literal here."""
+    return x * x + zero
 
 
 @kernel(inline=True)
@@ -35,7 +47,7 @@ def complete(D_pk: float, D_qk: float) -> float:
 @kernel(exact=True, inline=True)
 def average(D_pk: float, D_qk: float, n_p: float, n_q: float) -> float:
     """D_rk = (n_p D_pk + n_q D_qk) / (n_p + n_q)"""
-    return (n_p * D_pk + n_q * D_qk) / (n_p + n_q)
+    return float(rounded(n_p * D_pk) + rounded(n_q * D_qk)) / (n_p + n_q)
 
 
 @kernel(exact=True, inline=True)
@@ -43,9 +55,9 @@ def ward(D_pk: float, D_qk: float, D_pq: float, n_p: float, n_q: float, n_k: flo
     """D_rk² = ((n_p + n_k) D_pk² + (n_q + n_k) D_qk² - n_k D_pq²) / (n_p + n_q + n_k)"""
     share = 1 / (n_p + n_q + n_k)
     return math.sqrt(
-        (n_p + n_k) * share * D_pk * D_pk
-        + (n_q + n_k) * share * D_qk * D_qk
-        - n_k * share * D_pq * D_pq
+        rounded((n_p + n_k) * share * D_pk * D_pk)
+        + rounded((n_q + n_k) * share * D_qk * D_qk)
+        - rounded(n_k * share * D_pq * D_pq)
     )
 
 
@@ -104,7 +116,7 @@ def ward_cost(G: Centroids, p: int, q: int) -> float:
     total = sum_across(squares)
     for j in range(in_lanes, len(mean_p)):
         gap = (origin_p[j] - origin_q[j]) + (mean_p[j] - mean_q[j])
-        total += gap * gap
+        total += rounded_square(gap, mean_p[j] - mean_p[j])
     return float(G.sizes[p] * G.sizes[q] / (G.sizes[p] + G.sizes[q]) * total)
 
 

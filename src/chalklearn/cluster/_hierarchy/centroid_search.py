@@ -19,7 +19,6 @@ from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Array, Indices, Matrix, Vector
 from chalklearn._numerics.pairwise import PANEL_WIDTH, largest_entry, power_of_two_near
 from chalklearn._numerics.products import affine
-from chalklearn._numerics.vectors import add_multiple
 from chalklearn.cluster._linkages import Centroids, ward_cost
 
 _TILE_ROWS = 48
@@ -96,7 +95,8 @@ class CentroidSearch:
 
 
 def _new_tile() -> Matrix:
-    return aligned_zeros((_TILE_ROWS, PANEL_WIDTH), np.float32)
+    """Return room for a tile of bounds, and for one more row to work in."""
+    return aligned_zeros((_TILE_ROWS + 1, PANEL_WIDTH), np.float32)
 
 
 @kernel(exact=True)
@@ -123,36 +123,32 @@ def _scan(
     G: Centroids, packed: _Packed, queries: Indices, Q: Matrix,
     buffer: Matrix, nearest: Indices, costs: Vector,
 ) -> None:  # fmt: skip
-    """Test B_pq - c / n_q <= c / n_p for a tile of pairs at a time, with p's term on the right."""
+    """Compute B_pq without p's term, for a tile of pairs at a time, and measure where it is low."""
     for start in range(0, len(packed.clusters), PANEL_WIDTH):
-        inverse_sizes = packed.inverse_sizes[start : start + PANEL_WIDTH]
-        for first in range(0, len(queries), len(buffer)):
-            tile, panel = buffer[: len(queries) - first], packed.panels[start // PANEL_WIDTH]
-            affine(
-                Q[first : first + len(tile)], panel, packed.place_terms[start:][:PANEL_WIDTH], tile
-            )
+        panel, terms = packed.panels[start // PANEL_WIDTH], packed.place_terms[start:]
+        for first in range(0, len(queries), _TILE_ROWS):
+            tile = buffer[: min(len(queries) - first, _TILE_ROWS)]
+            affine(Q[first : first + len(tile)], panel, terms[:PANEL_WIDTH], tile)
             for i in range(first, first + len(tile)):
-                p, bounds = queries[i], tile[i - first]
-                c = min(costs[i] * packed.factor**2 * (1 + 1e-6), _NO_LIMIT)
-                add_multiple(np.float32(-c), inverse_sizes, bounds)
-                limit = np.float32(c / G.sizes[p] + _UNDERFLOW - packed.terms[p])
                 for j in range(0, PANEL_WIDTH, 64):
-                    mask = not_above(bounds, j, limit)
-                    if mask:
-                        others = packed.clusters[start + j :]
-                        nearest[i], costs[i] = _measure(G, p, others, mask, nearest[i], costs[i])
+                    p, at, bounds = queries[i], start + j, tile[i - first][j:]
+                    mask = _candidates(G, packed, p, costs[i], at, bounds, buffer[_TILE_ROWS])
+                    while mask:
+                        q = packed.clusters[at + lowest_bit(mask)]
+                        mask &= mask - 1
+                        cost = np.inf if q == p else ward_cost(G, p, q)
+                        if cost < costs[i] or (cost == costs[i] and q < nearest[i]):
+                            nearest[i], costs[i] = q, cost
+                            mask &= _candidates(G, packed, p, cost, at, bounds, buffer[_TILE_ROWS])
 
 
-@kernel
-def _measure(
-    G: Centroids, p: int, others: Indices, mask: int, nearest: int, least: float
-) -> tuple[int, float]:
-    """Return p's nearest cluster and its cost, after trying others[b] for each bit b of `mask`."""
-    while mask:
-        q = others[lowest_bit(mask)]
-        mask &= mask - 1
-        if q != p:
-            cost = ward_cost(G, p, q)
-            if cost < least or (cost == least and q < nearest):
-                nearest, least = q, cost
-    return nearest, least
+@kernel(inline=True)
+def _candidates(
+    G: Centroids, packed: _Packed, p: int, least: float, start: int, bounds: Vector, work: Vector
+) -> int:
+    """Return a bit for each of 64 places from `start` on, set if B_pq - c / n_q <= c / n_p."""
+    c = min(least * packed.factor * packed.factor * (1 + 1e-6), _NO_LIMIT)
+    inverse_sizes = packed.inverse_sizes[start:]
+    for j in range(64):
+        work[j] = bounds[j] - np.float32(c) * inverse_sizes[j]
+    return int(not_above(work, 0, np.float32(c / G.sizes[p] + _UNDERFLOW - packed.terms[p])))

@@ -15,15 +15,32 @@ import numpy as np
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.machine import lowest_bit, not_above
-from chalklearn._core.team import steps_per_call
+from chalklearn._core.team import (
+    Member,
+    claim_task,
+    claimed_task,
+    run_as_team,
+    steps_per_call,
+    team_size,
+)
 from chalklearn._core.types import Indices, Vector
 from chalklearn.cluster._hierarchy.dendrogram import Dendrogram, from_pairs
 from chalklearn.cluster._hierarchy.metrics import Distances
 from chalklearn.cluster._hierarchy.panels import least_of
-from chalklearn.cluster._hierarchy.table import Table, cached_row, new_table, record_merge
+from chalklearn.cluster._hierarchy.table import (
+    N_PARTS,
+    NOT_CACHED,
+    Table,
+    find_row,
+    finish_loading,
+    load_part,
+    new_table,
+    record_merge,
+)
 from chalklearn.cluster._linkages import lance_williams
 
-_WORK_PER_ENTRY = 300  # a read from memory, in multiply-adds
+_WORK_PER_ENTRY = 150  # a read from memory, in multiply-adds
+_LENGTH, _N_MERGES = range(2)
 
 
 class _State(NamedTuple):
@@ -32,53 +49,76 @@ class _State(NamedTuple):
     sizes: Vector
     pairs: Indices
     heights: Vector
+    counts: Indices  # the chain's length, and the number of merges
 
 
 class NearestNeighborChain:
     """Clusters with a table of the distances between them."""
 
     def __init__(self, d: Distances, linkage: int) -> None:
-        self.n, self.n_merges, self._length = d.n, 0, 0
-        self._table = new_table(d.n, d.condensed())
+        self.n, self.n_merges, self._table = d.n, 0, new_table(d.n, d.condensed())
         chain, pairs = np.empty(d.n, np.int64), np.empty((d.n - 1, 2), np.int64)
-        self._state = _State(linkage, chain, np.ones(d.n), pairs, np.empty(d.n - 1))
+        counts = np.zeros(2, np.int64)
+        self._state = _State(linkage, chain, np.ones(d.n), pairs, np.empty(d.n - 1), counts)
 
     def merge_nearest(self) -> None:
-        stop = min(self.n_merges + steps_per_call(_WORK_PER_ENTRY * self.n), self.n - 1)
-        self._length = _follow_chain(self._table, self._state, self._length, self.n_merges, stop)
-        self.n_merges = stop
+        n_left = self.n - self.n_merges
+        n_loads = min(steps_per_call(_WORK_PER_ENTRY * self.n), 3 * n_left)
+        size = min(team_size(_WORK_PER_ENTRY * n_left, n_loads, None), N_PARTS)
+        run_as_team(_load_and_follow, size, self._table, self._state, n_loads)
+        self.n_merges = int(self._state.counts[_N_MERGES])
 
     def dendrogram(self) -> Dendrogram:
         return from_pairs(self.n, self._state.pairs, self._state.heights)
 
 
 @kernel
-def _follow_chain(table: Table, state: _State, length: int, first: int, stop: int) -> int:
-    """Make the merges from `first` to `stop`, and return the length of the chain that is left."""
-    chain = state.chain
-    for m in range(first, stop):
-        if length == 0:  # Step 1
-            chain[0], length = table.clusters[0], 1
-        while True:  # Step 2. In a tie the chain turns back, so that it cannot run in a circle.
-            D = table.rows[cached_row(table, chain[length - 1])]
-            least = least_of(D)
-            if length > 1 and D[chain[length - 2]] == least:
-                break
-            chain[length] = _first_at_most(D, least)
-            length += 1
-        length -= 2  # Step 3
-        p, q = min(chain[length], chain[length + 1]), max(chain[length], chain[length + 1])
-        state.pairs[m, 0], state.pairs[m, 1], state.heights[m] = p, q, least
-        _merge(table, state, p, q)
-    return length
+def _load_and_follow(member: Member, table: Table, state: _State, n_loads: int) -> None:
+    """One thread follows the chain. All of them load each row that it asks for."""
+    for _ in range(n_loads):
+        while claim_task(member, 1):
+            finish_loading(table)
+            _follow_chain(table, state)
+        while claim_task(member, N_PARTS):
+            load_part(table, claimed_task(member))
+
+
+@kernel
+def _follow_chain(table: Table, state: _State) -> None:
+    """Take the steps until a row is needed that the cache lacks."""
+    chain, counts = state.chain, state.counts
+    while counts[_N_MERGES] < len(state.heights):
+        if counts[_LENGTH] == 0:  # Step 1
+            chain[0], counts[_LENGTH] = table.clusters[0], 1
+        last = counts[_LENGTH] - 1
+        place = find_row(table, chain[last])
+        if place == NOT_CACHED:
+            return
+        D, least = table.rows[place], least_of(table.rows[place])
+        # In a tie the chain turns back, so that it cannot run in a circle.
+        if last == 0 or D[chain[last - 1]] > least:  # Step 2
+            chain[last + 1], counts[_LENGTH] = _first_at_most(D, least), last + 2
+        elif find_row(table, chain[last - 1]) == NOT_CACHED:
+            return
+        else:  # Step 3
+            p, q = min(chain[last - 1], chain[last]), max(chain[last - 1], chain[last])
+            _merge(table, state, p, q)
+            counts[_LENGTH] -= 2
 
 
 @kernel
 def _merge(table: Table, state: _State, p: int, q: int) -> None:
-    place_p, place_q, n = cached_row(table, p), cached_row(table, q), state.sizes
+    place_p, place_q, n, m = (
+        find_row(table, p),
+        find_row(table, q),
+        state.sizes,
+        state.counts[_N_MERGES],
+    )
+    state.pairs[m, 0], state.pairs[m, 1], state.heights[m] = p, q, table.rows[place_p, q]
     lance_williams(state.linkage, p, q, table.rows[place_p], table.rows[place_q][: len(n)], n)
     n[q] += n[p]
     record_merge(table, place_p, place_q)
+    state.counts[_N_MERGES] += 1
 
 
 @kernel

@@ -172,7 +172,7 @@ def _library_function(X: Matrix, metric: Any) -> Callable[[Array, Array], Matrix
         return partial(cdist, metric=metric, VI=_inverse_covariance(X))
     if metric == "haversine":
         return partial(haversine_distances)
-    return partial(cdist, metric="hamming" if metric == "matching" else metric)
+    return partial(cdist, metric=metric)
 
 
 def _inverse_covariance(X: Matrix) -> Matrix:

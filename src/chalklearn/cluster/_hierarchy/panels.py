@@ -12,6 +12,7 @@ from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import aligned_zeros
 from chalklearn._core.types import Array, Indices, Matrix, Real, Vector
 from chalklearn._numerics.lanes import LANES, broadcast, load, maximum, min_across, minimum, store
+from chalklearn.cluster._linkages import rounded_square
 
 EUCLIDEAN, SQUARED, COSINE, MANHATTAN, CHEBYSHEV = range(5)  # the first three sum squares
 WIDTH = 4 * LANES
@@ -28,32 +29,32 @@ def as_panels(X: Matrix) -> Array:
 
 
 @kernel(exact=True, inline=True)
-def _add_term(metric: int, total: Real, gap: Real) -> Real:
+def _add_term(metric: int, total: Real, gap: Real, zero: Real) -> Real:
     if metric <= COSINE:
-        return total + gap * gap
-    size = maximum(gap, 0.0 - gap)
+        return total + rounded_square(gap, zero)
+    size = maximum(gap, zero - gap)
     return total + size if metric == MANHATTAN else maximum(total, size)
 
 
 @kernel(exact=True, inline=True)
 def panel_sums(metric: int, x: Vector, panel: Matrix) -> tuple[Real, Real, Real, Real]:
     """Σ_k (x_k - y_k)², Σ_k |x_k - y_k| or max_k |x_k - y_k|, for each row y of the panel"""
-    a = b = c = d = broadcast(0.0)
+    a = b = c = d = zero = broadcast(x[0] - x[0])
     for k in range(len(x)):
         x_k, y_k = broadcast(x[k]), panel[k]
-        a = _add_term(metric, a, x_k - load(y_k, 0, 0.0))
-        b = _add_term(metric, b, x_k - load(y_k, LANES, 0.0))
-        c = _add_term(metric, c, x_k - load(y_k, 2 * LANES, 0.0))
-        d = _add_term(metric, d, x_k - load(y_k, 3 * LANES, 0.0))
+        a = _add_term(metric, a, x_k - load(y_k, 0, 0.0), zero)
+        b = _add_term(metric, b, x_k - load(y_k, LANES, 0.0), zero)
+        c = _add_term(metric, c, x_k - load(y_k, 2 * LANES, 0.0), zero)
+        d = _add_term(metric, d, x_k - load(y_k, 3 * LANES, 0.0), zero)
     return a, b, c, d
 
 
 @kernel(exact=True)
 def pair_sum(metric: int, x: Vector, y: Vector) -> float:
     """The same sum, to the last bit, for one pair of rows."""
-    total = broadcast(0.0)
+    total = zero = broadcast(x[0] - x[0])
     for k in range(len(x)):
-        total = _add_term(metric, total, broadcast(x[k] - y[k]))
+        total = _add_term(metric, total, broadcast(x[k] - y[k]), zero)
     return float(min_across(total))
 
 

@@ -14,15 +14,17 @@ from chalklearn._core.kernel import kernel
 from chalklearn._core.machine import prefetch
 from chalklearn._core.memory import aligned_zeros
 from chalklearn._core.types import Array, Indices, Matrix, Vector
-from chalklearn._numerics.vectors import fill
 
+N_PARTS = 8  # of a row, which threads may load side by side
+NOT_CACHED = -1
 _CACHED_ROWS = 32
 _AHEAD = 24  # entries of a column that are on their way from memory at once
-_FREE = -1
+_NOBODY = -1
+_N_CLUSTERS, _N_USES, _LOADING, _EVICTED = range(4)
 
 
 class Table(NamedTuple):
-    """A cluster has the number of its last row. Its distance is infinite to itself or to none."""
+    """A cluster has the number of its last row. Its distance to itself or to a gap is infinite."""
 
     condensed: Vector
     clusters: Indices  # those that remain, in rising order, and then unused entries
@@ -30,76 +32,103 @@ class Table(NamedTuple):
     owners: Indices  # the cluster in each place of the cache
     last_uses: Indices
     is_changed: Array
-    counts: Indices  # of the clusters that remain, and of the uses of the cache
+    counts: Indices  # two counts, the place that is being loaded, and the cluster to write back
 
 
 def new_table(n: int, condensed: Vector) -> Table:
     rows = aligned_zeros((_CACHED_ROWS, -(-n // 64) * 64), np.float64)
-    owners, last_uses = np.full(len(rows), _FREE), np.zeros(len(rows), np.int64)
+    rows[:, n:] = np.inf
+    owners, last_uses = np.full(len(rows), _NOBODY), np.zeros(len(rows), np.int64)
     clusters, is_changed = np.arange(n + _AHEAD), np.zeros(len(rows), bool)
-    return Table(condensed, clusters, rows, owners, last_uses, is_changed, np.array([n, 0]))
+    counts = np.array([n, 0, NOT_CACHED, _NOBODY])
+    return Table(condensed, clusters, rows, owners, last_uses, is_changed, counts)
 
 
 @kernel
-def cached_row(table: Table, p: int) -> int:
-    """Return the place in the cache of cluster p's row. It may replace the one used longest ago."""
-    place = 0
+def find_row(table: Table, p: int) -> int:
+    """Return the place of cluster p's row in the cache, or return NOT_CACHED and ask for it.
+
+    It then takes the place that was used longest ago. Call `load_part` for each part, and then
+    `finish_loading`.
+    """
+    table.counts[_N_USES] += 1
+    oldest = 0
+    for place in range(len(table.owners)):
+        if table.owners[place] == p:
+            table.last_uses[place] = table.counts[_N_USES]
+            return place
+        oldest = place if table.last_uses[place] < table.last_uses[oldest] else oldest
+    evicted = table.owners[oldest] if table.is_changed[oldest] else _NOBODY
+    if evicted != _NOBODY:  # one part reads this entry, perhaps before another has written it
+        table.condensed[_start(max(p, evicted)) + min(p, evicted)] = table.rows[oldest, p]
+    table.counts[_LOADING], table.counts[_EVICTED] = oldest, evicted
+    table.owners[oldest], table.is_changed[oldest] = p, False
+    table.last_uses[oldest] = table.counts[_N_USES]
+    return NOT_CACHED
+
+
+@kernel
+def load_part(table: Table, part: int) -> None:
+    n_clusters, place, evicted = (
+        table.counts[_N_CLUSTERS],
+        table.counts[_LOADING],
+        table.counts[_EVICTED],
+    )
+    if place == NOT_CACHED:
+        return
+    first, stop = n_clusters * part // N_PARTS, n_clusters * (part + 1) // N_PARTS
+    if evicted != _NOBODY:
+        _copy(table, evicted, table.rows[place], first, stop, True)
+    _copy(table, table.owners[place], table.rows[place], first, stop, False)
+
+
+@kernel
+def finish_loading(table: Table) -> None:
+    place, table.counts[_LOADING] = table.counts[_LOADING], NOT_CACHED
+    if place == NOT_CACHED:
+        return
+    p = table.owners[place]
+    table.rows[place, p] = np.inf
     for other in range(len(table.owners)):
-        if table.owners[other] == p:
-            place = other
-            break
-        if table.last_uses[other] < table.last_uses[place]:
-            place = other
-    if table.owners[place] != p:
-        if table.is_changed[place]:
-            _write_back(table, table.owners[place], table.rows[place])
-        _read(table, p, table.rows[place])
-        table.owners[place], table.is_changed[place] = p, False
-        for other in range(len(table.owners)):
-            if table.is_changed[other]:
-                table.rows[place, table.owners[other]] = table.rows[other, p]
-    table.counts[1] += 1
-    table.last_uses[place] = table.counts[1]
-    return place
+        if table.is_changed[other]:
+            table.rows[place, table.owners[other]] = table.rows[other, p]
 
 
 @kernel
 def record_merge(table: Table, place_p: int, place_q: int) -> None:
     """Drop the cluster at `place_p`, once the row at `place_q` has become that of the union."""
     p, q = table.owners[place_p], table.owners[place_q]
-    table.owners[place_p], table.last_uses[place_p], table.is_changed[place_p] = _FREE, 0, False
+    table.owners[place_p], table.last_uses[place_p], table.is_changed[place_p] = _NOBODY, 0, False
     table.is_changed[place_q] = True
     for place in range(len(table.owners)):
-        if table.owners[place] != _FREE:
-            table.rows[place, p] = np.inf
+        table.rows[place, p] = np.inf
+        if table.owners[place] != _NOBODY:
             table.rows[place, q] = table.rows[place_q, table.owners[place]]
-    later = table.clusters[_position(table, p) : table.counts[0]]
+    later = table.clusters[_position(table, p) : table.counts[_N_CLUSTERS]]
     for at in range(len(later) - 1):
         later[at] = later[at + 1]
-    table.counts[0] -= 1
+    table.counts[_N_CLUSTERS] -= 1
 
 
-@kernel(exact=True)
-def _read(table: Table, p: int, row: Vector) -> None:
-    fill(row, np.inf)
-    position, own = _position(table, p), table.condensed[_start(p) :]
-    for k in table.clusters[:position]:
-        row[np.uint64(k)] = own[np.uint64(k)]
-    later, column = table.clusters[position + 1 :], table.condensed[p:]
-    for at in range(table.counts[0] - position - 1):
-        prefetch(column, _start(later[at + _AHEAD]))
-        row[np.uint64(later[at])] = column[np.uint64(_start(later[at]))]
+@kernel(exact=True, inline=True)
+def _copy(table: Table, p: int, row: Vector, first: int, stop: int, to_table: bool) -> None:
+    """Copy p's distances to clusters[first:stop], from the table to the row or the other way."""
+    position, own, column = _position(table, p), table.condensed[_start(p) :], table.condensed[p:]
+    for k in table.clusters[first : min(position, stop)]:
+        _copy_entry(own, k, row, k, to_table)
+    for at in range(max(position + 1, first), stop):
+        k = table.clusters[np.uint64(at)]
+        prefetch(column, _start(table.clusters[np.uint64(at + _AHEAD)]))
+        _copy_entry(column, _start(k), row, k, to_table)
 
 
-@kernel(exact=True)
-def _write_back(table: Table, p: int, row: Vector) -> None:
-    position, own = _position(table, p), table.condensed[_start(p) :]
-    for k in table.clusters[:position]:
-        own[np.uint64(k)] = row[np.uint64(k)]
-    later, column = table.clusters[position + 1 :], table.condensed[p:]
-    for at in range(table.counts[0] - position - 1):
-        prefetch(column, _start(later[at + _AHEAD]))
-        column[np.uint64(_start(later[at]))] = row[np.uint64(later[at])]
+@kernel(inline=True)
+def _copy_entry(entries: Vector, at: int, row: Vector, k: int, to_table: bool) -> None:
+    """An unsigned index spares the check for a negative one."""
+    if to_table:
+        entries[np.uint64(at)] = row[np.uint64(k)]
+    else:
+        row[np.uint64(k)] = entries[np.uint64(at)]
 
 
 @kernel(inline=True)
@@ -111,7 +140,7 @@ def _start(i: int) -> int:
 @kernel
 def _position(table: Table, p: int) -> int:
     """Return where p lies among the clusters that remain, by bisection."""
-    low, high = 0, table.counts[0] - 1
+    low, high = 0, table.counts[_N_CLUSTERS] - 1
     while low < high:
         middle = (low + high) // 2
         low, high = (middle + 1, high) if table.clusters[middle] < p else (low, middle)
