@@ -18,7 +18,6 @@ from typing import Any, ClassVar, Protocol, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_memory
 
 from chalklearn._core.alerts import warn
@@ -201,11 +200,8 @@ class AgglomerativeClustering(SnapshotMixin, ClusterMixin, BaseEstimator):
             n, edges = len(X), self._edges(X)
             stops_early = edges is not None and self._stops_early(n)
             n_merges = n - int(self.n_clusters) if stops_early else n - 1
-            build = (
-                agglomerate if self.memory is None else check_memory(self.memory).cache(agglomerate)
-            )
-            tree = build(X, self.metric, LINKAGES[self.linkage], edges, n_merges)
-            self.n_leaves_, self.children_, self._heights = n, *map(np.array, tree)
+            tree = self._builder()(X, self.metric, LINKAGES[self.linkage], edges, n_merges)
+            self.n_leaves_, self.children_, self._heights = n, tree.children, tree.heights
             if self.compute_distances or self.distance_threshold is not None:
                 self.distances_ = self._heights.copy()
             self._cut(stops_early)
@@ -215,6 +211,9 @@ class AgglomerativeClustering(SnapshotMixin, ClusterMixin, BaseEstimator):
         """Build the tree of X's rows, and return `labels_`. y is ignored."""
         with fitting(self):  # so that the labels are this fit's, even if another thread refits
             return self.fit(X).labels_
+
+    def _builder(self) -> Callable[..., Dendrogram]:
+        return agglomerate if self.memory is None else check_memory(self.memory).cache(agglomerate)
 
     def _cut(self, stops_early: bool) -> None:
         n, children, k = self.n_leaves_, self.children_, self.n_clusters
@@ -267,14 +266,9 @@ class AgglomerativeClustering(SnapshotMixin, ClusterMixin, BaseEstimator):
         if k > 1:
             warn(
                 f"the number of connected components of the connectivity matrix is {k}, so the "
-                "nearest rows of every two are joined. To avoid that, give each row more neighbours."
+                "nearest rows of every two are joined. To avoid that, give rows more neighbours."
             )
         return edges
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.metric == "precomputed"
-        return tags
 
 
 def _is_distances(X: Matrix) -> bool:

@@ -33,6 +33,7 @@ from chalklearn.cluster._hierarchy.table import (
     Table,
     find_row,
     finish_loading,
+    first_in_use,
     load_part,
     new_table,
     record_merge,
@@ -94,10 +95,12 @@ def _follow_chain(table: Table, state: _State) -> None:
         place = find_row(table, chain[last])
         if place == NOT_CACHED:
             return
-        D, least = table.rows[place], least_of(table.rows[place])
+        first = first_in_use(table)
+        D = table.rows[place][first:]
+        least = least_of(D)
         # In a tie the chain turns back, so that it cannot run in a circle.
-        if last == 0 or D[chain[last - 1]] > least:  # Step 2
-            chain[last + 1], counts[_LENGTH] = _first_at_most(D, least), last + 2
+        if last == 0 or D[chain[last - 1] - first] > least:  # Step 2
+            chain[last + 1], counts[_LENGTH] = first + _first_at_most(D, least), last + 2
         elif find_row(table, chain[last - 1]) == NOT_CACHED:
             return
         else:  # Step 3
@@ -108,15 +111,12 @@ def _follow_chain(table: Table, state: _State) -> None:
 
 @kernel
 def _merge(table: Table, state: _State, p: int, q: int) -> None:
-    place_p, place_q, n, m = (
-        find_row(table, p),
-        find_row(table, q),
-        state.sizes,
-        state.counts[_N_MERGES],
-    )
+    place_p, place_q, m = find_row(table, p), find_row(table, q), state.counts[_N_MERGES]
     state.pairs[m, 0], state.pairs[m, 1], state.heights[m] = p, q, table.rows[place_p, q]
-    lance_williams(state.linkage, p, q, table.rows[place_p], table.rows[place_q][: len(n)], n)
-    n[q] += n[p]
+    first, n = first_in_use(table), len(state.sizes)
+    D_p, D_q = table.rows[place_p][first:n], table.rows[place_q][first:n]
+    lance_williams(state.linkage, p - first, q - first, D_p, D_q, state.sizes[first:])
+    state.sizes[q] += state.sizes[p]
     record_merge(table, place_p, place_q)
     state.counts[_N_MERGES] += 1
 

@@ -97,7 +97,7 @@ class ConstrainedClusters:
 
 
 def _centroids(d: Distances, linkage: int, lengths: Vector) -> Centroids:
-    """Plain sums break ties as scikit-learn does, so they are used unless they would lose digits."""
+    """Plain sums break ties as scikit-learn does, so they serve unless they would lose digits."""
     if linkage != WARD:
         return centroids_of_rows(np.empty((d.n, 0)), from_own_rows=False)
     usual = np.quantile(lengths[lengths > 0], 0.25) if lengths.any() else 0

@@ -23,13 +23,8 @@ _COMPILED = {
     "chebyshev": panels.CHEBYSHEV,
 }
 _ON_BOOLEANS = {
-    "dice",
-    "jaccard",
-    "matching",
-    "rogerstanimoto",
-    "russellrao",
-    "sokalsneath",
-    "yule",
+    *("dice", "jaccard", "matching", "rogerstanimoto"),
+    *("russellrao", "sokalsneath", "yule"),
 }
 _FROM_SCIPY = {"braycurtis", "canberra", "hamming", "mahalanobis", "seuclidean", *_ON_BOOLEANS}
 METRIC_NAMES = {"precomputed", "haversine", *_COMPILED, *_FROM_SCIPY}
@@ -56,7 +51,7 @@ class Distances(ABC):
         return np.concatenate([np.empty(0), *(self.between(*group)[0] for group in groups)])
 
     def condensed(self) -> Vector:
-        """Return the table's lower triangle, row by row: d_ij is at i (i - 1) / 2 + j, for j < i."""
+        """Return the lower triangle, row by row: d_ij is at i (i - 1) / 2 + j, for j < i."""
         size = self.n * (self.n - 1) // 2
         remedy = (
             "Use linkage='ward' or 'single', or give a connectivity graph: these need no table."
@@ -66,10 +61,12 @@ class Distances(ABC):
         return table
 
     def _fill(self, table: Vector) -> None:
-        for first in range(0, self.n, _ROWS_PER_TASK):
+        def fill(first: int) -> None:
             rows = np.arange(first, min(first + _ROWS_PER_TASK, self.n))
             for i, d_i in zip(rows, self.between(rows, np.arange(rows[-1] + 1)), strict=True):
                 table[i * (i - 1) // 2 :][:i] = d_i[:i]
+
+        parallel_map(fill, range(0, self.n, _ROWS_PER_TASK), None)
 
 
 class CompiledDistances(Distances):
@@ -112,11 +109,11 @@ class GivenDistances(Distances):
                 f"Distance matrix should be square, and this one has shape {D.shape}. With "
                 "metric='precomputed', X holds the distance from each row to each other."
             )
-        super().__init__(*_rescaled(D))
+        super().__init__(*_rescaled(np.ascontiguousarray(D)))
 
     def between(self, rows: Indices, others: Indices) -> Matrix:
         i = rows[:, None]
-        return self.X[np.minimum(i, others), np.maximum(i, others)]
+        return self.X.take(np.minimum(i * self.n + others, others * self.n + i))
 
     def of_pairs(self, pairs: Indices) -> Vector:
         return self.X[pairs[:, 0], pairs[:, 1]]
@@ -176,10 +173,8 @@ def _library_function(X: Matrix, metric: Any) -> Callable[[Array, Array], Matrix
 
 
 def _inverse_covariance(X: Matrix) -> Matrix:
-    spread = X.std(axis=0)
-    if not spread.all() or np.linalg.matrix_rank((X - X.mean(axis=0)) / spread, rtol=1e-7) < len(
-        spread
-    ):
+    standardised = (X - X.mean(axis=0)) / np.maximum(X.std(axis=0), np.finfo(float).tiny)
+    if np.linalg.matrix_rank(standardised, tol=1e-7 * math.sqrt(len(X))) < X.shape[1]:
         raise ValueError(
             "metric='mahalanobis' needs a covariance that can be inverted. Drop the columns that "
             "are constant or sums of others, and give more rows than columns."
@@ -204,7 +199,7 @@ def _rescaled(X: Matrix) -> tuple[Matrix, float]:
 
 def _directions(X: Matrix, name: str) -> Matrix:
     """Scale each row to length 1, after centring it if the metric is the correlation."""
-    is_flat = (X == (X[:, :1] if name == "correlation" else 0)).all(axis=1)
+    is_flat = np.equal(X, X[:, :1] if name == "correlation" else 0).all(axis=1)
     if is_flat.any():
         kind = "constant rows" if name == "correlation" else "zero vectors"
         raise ValueError(

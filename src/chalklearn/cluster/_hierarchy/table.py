@@ -44,6 +44,12 @@ def new_table(n: int, condensed: Vector) -> Table:
     return Table(condensed, clusters, rows, owners, last_uses, is_changed, counts)
 
 
+@kernel(inline=True)
+def first_in_use(table: Table) -> int:
+    """Return a multiple of 64 before which no cluster remains. The early ones tend to go first."""
+    return int(table.clusters[0] // 64 * 64)
+
+
 @kernel
 def find_row(table: Table, p: int) -> int:
     """Return the place of cluster p's row in the cache, or return NOT_CACHED and ask for it.
@@ -69,11 +75,8 @@ def find_row(table: Table, p: int) -> int:
 
 @kernel
 def load_part(table: Table, part: int) -> None:
-    n_clusters, place, evicted = (
-        table.counts[_N_CLUSTERS],
-        table.counts[_LOADING],
-        table.counts[_EVICTED],
-    )
+    n_clusters = table.counts[_N_CLUSTERS]
+    place, evicted = table.counts[_LOADING], table.counts[_EVICTED]
     if place == NOT_CACHED:
         return
     first, stop = n_clusters * part // N_PARTS, n_clusters * (part + 1) // N_PARTS

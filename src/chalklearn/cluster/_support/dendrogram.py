@@ -26,7 +26,7 @@ def dendrogram(
 
     Each cluster has a colour, and the merges that the cut undoes are grey. Only the last merges are
     drawn, down to `max_leaves` branches; None draws all. A branch of one row is named by `labels`,
-    which has a name for each training row, or else by its number. Any other gives its count of rows.
+    which has a name for each training row, or else by its number. Any other gives its size.
     """
     check_argument("dendrogram", "max_leaves", max_leaves, COUNT, None)
     with snapshot(model[-1] if hasattr(model, "steps") else model) as fitted:

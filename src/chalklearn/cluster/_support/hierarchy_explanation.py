@@ -1,4 +1,4 @@
-"""Agglomerative clustering: the last merges, their heights, and the clusters that the cut leaves."""
+"""Agglomerative clustering: the last merges, their heights, and the clusters below the cut."""
 
 from typing import Any
 
