@@ -212,6 +212,14 @@ def test_a_table_of_distances_taken_for_rows_gets_a_warning():
         fit(cdist(X, X))
 
 
+def test_a_huge_distance_may_stand_for_never():
+    D = cdist(X[:6], X[:6])
+    D[0, 5] = D[1, 5] = np.finfo(float).max
+    model = fit(D, metric="precomputed", linkage="average")
+    assert model.labels_[5] not in model.labels_[:2]
+    assert model.distances_[0] == D[np.triu_indices(6, 1)].min()
+
+
 def test_bray_curtis_has_one_formula():
     model = fit([[1, -2], [3, 1]], metric="braycurtis", linkage="single")
     assert model.distances_.tolist() == [(2 + 3) / (4 + 1)]
@@ -236,6 +244,7 @@ def test_bray_curtis_has_one_formula():
         (X[:, [0, 1, 0]], {"metric": "mahalanobis"}, "inverted"),
         (X * [1, 1, 1, 1, 0], {"metric": "seuclidean"}, "constant columns"),
         ([[0], [1], [1e300]], {}, "Row 2 of X"),
+        ([[1e300, 0], [1e300, 1]], {}, "smaller values are lost"),
         ([[-1e308], [1e308]], {}, "Rescale"),
     ],
 )

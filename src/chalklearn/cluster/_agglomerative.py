@@ -93,7 +93,7 @@ def _in_units_of_x(tree: Dendrogram, unit: float) -> Dendrogram:
     return Dendrogram(tree.children, heights)
 
 
-class AgglomerativeClustering(SnapshotMixin, ClusterMixin, BaseEstimator):
+class AgglomerativeClustering(SnapshotMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     """Builds a tree of clusters by merging the nearest two, again and again, and then cuts it.
 
     Ward's and single linkage take memory in proportion to X. Complete and average linkage keep

@@ -28,7 +28,6 @@ from chalklearn.cluster._hierarchy.dendrogram import Dendrogram, from_pairs
 from chalklearn.cluster._hierarchy.metrics import Distances
 from chalklearn.cluster._hierarchy.panels import least_of
 from chalklearn.cluster._hierarchy.table import (
-    N_PARTS,
     NOT_CACHED,
     Table,
     find_row,
@@ -41,6 +40,7 @@ from chalklearn.cluster._hierarchy.table import (
 from chalklearn.cluster._linkages import lance_williams
 
 _WORK_PER_ENTRY = 150  # a read from memory, in multiply-adds
+_PARTS_PER_THREAD = 3
 _LENGTH, _N_MERGES = range(2)
 
 
@@ -65,7 +65,7 @@ class NearestNeighborChain:
     def merge_nearest(self) -> None:
         n_left = self.n - self.n_merges
         n_loads = min(steps_per_call(_WORK_PER_ENTRY * self.n), 3 * n_left)
-        size = min(team_size(_WORK_PER_ENTRY * n_left, n_loads, None), N_PARTS)
+        size = team_size(_WORK_PER_ENTRY * n_left, n_loads, None)
         run_as_team(_load_and_follow, size, self._table, self._state, n_loads)
         self.n_merges = int(self._state.counts[_N_MERGES])
 
@@ -76,12 +76,13 @@ class NearestNeighborChain:
 @kernel
 def _load_and_follow(member: Member, table: Table, state: _State, n_loads: int) -> None:
     """One thread follows the chain. All of them load each row that it asks for."""
+    n_parts = 1 if len(member.claimed) == 1 else _PARTS_PER_THREAD * len(member.claimed)
     for _ in range(n_loads):
         while claim_task(member, 1):
             finish_loading(table)
             _follow_chain(table, state)
-        while claim_task(member, N_PARTS):
-            load_part(table, claimed_task(member))
+        while claim_task(member, n_parts):
+            load_part(table, claimed_task(member), n_parts)
 
 
 @kernel

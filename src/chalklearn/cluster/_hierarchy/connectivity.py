@@ -23,10 +23,10 @@ def edges_of(connectivity: Any, n: int) -> Indices:
             f"connectivity has shape {matrix.shape}, and X has {n:,} rows. It needs a row and a "
             "column for each. If X is a fold of the data, pass a function that builds the graph."
         )
-    return _distinct_edges(*matrix.nonzero(), n)
+    return _distinct_edges(n, *matrix.nonzero())
 
 
-def _distinct_edges(i: Indices, j: Indices, n: int) -> Indices:
+def _distinct_edges(n: int, i: Indices, j: Indices) -> Indices:
     low, high = np.minimum(i, j)[i != j], np.maximum(i, j)[i != j]
     graph = sparse.coo_array((np.ones(len(low), bool), (low, high)), (n, n)).tocsr().tocoo()
     return np.column_stack(graph.coords).astype(np.int64)
@@ -55,7 +55,7 @@ def with_bridges(edges: Indices, components: Indices, d: Distances) -> Indices:
         rows, others = order[block], order[: n_earlier[block][-1]]
         if len(others):
             _keep_shortest(d.between(rows, others), rows, others, components, bridges, lengths)
-    return _distinct_edges(*np.concatenate([edges, bridges]).T, d.n)
+    return _distinct_edges(d.n, *np.concatenate([edges, bridges]).T)
 
 
 @kernel

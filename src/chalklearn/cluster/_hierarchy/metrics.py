@@ -109,11 +109,12 @@ class GivenDistances(Distances):
                 f"Distance matrix should be square, and this one has shape {D.shape}. With "
                 "metric='precomputed', X holds the distance from each row to each other."
             )
-        super().__init__(*_rescaled(np.ascontiguousarray(D)))
+        unit = 2.0**64 if largest_entry(D) > _LARGEST else 1.0  # so that sums cannot overflow
+        super().__init__(np.ascontiguousarray(D if unit == 1 else D / unit), unit)
 
     def between(self, rows: Indices, others: Indices) -> Matrix:
         i = rows[:, None]
-        return self.X.take(np.minimum(i * self.n + others, others * self.n + i))
+        return np.asarray(self.X.take(np.minimum(i * self.n + others, others * self.n + i)))
 
     def of_pairs(self, pairs: Indices) -> Vector:
         return self.X[pairs[:, 0], pairs[:, 1]]
@@ -136,8 +137,12 @@ class OtherDistances(Distances):
         self._function, self._metric = function, metric
 
     def between(self, rows: Indices, others: Indices) -> Matrix:
-        D = self._function(self.X[rows], self.X.take(others, axis=0))
-        D[rows[:, None] == others] = 0
+        return self.measure(self.X[rows], self.X[others], ignored=rows[:, None] == others)
+
+    def measure(self, A: Array, B: Array, ignored: Array | bool = False) -> Matrix:
+        """Return the distances from A's rows to B's, with zeros for the `ignored` pairs."""
+        D = self._function(A, B)
+        D[ignored] = 0
         if not largest_entry(D) < _LARGEST:
             raise ValueError(
                 f"metric={self._metric!r} gives NaN or overflows on this X. Look for constant "
@@ -188,11 +193,11 @@ def _rescaled(X: Matrix) -> tuple[Matrix, float]:
     if largest == 0 or 1 / math.sqrt(_LARGEST) < largest < _LARGEST:
         return X, 1.0
     unit = power_of_two_near(largest) / (_LARGEST if largest > 1 else 1)
-    sizes = np.abs(X).max(axis=1)
+    sizes = np.abs(X)
     if largest > 1 and sizes[sizes > 0].min() < unit / _LARGEST:
         raise ValueError(
-            f"Row {sizes.argmax()} of X holds {largest:.3g}, beside which the distances between "
-            "smaller rows are lost. If that stands for a missing value, replace it."
+            f"Row {sizes.max(axis=1).argmax()} of X holds {largest:.3g}, beside which the smaller "
+            "values are lost. If that stands for a missing value, replace it."
         )
     return X / unit, unit
 

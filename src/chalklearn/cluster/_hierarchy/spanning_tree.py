@@ -21,7 +21,7 @@ from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Array, Indices, Matrix, Vector
 from chalklearn.cluster._hierarchy import panels
 from chalklearn.cluster._hierarchy.dendrogram import Dendrogram, from_pairs
-from chalklearn.cluster._hierarchy.metrics import CompiledDistances, Distances
+from chalklearn.cluster._hierarchy.metrics import CompiledDistances, Distances, OtherDistances
 from chalklearn.cluster._hierarchy.panels import (
     WIDTH,
     distance_from,
@@ -31,7 +31,6 @@ from chalklearn.cluster._hierarchy.panels import (
 )
 
 _ENTRIES_IN_CACHE = 2**18
-_MIN_COLUMNS_TO_DEFER = 8
 _N_NEIGHBORS = 10
 _WORK_PER_TASK = 1e7  # about a millisecond
 _SAME_DISTANCE = 1 + 2e-14  # sums that differ by more than this factor give different distances
@@ -57,15 +56,37 @@ class SpanningTree:
 
     def merge_nearest(self) -> None:
         tree, m = self._tree, self.n_merges
-        outside = tree.outside[: self.n - 1 - m]
-        to_tree = tree.to_tree[: len(outside)]
-        np.minimum(to_tree, self.d.between(tree.order[m : m + 1], outside)[0], out=to_tree)
-        _add_nearest(tree, panels.MANHATTAN, m)  # whose sums are distances already
+        to_tree = tree.to_tree[: self._n_outside()]
+        np.minimum(to_tree, self._from_row(tree.order[m : m + 1]), out=to_tree)  # Step 2
+        self._fill_gap(_add_nearest(tree, panels.MANHATTAN, m))  # whose sums are distances already
         self.n_merges += 1
+
+    def _from_row(self, row: Indices) -> Vector:
+        return self.d.between(row, self._tree.outside[: self._n_outside()]).ravel()
+
+    def _fill_gap(self, place: int) -> None:
+        """Move the last outside row to this place, in any copy of those rows."""
+
+    def _n_outside(self) -> int:
+        return self.n - 1 - self.n_merges
 
     def dendrogram(self) -> Dendrogram:
         pairs = np.column_stack([self._tree.order[:-1], self._tree.order[1:]])
         return from_pairs(self.n, pairs, self._tree.heights, keep_sides=self._keep_sides)
+
+
+class LibrarySpanningTree(SpanningTree):
+    """Prim's algorithm for a library's metric, which needs the outside rows side by side."""
+
+    def __init__(self, d: OtherDistances, keep_sides: bool) -> None:
+        super().__init__(d, keep_sides)
+        self._measure, self._outside = d.measure, d.X[1:].copy()
+
+    def _from_row(self, row: Indices) -> Vector:
+        return self._measure(self.d.X[row], self._outside[: self._n_outside()]).ravel()
+
+    def _fill_gap(self, place: int) -> None:
+        self._outside[place] = self._outside[self._n_outside() - 1]
 
 
 class _Rows(NamedTuple):
@@ -88,7 +109,7 @@ class CompiledSpanningTree(SpanningTree):
 
 
 class DeferredSpanningTree(CompiledSpanningTree):
-    """The same tree, for rows that are too many and too wide to read again at every step.
+    """The same tree, for rows that are too many to read again at every step.
 
     Step 2 is done at once only for the new row's nearest neighbours. All other rows lie beyond the
     last of those, so they can wait until step 3 reaches that radius. Many new rows are then
@@ -100,7 +121,7 @@ class DeferredSpanningTree(CompiledSpanningTree):
 
         super().__init__(d, keep_sides)
         p = 1 if d.metric == panels.MANHATTAN else 2
-        search = NearestNeighbors(n_neighbors=min(_N_NEIGHBORS, d.n), p=p, algorithm="brute")
+        search = NearestNeighbors(n_neighbors=min(_N_NEIGHBORS, d.n), p=p)
         distances, neighbors = search.fit(d.X).kneighbors(d.X)
         self._neighbors = np.ascontiguousarray(neighbors, np.int64)
         self._radii = distances[:, -1] ** p * (1 - 1e-9)  # the search rounds its sums otherwise
@@ -122,16 +143,14 @@ class DeferredSpanningTree(CompiledSpanningTree):
         parallel_map(measure, range(0, n_outside, size), None)
         self._n_measured += len(new)
 
-    def _n_outside(self) -> int:
-        return self.n - 1 - self.n_merges
-
 
 def spanning_tree(d: Distances, keep_sides: bool) -> SpanningTree:
     """Return the quickest form of the algorithm for these distances. All give the same tree."""
+    if isinstance(d, OtherDistances):
+        return LibrarySpanningTree(d, keep_sides)
     if not isinstance(d, CompiledDistances):
         return SpanningTree(d, keep_sides)
-    is_large = d.X.size > _ENTRIES_IN_CACHE and d.X.shape[1] >= _MIN_COLUMNS_TO_DEFER
-    can_defer = is_large and d.metric != panels.CHEBYSHEV
+    can_defer = d.X.size > _ENTRIES_IN_CACHE and d.metric != panels.CHEBYSHEV
     return (DeferredSpanningTree if can_defer else CompiledSpanningTree)(d, keep_sides)
 
 

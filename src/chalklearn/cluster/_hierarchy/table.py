@@ -15,7 +15,6 @@ from chalklearn._core.machine import prefetch
 from chalklearn._core.memory import aligned_zeros
 from chalklearn._core.types import Array, Indices, Matrix, Vector
 
-N_PARTS = 8  # of a row, which threads may load side by side
 NOT_CACHED = -1
 _CACHED_ROWS = 32
 _AHEAD = 24  # entries of a column that are on their way from memory at once
@@ -50,7 +49,7 @@ def first_in_use(table: Table) -> int:
     return int(table.clusters[0] // 64 * 64)
 
 
-@kernel
+@kernel(inline=True)
 def find_row(table: Table, p: int) -> int:
     """Return the place of cluster p's row in the cache, or return NOT_CACHED and ask for it.
 
@@ -73,13 +72,14 @@ def find_row(table: Table, p: int) -> int:
     return NOT_CACHED
 
 
-@kernel
-def load_part(table: Table, part: int) -> None:
+@kernel(inline=True)
+def load_part(table: Table, part: int, n_parts: int) -> None:
+    """Load one part of the row that was asked for. Threads may load its parts side by side."""
     n_clusters = table.counts[_N_CLUSTERS]
     place, evicted = table.counts[_LOADING], table.counts[_EVICTED]
     if place == NOT_CACHED:
         return
-    first, stop = n_clusters * part // N_PARTS, n_clusters * (part + 1) // N_PARTS
+    first, stop = n_clusters * part // n_parts, n_clusters * (part + 1) // n_parts
     if evicted != _NOBODY:
         _copy(table, evicted, table.rows[place], first, stop, True)
     _copy(table, table.owners[place], table.rows[place], first, stop, False)
@@ -140,7 +140,7 @@ def _start(i: int) -> int:
     return i * (i - 1) >> 1
 
 
-@kernel
+@kernel(inline=True)
 def _position(table: Table, p: int) -> int:
     """Return where p lies among the clusters that remain, by bisection."""
     low, high = 0, table.counts[_N_CLUSTERS] - 1

@@ -13,6 +13,7 @@ from chalklearn._core.snapshots import snapshot
 from chalklearn.cluster._support.hierarchy_state import FittedTree, fitted_tree
 
 _MOST_NAMES = 100
+_BLACK = (0, 0, 0, 1)
 
 
 def dendrogram(
@@ -24,9 +25,9 @@ def dendrogram(
 ) -> Axes:
     """Draw the merges of a fitted `AgglomerativeClustering`, or of a pipeline that ends in one.
 
-    Each cluster has a colour, and the merges that the cut undoes are grey. Only the last merges are
-    drawn, down to `max_leaves` branches; None draws all. A branch of one row is named by `labels`,
-    which has a name for each training row, or else by its number. Any other gives its size.
+    Each cluster has a colour, and the merges that the cut undoes are black. Only the last merges
+    are drawn, down to `max_leaves` branches; None draws all. A branch of one row is named by
+    `labels`, which has a name for each training row, or else by its number. Others give their size.
     """
     check_argument("dendrogram", "max_leaves", max_leaves, COUNT, None)
     with snapshot(model[-1] if hasattr(model, "steps") else model) as fitted:
@@ -39,7 +40,7 @@ def dendrogram(
         raise ValueError(f"labels has {len(names):,} names, and the model has {n:,} rows.")
     first_merge = max(n - max(max_leaves or n, 2), 0)
     leaves = _leaves_in_order(tree, first_merge)
-    ax, palette = axes_for(ax), np.vstack([colours(tree.clusters.max() + 1), GREY])
+    ax, palette = axes_for(ax), np.vstack([colours(tree.clusters.max() + 1), _BLACK])
     branches, nodes = _branches(tree, first_merge, leaves)
     ax.add_collection(LineCollection(branches, colors=palette[tree.clusters[nodes]]))
     _draw_cut(ax, tree)
