@@ -12,6 +12,7 @@ nav:
   - Counting and comparing: [neighbors.md, naive-bayes.md, trees.md, association-rules.md]
   - Many trees: [forests.md, boosting.md, gradient-boosting.md, shapley-values.md]
   - Hidden structure: [mixtures.md, topics.md, hidden-markov-models.md, crf.md, neural-networks.md, semi-supervised.md]
+  - Hidden structure: [hierarchical-clustering.md, mixtures.md, hidden-markov-models.md, crf.md, neural-networks.md, semi-supervised.md]
   - Choosing and trusting: [choosing-a-model.md, calibration.md]
   - In production: [pipelines.md, distributed.md, table-files.md, model-files.md, onnx.md, migrating.md]
   - The library: [reading-the-code.md, verification.md, solvers.md, architecture.md]
@@ -21,6 +22,7 @@ nav:
       - performance/shipped.md
       - performance/neural_network.md
       - performance/neighbors.md
+      - performance/hierarchy.md
       - performance/semi_supervised.md
       - performance/frequent_patterns.md
       - performance/pipeline.md

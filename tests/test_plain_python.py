@@ -23,6 +23,7 @@ from chalklearn._core.families import FAMILIES
 from chalklearn._verification import checks_of
 from chalklearn.feature_extraction.text import TfidfVectorizer
 from chalklearn.testing._difference import largest_difference
+from tests.cluster.test_agglomerative_machinery import large_hierarchies
 from tests.helpers import ROOT, run_python
 from tests.promises.cases import CASES
 
@@ -40,6 +41,11 @@ VARIANTS = {
         {"activation": "logistic", "solver": "sgd"},
         {"activation": "tanh", "loss": "poisson", "early_stopping": True},
         {"activation": "leaky_relu", "solver": "sgd", "nesterovs_momentum": False},
+    ],
+    "AgglomerativeClustering-ward": [
+        {"linkage": linkage, "connectivity": graph}
+        for linkage in ("ward", "complete", "average")
+        for graph in (None, np.eye(30, k=2) + np.eye(30, k=4))
     ],
     "NearestNeighbors": [
         {"algorithm": "kd_tree", "leaf_size": 2, "p": 3},
@@ -180,6 +186,7 @@ def text_fits():
 
 
 OTHER_FITS = {
+    "cluster": large_hierarchies,
     "feature_extraction": text_fits,
     "hmm": hmm_fits,
     "crf": crf_fits,

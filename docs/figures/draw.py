@@ -13,6 +13,7 @@ from sklearn.model_selection import cross_val_score
 
 import chalklearn
 from chalklearn import datasets, plot
+from chalklearn.cluster import AgglomerativeClustering
 from chalklearn.crf import CRF
 from chalklearn.decomposition import LatentDirichletAllocation
 from chalklearn.ensemble import (
@@ -298,6 +299,13 @@ def leakage(ax):
     bars = ax.barh(["in a pipeline", "before the split"], [inside.mean(), before.mean()])
     ax.bar_label(bars, fmt="{:.0%}", padding=3)
     ax.set(xlim=(0, 1), xlabel="cross-validated accuracy", title="Picking 30 columns of pure noise")
+
+
+@picture(7, 3.2)
+def dendrogram(ax):
+    sizes, _ = penguins([*BILLS, "flipper_length_mm", "body_mass_g"])
+    model = make_pipeline(StandardScaler(), AgglomerativeClustering(3))
+    plot.dendrogram(model.fit(sizes), ax=ax)
 
 
 def draw(name, folder):

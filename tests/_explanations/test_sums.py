@@ -28,6 +28,7 @@ NO_SUM |= {"AdaBoostRegressor", "IsolationForest"}  # a median, and a sum that i
 NO_SUM |= {"CalibratedClassifierCV", "CalibratedClassifierCV-temperature"}  # sums of scores
 NO_SUM |= {"LatentDirichletAllocation"}  # a sum that holds to a tolerance, and no prediction
 EXPLAINED = [case for case in CASES if case.name not in TRANSFORMERS]
+EXPLAINED = [case for case in CASES if case.name not in TRANSFORMERS and case.takes_queries]
 RESULTS = ["(total)", "(probability)", "(output)", "(delta)", "(prediction)"]
 
 

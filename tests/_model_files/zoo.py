@@ -17,6 +17,7 @@ import chalklearn
 from chalklearn import (
     auto,
     calibration,
+    cluster,
     crf,
     decomposition,
     ensemble,
@@ -67,6 +68,8 @@ class Exhibit(NamedTuple):
 
     def outputs(self, model):
         """Return what the model says, and then what it says after more training, if it can."""
+        if self.method == "fit_predict":  # which would replace the stored fit
+            return [_numbers(model.labels_)]
         results = [_numbers(getattr(model, self.method)(self.data[0]))]
         if hasattr(model, "partial_fit"):
             carried_on = model.partial_fit(*self.data)
@@ -155,6 +158,11 @@ _ALL = [
     Exhibit(auto.AutoRegressor(model="ridge"), (NOTED, abs(NUMBERS)), "predict_interval"),
     Exhibit(mixture.GaussianMixture(2, random_state=0), (X,)),
     Exhibit(mixture.BernoulliMixture(2, random_state=0), (X,)),
+    Exhibit(
+        cluster.AgglomerativeClustering(3, connectivity=sparse.eye_array(24, k=1, format="csr")),
+        (X,),
+        "fit_predict",
+    ),
     Exhibit(hmm.CategoricalHMM(2, random_state=0), (SENTENCES,)),
     Exhibit(hmm.GaussianHMM(2, random_state=0), (X,)),
     Exhibit(hmm.PoissonHMM(2, random_state=0), ((5 * X).round(),)),

@@ -7,10 +7,13 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted
 
 from chalklearn import ensemble
+from chalklearn._core.snapshots import snapshot
 from chalklearn.auto import AutoClassifier, AutoRegressor
 from chalklearn.calibration import CalibratedClassifierCV, ConformalRegressor
+from chalklearn.cluster import AgglomerativeClustering
 from chalklearn.crf import CRF
 from chalklearn.decomposition import LatentDirichletAllocation
 from chalklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
@@ -71,6 +74,11 @@ class Case:
     def takes_sparse(self):
         return get_tags(self.estimator).input_tags.sparse
 
+    @property
+    def takes_queries(self):
+        """A model that has only `fit_predict` answers for its training rows, and for no others."""
+        return self.method != "fit_predict"
+
     def new(self, **parameters):
         return clone(self.estimator).set_params(**parameters)
 
@@ -87,6 +95,10 @@ class Case:
         )
 
     def output(self, model, X):
+        if not self.takes_queries:
+            with snapshot(model) as fitted:
+                check_is_fitted(fitted)
+                return fitted.labels_
         result = getattr(model, self.method)(X)
         return result[0] if isinstance(result, tuple) else result
 
@@ -380,6 +392,10 @@ CASES = [
         **dict.fromkeys(_STEPS_DIFFER, "repeated rows draw another start"),
     ),
     _mixture("BernoulliMixture", BernoulliMixture(3, random_state=0)),
+    *(
+        Case(f"AgglomerativeClustering-{x}", AgglomerativeClustering(3, linkage=x), "fit_predict")
+        for x in ("ward", "single")
+    ),
     _in_float64("CalibratedClassifierCV", CalibratedClassifierCV(LogisticRegression(), cv=2)),
     _in_float64(
         "CalibratedClassifierCV-temperature",

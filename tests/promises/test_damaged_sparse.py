@@ -57,7 +57,7 @@ def test_every_estimator_refuses_it(case):
         with pytest.raises(ValueError, match="damaged"):
             case.new().fit(damaged(X, damage), y)
         with pytest.raises(ValueError, match="damaged"):
-            case.output(model, damaged(X, damage))
+            getattr(model, case.method)(damaged(X, damage))
 
 
 @each_damage

@@ -93,6 +93,8 @@ def test_a_model_that_is_free_of_units_is_so_at_any_scale_or_says_not(case, unit
 
 
 def test_extreme_queries(case):
+    if not case.takes_queries:
+        pytest.skip("it answers only for its training rows")
     X, y = case.data()
     model = case.new().fit(X, y)
     for size in 1.7e308, -1.7e308, 1e154, 1e30, 1e-320:
@@ -135,6 +137,8 @@ def tampered(value, change):
 
 @pytest.mark.parametrize("tampering", TAMPERINGS)
 def test_tampered_attributes(case, tampering):
+    if not case.takes_queries:
+        pytest.skip("it answers only for its training rows")
     if (case.name, tampering) == ("StandardScaler", "NaN"):
         pytest.skip("that is how it marks a column that had no values")
     X, y = case.data()

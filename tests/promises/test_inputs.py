@@ -91,11 +91,14 @@ def test_either_frame_gives_the_same_column_names(case):
 def test_float32_gives_nearly_the_same_model(case):
     X, y = case.data()
     single = case.output(case.new().fit(X.astype(np.float32), y), X.astype(np.float32))
-    assert single.dtype == (np.float32 if case.answers_in_float32 else np.float64)
+    if case.takes_queries:
+        assert single.dtype == (np.float32 if case.answers_in_float32 else np.float64)
     assert_allclose(single, case.output(case.new().fit(X, y), X), atol=1e-3)
 
 
 def test_either_precision_can_be_predicted_by_either(case):
+    if not case.takes_queries:
+        pytest.skip("it answers only for its training rows")
     X, y = case.data()
     X = X.astype(np.float32)
     for fitted_on, asked in [(X, X.astype(float)), (X.astype(float), X)]:
@@ -141,7 +144,7 @@ def test_a_bad_table_is_named_and_costs_nothing(case, fault):
 
     expected = case.output(model.fit(X, y), X)
     with pytest.raises(ValueError, match=message):
-        case.output(model, spoil(X))
+        getattr(model, case.method)(spoil(X))
     with pytest.raises(ValueError, match=message):
         model.fit(spoil(X[:, :4]), y)
     check_is_fitted(model)
@@ -149,6 +152,8 @@ def test_a_bad_table_is_named_and_costs_nothing(case, fault):
 
 
 def test_the_wrong_number_of_columns_is_refused(case):
+    if not case.takes_queries:
+        pytest.skip("it answers only for its training rows")
     X, y = case.data()
     with pytest.raises(ValueError, match="5 features"):
         case.output(case.new().fit(X, y), X[:, :5].copy())

@@ -137,6 +137,11 @@ def as_clusters(model, X, groups, _):
     return [found, -np.log10(max(-per_row, 10)) / 5]
 
 
+def as_partition(model, X, groups, _):
+    """Judge a model that cannot predict by the groups that it finds in its training rows."""
+    return [adjusted_rand_score(groups[:N_TRAINING], model.fit_predict(X[:N_TRAINING]))]
+
+
 def as_symbols(model, X, groups, numbers):
     symbols = np.clip(X[:, :1] + X[:, 2:3] * 2 + 2, 0, 11).astype(int)
     return as_clusters(model, symbols, groups, numbers)
@@ -217,6 +222,10 @@ TRIALS = [
         {"n_components": 3, "max_iter": 2, "max_doc_update_iter": 5},
     ),
     ("NearestNeighbors", as_neighbours, {}),
+    *(
+        ("AgglomerativeClustering", as_partition, {"n_clusters": 3, "linkage": linkage})
+        for linkage in ("ward", "complete", "average", "single")
+    ),
     ("GaussianHMM", as_clusters, {"n_components": 3, "n_iter": 30}),
     ("CategoricalHMM", as_symbols, {"n_components": 3, "n_iter": 50, "n_features": 12}),
     ("PoissonHMM", as_counts, {"n_components": 3, "n_iter": 15}),

@@ -69,7 +69,7 @@ def test_other_threads_see_the_old_model_until_a_fit_ends(case):
         assert {answer for pair in seen for answer in pair} <= {old, answer_of(case, model)}
 
 
-@pytest.mark.parametrize("case", CASES, ids=str)
+@pytest.mark.parametrize("case", [case for case in CASES if case.takes_queries], ids=str)
 def test_a_call_reads_one_model_however_often_it_is_refitted(case):
     first, second = two_data_sets(case)
     model = case.new().fit(*first)

@@ -1,6 +1,7 @@
 """Groups of similar rows: k-means, hierarchical clustering and DBSCAN."""
 
 from chalklearn._core.peers import fall_through as _fall_through
+from chalklearn.cluster._agglomerative import AgglomerativeClustering
 
-__all__: list[str] = []
+__all__ = ["AgglomerativeClustering"]
 __getattr__ = _fall_through(__name__)

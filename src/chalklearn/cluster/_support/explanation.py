@@ -1,1 +1,6 @@
 """The working of a clustering."""
+
+from chalklearn.cluster import AgglomerativeClustering
+from chalklearn.cluster._support.hierarchy_explanation import explain_hierarchy
+
+BY_CLASS = {AgglomerativeClustering: explain_hierarchy}

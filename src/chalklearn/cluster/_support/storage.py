@@ -1,1 +1,6 @@
 """What a model file holds of these estimators, and the checks that loading makes."""
+
+from chalklearn.cluster import AgglomerativeClustering
+from chalklearn.cluster._support.hierarchy_state import HIERARCHY_STATE
+
+BY_CLASS = {AgglomerativeClustering: HIERARCHY_STATE}
