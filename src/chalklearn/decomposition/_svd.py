@@ -1,9 +1,47 @@
-"""The truncated singular value decomposition, X ≈ U diag(s) Vᵀ."""
+"""The truncated singular value decomposition A ≈ U diag(s) Vᵀ (Li Hang, chapter 15).
+
+1. Find the k largest eigenvalues λ_j of AᵀA, and their eigenvectors v_j.
+2. The singular values are s_j = √λ_j.
+3. The left singular vectors are u_j = A v_j / s_j.
+
+A wide A has the smaller product A Aᵀ, and then u and v change places. If k is small beside the
+matrix, the Lanczos method does step 1 without forming the product.
+
+Squaring has a price. Each λ_j carries a rounding error of about ε λ_1, so a λ_j far below λ_1 is
+lost. If any that was asked for is not *resolved* in this sense, it is found again from A itself.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
+from chalklearn._core.interruptible import factorise_interruptibly
+from chalklearn._core.threads import single_threaded_blas
 from chalklearn._core.types import Checked, Matrix, Vector
+from chalklearn._numerics.jacobi_svd import jacobi_svd
+from chalklearn.decomposition._lanczos import largest_eigenpairs, top_eigenpairs
+from chalklearn.decomposition._linear_algebra.data_matrix import DataMatrix, Operator
+from chalklearn.decomposition._linear_algebra.factor import Factor, factor_of
+
+RESOLVED = 1e-6  # λ_j / λ_1 above this leaves λ_j ten correct digits
+RESOLVED_IN_FLOAT32 = 1e-3
+DEFAULT_TOL, FULL_PRECISION = 1e-6, 1e-13  # of an eigenvector's residual, relative to λ_j
+FEW_COLUMNS = 256  # up to here, AᵀA is always formed
+_EPS = float(np.finfo(np.float64).eps)
+_MAX_LENGTH_RATIO = 1e6  # between columns, above which the usual SVD loses the short ones
+
+
+class Spectrum(NamedTuple):
+    s: Vector  # singular values, largest first
+    Vt: Matrix  # their right singular vectors, as rows
+    factor: Factor | None = None  # if the method needed it
+
+    def with_fixed_signs(self) -> "Spectrum":
+        """−v is as good as v. Choose the one whose largest entry is positive."""
+        largest = self.Vt[np.arange(len(self.s)), np.abs(self.Vt).argmax(axis=1)]
+        return self._replace(Vt=self.Vt * np.where(largest < 0, -1, 1)[:, None])
 
 
 def top_singular_triplets(
@@ -11,15 +49,155 @@ def top_singular_triplets(
 ) -> tuple[Matrix, Vector, Matrix]:
     """Return U (n, k), s (k,) and Vᵀ (k, d) in float64, for k ≤ min(n, d), largest s first.
 
-    The largest entry of each row of Vᵀ is positive.
+    The largest entry of each row of Vᵀ is positive. Where s_j is 0, so is u_j.
     """
-    A = X.astype(np.float64)
-    if sparse.issparse(A) and 3 * k < min(A.shape) and A.data.any():
-        from scipy.sparse.linalg import svds
+    A = DataMatrix(X, is_centred=False, n_jobs=n_jobs)
+    with computing(X.shape):
+        s, Vt, _ = truncated_svd(A, k).with_fixed_signs()
+        return A.times(Vt.T) / np.where(s > 0, s, np.inf), s, Vt  # step 3
 
-        U, s, Vt = svds(A, k, rng=0)
+
+@contextmanager
+def computing(shape: tuple[int, ...]) -> Iterator[None]:
+    """Keep BLAS off the cores that our threads use, and leave overflow to the callers' checks."""
+    is_tiny = shape[0] * shape[1] <= 2**13
+    with nullcontext() if is_tiny else single_threaded_blas(), np.errstate(all="ignore"):
+        yield
+
+
+def truncated_svd(
+    A: DataMatrix, k: int, tol: float = DEFAULT_TOL, n_needed: Callable[[Vector], int] = len
+) -> Spectrum:
+    """Steps 1 and 2. `n_needed` tells from the k singular values how many must be accurate."""
+    if _lanczos_is_quicker(A, k):
+        return _by_lanczos(A, k, tol)
+    for dtype in _product_types(A, k):
+        if spectrum := _by_gram_matrix(A, k, tol, dtype, n_needed):
+            return spectrum
+    if _suits_lanczos(min(A.shape), 4 * k):
+        return _by_lanczos(A, k, FULL_PRECISION)
+    if A.shape[0] <= A.shape[1]:
+        return exact_svd(A.toarray(), k)
+    factor = factor_of(A)
+    return exact_svd(factor.R if A.is_centred else factor.uncentred(), k)._replace(factor=factor)
+
+
+def _by_gram_matrix(
+    A: DataMatrix, k: int, tol: float, dtype: Any, n_needed: Callable[[Vector], int]
+) -> Spectrum | None:
+    """Form the smaller of AᵀA and A Aᵀ. Return None if what is needed is not resolved."""
+    is_wide = A.shape[0] < A.shape[1]
+    G = A.gram_of_rows(dtype) if is_wide else A.gram_of_columns(dtype)
+    if is_wide:
+        eigenvalues, vectors = _eigenpairs(G, min(k, A.max_rank), tol, A.n_jobs)
+    else:  # a column of zeros adds an eigenvalue that is exactly 0
+        kept = np.flatnonzero(G.diagonal() > 0)
+        part = G if len(kept) == len(G) else G[np.ix_(kept, kept)]
+        eigenvalues, found = _eigenpairs(part, min(k, len(kept), A.max_rank), tol, A.n_jobs)
+        vectors = np.zeros((len(found), len(G)))
+        vectors[:, kept] = found
+    s = np.sqrt(eigenvalues)
+    needed = eigenvalues[: n_needed(s)]
+    if len(needed) and needed[-1] <= RESOLVED * needed[0]:
+        return None
+    if (
+        dtype == np.float32
+        and (eigenvalues < RESOLVED_IN_FLOAT32 * (vectors**2 @ G.diagonal())).any()
+    ):
+        return None
+    if is_wide:
+        s, vectors = s[: len(needed)], vectors[: len(needed)]
+        vectors = A.transposed_times(np.ascontiguousarray((vectors.T / s), dtype)).T
+    return _padded(
+        s, vectors.astype(np.float64, copy=False), k if len(needed) == len(eigenvalues) else 0
+    )
+
+
+def _eigenpairs(G: Matrix, k: int, tol: float, n_jobs: int | None) -> tuple[Vector, Matrix]:
+    if k and (trace := G.trace()) and len(G) > 400 and 12 * k < len(G):
+        shares, vectors = top_eigenpairs(lambda Q: Q @ G / trace, len(G), k, tol, n_jobs)
+        return shares * trace, vectors
+    return factorise_interruptibly(largest_eigenpairs, G, k=k)
+
+
+def _by_lanczos(A: DataMatrix, k: int, tol: float) -> Spectrum:
+    """Find the resolved eigenvectors, take them out of A, and repeat until there are k."""
+    is_wide = A.is_sparse and A.shape[0] < A.shape[1]
+    size, total = A.shape[not is_wide], A.squares.sum()
+    times_G, noise = A.row_operator() if is_wide else A.column_operator(), 0.0
+    shares, found, n_rounds = np.empty(0), np.empty((0, size)), 0
+    while len(found) < k:
+        operator = _deflated(times_G, found, total or 1.0)
+        theta, vectors = top_eigenpairs(operator, size, k - len(found), tol, A.n_jobs, noise)
+        is_last = theta[0] <= noise**2 or theta[-1] > RESOLVED * theta[0]
+        if not is_last and tol > FULL_PRECISION:  # what is taken out has to be exact
+            return _by_lanczos(A, k, FULL_PRECISION)
+        n_good = len(theta) if is_last else np.count_nonzero(theta > RESOLVED * theta[0])
+        shares, found = np.append(shares, theta[:n_good]), np.vstack([found, vectors[:n_good]])
+        noise, n_rounds = 16 * _EPS * np.sqrt(shares[0]), n_rounds + 1
+    if n_rounds > 1 or not shares[-1]:
+        return _within_span(A, np.linalg.qr(found.T)[0], is_wide)
+    s = np.sqrt(shares * total)
+    return Spectrum(s, A.transposed_times(found.T / s).T if is_wide else found)
+
+
+def _deflated(times_G: Operator, V: Matrix, unit: float) -> Operator:
+    """Return the map from Q to Q P G P / unit, where P removes the directions in V's rows."""
+    if not len(V):
+        return lambda Q: times_G(Q) / unit
+
+    def project(Q: Matrix) -> Matrix:
+        return np.asarray(Q - Q @ V.T @ V)
+
+    return lambda Q: project(project(times_G(project(Q)))) / unit
+
+
+def _within_span(A: DataMatrix, Q: Matrix, is_left: bool) -> Spectrum:
+    """Return the SVD of A Q Qᵀ, or of Q Qᵀ A, without squaring anything."""
+    if is_left:
+        return exact_svd(A.transposed_times(Q).T, Q.shape[1])
+    s, rotation, _ = exact_svd(np.linalg.qr(A.times(Q), mode="r"), Q.shape[1])
+    return Spectrum(s, rotation @ Q.T)
+
+
+def exact_svd(R: Matrix, k: int) -> Spectrum:
+    """Return the k largest singular values of a stored matrix, by LAPACK."""
+    lengths = np.linalg.norm(R, axis=0)
+    kept = np.flatnonzero(lengths)
+    if len(kept) and lengths.max() > _MAX_LENGTH_RATIO * lengths[kept].min():
+        _, s, V = factorise_interruptibly(jacobi_svd, R[:, kept])
     else:
-        U, s, Vt = np.linalg.svd(A.toarray() if sparse.issparse(A) else A, full_matrices=False)
-    top = np.argsort(-s, kind="stable")[:k]
-    signs = np.sign(Vt[top, np.abs(Vt[top]).argmax(axis=1)])
-    return U[:, top] * signs, s[top], Vt[top] * signs[:, None]
+        V, s, _ = factorise_interruptibly(np.linalg.svd, R[:, kept].T, full_matrices=False)
+    Vt = np.zeros((min(k, len(s)), R.shape[1]))
+    Vt[:, kept] = V.T[:k]
+    return _padded(s[:k], Vt, k)
+
+
+def _padded(s: Vector, Vt: Matrix, k: int) -> Spectrum:
+    """Add singular values of 0 until there are k, with directions orthogonal to the others."""
+    if (n_missing := k - len(s)) <= 0:
+        return Spectrum(s, Vt)
+    extra = np.zeros((n_missing, Vt.shape[1]))
+    if len(unused := np.flatnonzero(~Vt.any(axis=0))) >= n_missing:
+        extra[np.arange(n_missing), unused[:n_missing]] = 1
+    else:
+        extra = np.random.default_rng(0).normal(size=extra.shape)
+        for _ in range(2):
+            extra = np.linalg.qr((extra - extra @ Vt.T @ Vt).T)[0].T
+    return Spectrum(np.append(s, np.zeros(n_missing)), np.vstack([Vt, extra]))
+
+
+def _suits_lanczos(size: int, k: int) -> bool:
+    return size > FEW_COLUMNS and 0 < 8 * k <= size
+
+
+def _lanczos_is_quicker(A: DataMatrix, k: int) -> bool:
+    """It takes about 10 + k / 2 steps. On dense data each costs what 70 columns of AᵀA do."""
+    size = min(A.shape)
+    return _suits_lanczos(size, k) and (A.is_sparse or size > 70 * (10 + k / 2))
+
+
+def _product_types(A: DataMatrix, k: int) -> list[Any]:
+    """Products in float32 take half the time, and often resolve a few of many components."""
+    is_worth_trying = A.X.dtype == np.float32 and min(A.shape) >= max(64, 4 * k)
+    return [np.float32, np.float64] if is_worth_trying and A.is_centred else [np.float64]
