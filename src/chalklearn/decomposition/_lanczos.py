@@ -52,7 +52,7 @@ def top_eigenpairs(
 def _lanczos(
     times_G: Callable[[Matrix], Matrix], basis: "Basis", k: int, tol: float, noise: float
 ) -> tuple[Vector, Matrix]:
-    next_check = k + basis.block
+    next_check, earlier = k + basis.block, (0, math.inf)
     for step in range(1, MAX_STEPS + 1):
         W = basis.remainder_of(times_G(basis.newest))  # step 2
         if basis.n >= next_check or basis.is_full or step == MAX_STEPS:
@@ -65,7 +65,8 @@ def _lanczos(
                 break
             if basis.is_full:
                 basis.restart(theta, Y)
-            next_check = basis.n * _growth_before_next_check(excess)
+            n_steps = _steps_to_next_check(earlier, now := (step, math.log(excess)))
+            next_check, earlier = basis.n + n_steps * basis.block, now
         basis.extend(W)  # step 4
     if excess > 1:
         warn(
@@ -76,9 +77,13 @@ def _lanczos(
     return theta[:k], basis.combine(Y[:k])
 
 
-def _growth_before_next_check(excess: float) -> float:
-    """Step 3 costs as much as several products, so it is put off while the residuals are large."""
-    return 1.03 + 0.06 * min(math.log10(excess), 8)
+def _steps_to_next_check(earlier: tuple[int, float], now: tuple[int, float]) -> float:
+    """Step 3 costs as much as several products, so put it off until it is likely to succeed.
+
+    Each pair is a step, and the logarithm of the factor by which its residuals were too large.
+    """
+    rate = (earlier[1] - now[1]) / (now[0] - earlier[0])
+    return min(0.8 * now[1] / rate if 0 < rate < math.inf else math.inf, now[0] * 0.75 + 1)
 
 
 def _may_lack_copies(theta: Vector, block: int, tol: float) -> bool:
@@ -153,6 +158,9 @@ class Basis:
     def _project_out(self, W: Matrix, first: int) -> Matrix:
         """Subtract from W its parts along the basis vectors from `first` on, and return those."""
         V, parts = self.V[first : self.n], self._parts(first)
+        if len(parts) == 1:
+            W -= (C := W @ V.T) @ V
+            return np.asarray(C)
         C = merged(lambda part: W[:, part] @ V[:, part].T, parts, self.n_jobs)
 
         def subtract(part: slice) -> None:

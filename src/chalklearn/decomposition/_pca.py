@@ -14,6 +14,7 @@ from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
@@ -42,10 +43,10 @@ from chalklearn.decomposition._randomized_svd import randomized_svd
 from chalklearn.decomposition._svd import Spectrum, computing, truncated_svd
 
 
-def count_for_share(s: Vector, share: float) -> int:
-    """Return the least k for which λ_1 + ... + λ_k is more than `share` of the total."""
-    sums = np.cumsum(s**2)
-    return min(int(np.searchsorted(sums, share * sums[-1], "right")) + 1, len(s)) if s.any() else 1
+def count_for_share(s: Vector, share: float, total: float) -> int:
+    """Return the least k for which s_1² + ... + s_k² is more than `share` of the total ‖A‖²."""
+    n_within = int(np.searchsorted(np.cumsum(s**2), share * total, "right"))
+    return min(n_within + 1, len(s)) if total else 1
 
 
 def most_probable_count(s: Vector, rank: int, n: int) -> int:
@@ -152,25 +153,25 @@ class PCA(Projection):
             with computing(A.shape):
                 spectrum = self._decompose(A, k)  # step 2
                 self._store(spectrum, A.moments, A, A.dtype)
-                self._keep_for_partial_fit(A, spectrum)
+                if A.shape[1] <= _svd.FEW_COLUMNS:  # so that `partial_fit` can carry on
+                    self._factor = spectrum.factor or factor_from_scatter(A)
         return self
 
     def partial_fit(self, X: Table, y: None = None) -> Self:
         """Take in more rows. The result is that of one exact `fit` on all the rows so far.
 
         The model keeps a matrix of up to n_features² numbers for this. `fit` keeps one too if X has
-        at most 256 columns, or if no component is left out, and only then can this follow it.
+        at most 256 columns, and only then can this follow it.
         """
         with fitting(self):
             is_first = not hasattr(self, "components_")
             X = check_table(self, X, reset=is_first, lazily=True)
-            factor = self._factor_of(X)
-            if is_first:
-                self._finish(factor, X.dtype)
-            else:
+            factor, dtype = self._factor_of(X), X.dtype
+            if not is_first:
+                dtype = np.result_type(dtype, self._components().dtype)
                 with computing(factor.R.shape):
                     factor = self._earlier_factor().merge(factor)
-                self._finish(factor, np.result_type(X.dtype, self._components().dtype))
+            self._finish(factor, dtype, issparse(X))
         return self
 
     def _most_components(self, n: int, d: int, is_sparse: bool) -> int:
@@ -198,7 +199,7 @@ class PCA(Projection):
         is_default = self.svd_solver == "auto" and not (A.is_sparse or is_tall)
         tol = self.tol or (_svd.DEFAULT_TOL if is_default else _svd.FULL_PRECISION)
         if isinstance(share := self.n_components, RealNotInt):
-            return truncated_svd(A, k, tol, lambda s: count_for_share(s, float(share)))
+            return truncated_svd(A, k, tol, lambda s: count_for_share(s, share, A.squares.sum()))
         return truncated_svd(A, k, tol)
 
     def _store(self, spectrum: Spectrum, moments: Moments, A: DataMatrix, dtype: Any) -> None:
@@ -209,12 +210,7 @@ class PCA(Projection):
         if self.n_components == "mle":
             s = s[: most_probable_count(s, np.count_nonzero(s > errors.along(V)), n)]
         elif isinstance(self.n_components, RealNotInt):
-            s = s[
-                : count_for_share(
-                    s,
-                    float(self.n_components),
-                )
-            ]
+            s = s[: count_for_share(s, self.n_components, moments.scatter.sum())]
         s, V, _ = Spectrum(s, V[: len(s)]).with_fixed_signs()
         total, n_left, dof = moments.scatter.sum(), min(n, A.shape[1]) - len(s), max(n - 1, 1)
         rest = unexplained(A, s, V) if n_left else 0.0
@@ -240,13 +236,6 @@ class PCA(Projection):
                 "others, lower n_components."
             )
 
-    def _keep_for_partial_fit(self, A: DataMatrix, spectrum: Spectrum) -> None:
-        if A.shape[1] <= _svd.FEW_COLUMNS and self.n_components_ < A.max_rank:
-            self._factor = spectrum.factor or factor_from_scatter(A.comoments or A.scatter())
-        elif self.n_components_ >= A.max_rank and A.shape[1] <= _svd.FEW_COLUMNS:
-            R = spectrum.s[:, None] * spectrum.Vt
-            self._factor = Factor(float(A.shape[0]), A.moments.origin, A.moments.offset, R)
-
     def _earlier_factor(self) -> Factor:
         if not hasattr(self, "_factor"):
             raise ValueError(
@@ -259,10 +248,10 @@ class PCA(Projection):
         with computing(X.shape):
             return factor_of(DataMatrix(X, is_centred=True, n_jobs=self.n_jobs))
 
-    def _finish(self, factor: Factor, dtype: Any) -> None:
+    def _finish(self, factor: Factor, dtype: Any, is_sparse: bool) -> None:
         """Step 2, on the few rows R that have the same singular values and vectors as A."""
         n, d = int(factor.weight), len(factor.origin)
-        k = self._most_components(n, d, is_sparse=False)
+        k = self._most_components(n, d, is_sparse)
         rows = np.vstack([factor.R, np.zeros((max(min(n, d) - len(factor.R), 0), d))])
         R = DataMatrix(rows, is_centred=False, n_jobs=self.n_jobs)
         with computing(R.shape):

@@ -21,7 +21,6 @@ from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.types import Array, Checked, Matrix, Table, Vector
 from chalklearn._numerics.moments import Moments
 from chalklearn.decomposition._linear_algebra import dense, sparse
-from chalklearn.decomposition._svd import computing
 
 SOLVER_CONSTRAINTS: dict[str, Any] = {
     "tol": [allowed.NOT_NEGATIVE],
@@ -68,11 +67,11 @@ class Projection(
     def _scores(self, X: Checked) -> Matrix:
         centre, W = self._centre(), self._weights()
         dtype = np.result_type(X.dtype, W.dtype)
-        with computing(X.shape):
+        with np.errstate(all="ignore"):
             if issparse(X):
                 Z = sparse.times(sparse.in_float64(X), centre, W.astype(float, "C"), self.n_jobs)
             else:
-                Z = dense.times(X, centre, W.astype(dtype, "C"), self.n_jobs)
+                Z = dense.times(X, centre, W.astype(dtype, copy=False), self.n_jobs)
             Z = Z.astype(dtype, copy=False)
         if not Z.size or not np.isfinite(Z).all():
             check_finite_table(X)

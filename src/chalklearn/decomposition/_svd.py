@@ -13,6 +13,7 @@ lost. If any that was asked for is not *resolved* in this sense, it is found aga
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ from chalklearn._core.types import Checked, Matrix, Vector
 from chalklearn._numerics.jacobi_svd import jacobi_svd
 from chalklearn.decomposition._lanczos import largest_eigenpairs, top_eigenpairs
 from chalklearn.decomposition._linear_algebra.data_matrix import DataMatrix, Operator
+from chalklearn.decomposition._linear_algebra.dense import symmetric_product
 from chalklearn.decomposition._linear_algebra.factor import Factor, factor_of
 
 RESOLVED = 1e-6  # λ_j / λ_1 above this leaves λ_j ten correct digits
@@ -60,64 +62,61 @@ def top_singular_triplets(
 @contextmanager
 def computing(shape: tuple[int, ...]) -> Iterator[None]:
     """Keep BLAS off the cores that our threads use, and leave overflow to the callers' checks."""
-    is_tiny = shape[0] * shape[1] <= 2**13
+    is_tiny = shape[0] * shape[1] <= 2**17 and shape[1] <= 64  # so the limit is the larger cost
     with nullcontext() if is_tiny else single_threaded_blas(), np.errstate(all="ignore"):
         yield
 
 
 def truncated_svd(
-    A: DataMatrix, k: int, tol: float = DEFAULT_TOL, n_needed: Callable[[Vector], int] = len
+    A: DataMatrix, k: int, tol: float = DEFAULT_TOL, n_wanted: Callable[[Vector], int] = len
 ) -> Spectrum:
-    """Steps 1 and 2. `n_needed` tells from the k singular values how many must be accurate."""
+    """Steps 1 and 2. `n_wanted` tells from the k singular values how many must be accurate."""
     if _lanczos_is_quicker(A, k):
         return _by_lanczos(A, k, tol)
     for dtype in _product_types(A, k):
-        if spectrum := _by_gram_matrix(A, k, tol, dtype, n_needed):
+        if spectrum := _by_gram_matrix(A, k, tol, dtype, n_wanted):
             return spectrum
     if _suits_lanczos(min(A.shape), 4 * k):
         return _by_lanczos(A, k, FULL_PRECISION)
-    if A.shape[0] <= A.shape[1]:
-        return exact_svd(A.toarray(), k)
     factor = factor_of(A)
     return exact_svd(factor.R if A.is_centred else factor.uncentred(), k)._replace(factor=factor)
 
 
 def _by_gram_matrix(
-    A: DataMatrix, k: int, tol: float, dtype: Any, n_needed: Callable[[Vector], int]
+    A: DataMatrix, k: int, tol: float, dtype: Any, n_wanted: Callable[[Vector], int]
 ) -> Spectrum | None:
-    """Form the smaller of AᵀA and A Aᵀ. Return None if what is needed is not resolved."""
-    is_wide = A.shape[0] < A.shape[1]
+    """Form the smaller of AᵀA and A Aᵀ. Return None if what is wanted is not resolved."""
+    is_wide, is_single = A.shape[0] < A.shape[1], dtype == np.float32
     G = A.gram_of_rows(dtype) if is_wide else A.gram_of_columns(dtype)
-    if is_wide:
-        eigenvalues, vectors = _eigenpairs(G, min(k, A.max_rank), tol, A.n_jobs)
-    else:  # a column of zeros adds an eigenvalue that is exactly 0
-        kept = np.flatnonzero(G.diagonal() > 0)
-        part = G if len(kept) == len(G) else G[np.ix_(kept, kept)]
-        eigenvalues, found = _eigenpairs(part, min(k, len(kept), A.max_rank), tol, A.n_jobs)
-        vectors = np.zeros((len(found), len(G)))
-        vectors[:, kept] = found
+    tol = max(tol, DEFAULT_TOL) if is_single else tol
+    eigenvalues, vectors = _eigenpairs(G, min(k, A.max_rank), tol, A.n_jobs)
+    k = n_wanted(np.sqrt(np.append(eigenvalues, np.zeros(k - len(eigenvalues)))))
+    eigenvalues, vectors = eigenvalues[:k], vectors[:k]
+    if (eigenvalues <= RESOLVED * eigenvalues[:1]).any():
+        return None
+    if is_single and (eigenvalues < RESOLVED_IN_FLOAT32 * (vectors**2 @ G.diagonal())).any():
+        return None
     s = np.sqrt(eigenvalues)
-    needed = eigenvalues[: n_needed(s)]
-    if len(needed) and needed[-1] <= RESOLVED * needed[0]:
-        return None
-    if (
-        dtype == np.float32
-        and (eigenvalues < RESOLVED_IN_FLOAT32 * (vectors**2 @ G.diagonal())).any()
-    ):
-        return None
-    if is_wide:
-        s, vectors = s[: len(needed)], vectors[: len(needed)]
-        vectors = A.transposed_times(np.ascontiguousarray((vectors.T / s), dtype)).T
-    return _padded(
-        s, vectors.astype(np.float64, copy=False), k if len(needed) == len(eigenvalues) else 0
-    )
+    if is_wide:  # step 3, for v
+        vectors = A.transposed_times((vectors.T / s).astype(dtype, "C")).T.astype(np.float64)
+    return _padded(s, vectors, k)
 
 
 def _eigenpairs(G: Matrix, k: int, tol: float, n_jobs: int | None) -> tuple[Vector, Matrix]:
-    if k and (trace := G.trace()) and len(G) > 400 and 12 * k < len(G):
-        shares, vectors = top_eigenpairs(lambda Q: Q @ G / trace, len(G), k, tol, n_jobs)
-        return shares * trace, vectors
-    return factorise_interruptibly(largest_eigenpairs, G, k=k)
+    """Return up to k, leaving out the eigenvalue 0 that each row of zeros in G gives."""
+    kept = np.flatnonzero(G.diagonal() > 0)
+    part = G if len(kept) == len(G) else G[kept][:, kept]
+    k = min(k, len(part))
+    if len(part) > 400 and 0 < 12 * k < len(part):
+        part, trace = np.ascontiguousarray(part), part.trace()
+        operator = _deflated(partial(symmetric_product, part, n_jobs=n_jobs), part[:0], trace)
+        eigenvalues, found = top_eigenpairs(operator, len(part), k, tol, n_jobs)
+        eigenvalues *= trace
+    else:
+        eigenvalues, found = factorise_interruptibly(largest_eigenpairs, part, k=k)
+    vectors = np.zeros((k, len(G)))
+    vectors[:, kept] = found
+    return eigenvalues, vectors
 
 
 def _by_lanczos(A: DataMatrix, k: int, tol: float) -> Spectrum:
@@ -163,8 +162,8 @@ def _within_span(A: DataMatrix, Q: Matrix, is_left: bool) -> Spectrum:
 def exact_svd(R: Matrix, k: int) -> Spectrum:
     """Return the k largest singular values of a stored matrix, by LAPACK."""
     lengths = np.linalg.norm(R, axis=0)
-    kept = np.flatnonzero(lengths)
-    if len(kept) and lengths.max() > _MAX_LENGTH_RATIO * lengths[kept].min():
+    kept = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
+    if len(kept) and lengths[kept[0]] > _MAX_LENGTH_RATIO * lengths[kept[-1]]:
         _, s, V = factorise_interruptibly(jacobi_svd, R[:, kept])
     else:
         V, s, _ = factorise_interruptibly(np.linalg.svd, R[:, kept].T, full_matrices=False)

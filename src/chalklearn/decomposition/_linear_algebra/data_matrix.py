@@ -28,6 +28,7 @@ class DataMatrix:
         self.shape: tuple[int, int] = X.shape
         self.dtype = X.dtype
         self.comoments: Comoments | None = None  # known once `scatter` has been called
+        self._has_float64_products = False
 
     @cached_property
     def moments(self) -> Moments:
@@ -57,6 +58,9 @@ class DataMatrix:
     def scatter(self, dtype: Any = np.float64) -> Comoments:
         """Return the comoments of X's columns, with the products of a dense X in `dtype`."""
         n, d = self.shape
+        if self.comoments is not None and self._has_float64_products:
+            return self.comoments
+        self._has_float64_products = dtype == np.float64
         require_memory(32.0 * d * d, "The covariance matrix", "Ask for fewer components.")
         if self.is_sparse:
             X, mean = sparse.nearly_centred(self.X, self.moments)

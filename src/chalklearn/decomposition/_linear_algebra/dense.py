@@ -10,19 +10,16 @@ import numpy as np
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import aligned_copy, aligned_zeros, read_only, row_blocks
-from chalklearn._core.threads import parallel_map
+from chalklearn._core.threads import parallel_map, single_threaded_blas
 from chalklearn._core.types import Checked, Matrix, Vector
-from chalklearn._core.views import strided
 from chalklearn._numerics.merging import merged
 from chalklearn._numerics.moments import Comoments, comoments_of, dense_block
 from chalklearn._numerics.products import multiply, multiply_add
 from chalklearn._solvers.design import typical_row
 
-_CACHED_ENTRIES = 2**16  # a block of this size is still in the cache when it is multiplied
 _TASK_ENTRIES = 2**19
-_MIN_BLAS_COLUMNS = 64  # for fewer, our own Gram product is quicker
-_GRAM_ROWS = 2048
-_TILE_ROWS = 24
+_MIN_BLAS_COLUMNS = 64  # up to this many in a result, our own product is quicker
+_BLAS_ROWS, _GRAM_ROWS, _TILE_ROWS = 512, 2048, 24
 
 
 def centred(X: Checked, centre: Vector, dtype: Any = np.float64) -> Matrix:
@@ -48,20 +45,46 @@ def _subtract(X: Matrix, c: Vector, A: Matrix, sums: Vector) -> None:
 
 
 def times(X: Matrix, centre: Vector, W: Matrix, n_jobs: int | None) -> Matrix:
-    """Return A W in W's type. NaN or infinity in X makes some of the result NaN."""
-    Z, n_columns = np.empty((len(X), W.shape[1]), W.dtype), X.shape[1]
-    step = max(_CACHED_ENTRIES // n_columns, min(4 * W.shape[1], 512), 16)
+    """Return A W in W's type. NaN or infinity in X makes some of the result NaN or infinite."""
+    Z = np.empty((len(X), W.shape[1]), W.dtype)
+    if W.shape[1] > _MIN_BLAS_COLUMNS:
+        with single_threaded_blas():
+            blocks = _even_blocks(X.shape, _BLAS_ROWS)
+            parallel_map(lambda b: _blas_product(X[b], centre, W, Z[b]), blocks, n_jobs)
+        return Z
+    c, W = read_only(centre), read_only(aligned_copy(W, W.dtype))
 
-    def fill(task: slice) -> None:
-        for top in range(task.start, task.stop, step):
-            rows = slice(top, min(top + step, task.stop))
-            A, sums = _centred_with_sums(X[rows], centre, W.dtype)
-            np.matmul(A, W, out=Z[rows])
-            if not np.isfinite(sums).all():  # which BLAS may have multiplied by a zero, and lost
-                Z[rows] = np.nan
+    def fill(rows: slice) -> None:
+        tile = np.empty((min(_TILE_ROWS, len(X)), X.shape[1]), W.dtype)
+        _product(dense_block(X, rows), c, W, tile, Z[rows])
 
-    parallel_map(fill, _tasks(X.shape, step), n_jobs)
+    parallel_map(fill, _tasks(X.shape, _TILE_ROWS), n_jobs)
     return Z
+
+
+def _blas_product(X: Matrix, centre: Vector, W: Matrix, Z: Matrix) -> None:
+    A, sums = _centred_with_sums(X, centre, W.dtype)
+    np.matmul(A, W, out=Z)
+    if not np.isfinite(sums).all():  # which BLAS may have skipped, if it met a zero in W
+        Z[:] = np.nan
+
+
+@kernel
+def _product(X: Matrix, c: Vector, W: Matrix, tile: Matrix, Z: Matrix) -> None:
+    """Z <- A W, a tile of rows at a time"""
+    for top in range(0, len(X), len(tile)):
+        A = tile[: len(X) - top]
+        _centre_rows(X[top:], c, A)
+        multiply(A, W, Z[top : top + len(A)])
+
+
+@kernel(exact=True)
+def _centre_rows(X: Matrix, c: Vector, A: Matrix) -> None:
+    """A_ij <- X_ij − c_j, for as many rows as A has"""
+    for i in range(len(A)):
+        x, a = X[i], A[i]
+        for j in range(len(x)):
+            a[j] = x[j] - c[j]
 
 
 def transposed_times(X: Matrix, centre: Vector, U: Matrix, n_jobs: int | None) -> Matrix:
@@ -95,12 +118,16 @@ def _add_normal_product(
     """Z += (A Qᵀ)ᵀ A, a tile of rows at a time, so that the second product reads the cache."""
     for top in range(0, len(X), len(tile)):
         A, Y = tile[: len(X) - top], buffer[: len(X) - top]
-        for i in range(len(A)):
-            x, a = X[top + i], A[i]
-            for j in range(len(x)):
-                a[j] = x[j] - c[j]
+        _centre_rows(X[top:], c, A)
         multiply(A, columns, Y)
-        multiply_add(strided(Y.T), A, Z)
+        multiply_add(Y.T, A, Z)
+
+
+def symmetric_product(G: Matrix, Q: Matrix, n_jobs: int | None) -> Matrix:
+    """Return Q G for a few rows Q. BLAS would spend half of its time on copying G."""
+    columns, Z = aligned_copy(Q.T, np.float64), np.empty(Q.shape[::-1])
+    parallel_map(lambda rows: multiply(G[rows], columns, Z[rows]), _tasks(G.shape, 1024), n_jobs)
+    return Z.T
 
 
 def comoments(X: Matrix, dtype: Any, n_jobs: int | None) -> Comoments:
@@ -109,7 +136,7 @@ def comoments(X: Matrix, dtype: Any, n_jobs: int | None) -> Comoments:
     For an origin o near the mean, and δ = mean − o, the scatter is (X − o)ᵀ (X − o) − n δᵀ δ.
     """
     n, d = X.shape
-    if d < _MIN_BLAS_COLUMNS:
+    if d <= _MIN_BLAS_COLUMNS:
         return comoments_of(X, None, n_jobs)
     origin = typical_row(X, np.ones(n))
 

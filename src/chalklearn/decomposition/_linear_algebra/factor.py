@@ -12,7 +12,7 @@ from scipy import linalg
 from chalklearn._core.interruptible import factorise_interruptibly
 from chalklearn._core.memory import require_memory
 from chalklearn._core.types import Indices, Matrix, Vector
-from chalklearn._numerics.moments import Comoments, Moments, merge_blocks, merged_means
+from chalklearn._numerics.moments import Comoments, Moments, dense_block, merge_blocks, merged_means
 from chalklearn.decomposition._linear_algebra import dense
 from chalklearn.decomposition._linear_algebra.data_matrix import DataMatrix
 
@@ -59,8 +59,7 @@ def factor_of(A: DataMatrix) -> Factor:
     if n <= d:
         rows = DataMatrix(A.X, is_centred=True, n_jobs=A.n_jobs).toarray()
         return Factor(float(n), A.moments.origin, A.moments.offset, rows)
-    is_exact = A.comoments is not None and (A.is_sparse or A.dtype == np.float64)
-    sums = A.comoments if A.comoments is not None and is_exact else A.scatter()
+    sums = A.scatter()
     R, taken, left = _pivoted_cholesky(sums.scatter, _MIN_PIVOT)
     if len(left):
         W = np.zeros((d, len(left)))
@@ -72,8 +71,9 @@ def factor_of(A: DataMatrix) -> Factor:
     return Factor(*sums[:3], R)
 
 
-def factor_from_scatter(sums: Comoments) -> Factor:
-    """Return a factor that is as accurate as the scatter matrix, with no pass over the data."""
+def factor_from_scatter(A: DataMatrix) -> Factor:
+    """Return a factor that is only as accurate as the scatter matrix, which A may have already."""
+    sums = A.comoments or A.scatter()
     return Factor(*sums[:3], _pivoted_cholesky(sums.scatter, 1e-14)[0])
 
 
@@ -93,7 +93,7 @@ def _residual_triangle(A: DataMatrix, sums: Comoments, W: Matrix) -> Matrix:
     rounding = (sums.offset - (mean - sums.origin)) @ W
 
     def of_block(rows: slice) -> _Triangle:
-        return _Triangle(_reduced(dense.times(A.X[rows], mean, W, 1) - rounding))
+        return _Triangle(_reduced(dense.times(dense_block(A.X, rows), mean, W, 1) - rounding))
 
     return merge_blocks(of_block, A.shape, A.n_jobs, least_rows=4 * W.shape[1]).R
 

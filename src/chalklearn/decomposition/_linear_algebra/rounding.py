@@ -31,10 +31,9 @@ class RoundingErrors(NamedTuple):
 
     def outside(self, V: Matrix) -> float:
         """Return the length of the rounding error in all the directions that V leaves out."""
-        shares = np.maximum(1 - np.square(V).sum(axis=0), 0) * (
-            1 - np.square(V).sum(axis=0) > 1e-14
-        )
-        return float(np.sqrt(shares @ np.square(self.errors) + 1e-30 * self.spreads @ self.spreads))
+        shares = 1 - np.square(V).sum(axis=0)  # of each column's own direction
+        in_data = np.square(self.errors) @ np.where(shares > 1e-14, shares, 0)
+        return float(np.sqrt(in_data + 1e-30 * self.spreads @ self.spreads))
 
     def may_explain(self, s: Vector, V: Matrix) -> Array:
         """Return whether each component could come from rounding at an earlier stage.

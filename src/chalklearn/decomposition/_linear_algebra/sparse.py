@@ -63,7 +63,7 @@ def nearly_centred(X: Checked, moments: Moments) -> tuple[Checked, Vector]:
 def times(X: Checked, centre: Vector, W: Matrix, n_jobs: int | None) -> Matrix:
     """Return A W, for X and W in float64."""
     rows, W, Z = as_rows(X), np.require(W, None, ["C", "W"]), np.empty((X.shape[0], W.shape[1]))
-    start = -centre @ W
+    start = -np.einsum("j,jk->k", centre, W) if centre.any() else np.zeros(W.shape[1])
     tasks = _tasks(X, X.nnz * W.shape[1] // _TASK_WORK)
     parallel_map(lambda task: rows_affine(rows, task.start, 0, W, start, Z[task]), tasks, n_jobs)
     return Z
