@@ -233,6 +233,30 @@ def test_rows_that_do_not_vary_have_no_variance():
         assert not model.explained_variance_ratio_.any()
 
 
+@pytest.mark.parametrize("shape", [(70_001, 5), (3001, 70), (70, 3001)])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_large_tables_in_either_layout_and_on_any_number_of_threads(shape, dtype):
+    X = (np.random.default_rng(0).normal(size=shape) / np.arange(1, shape[1] + 1) + 9).astype(dtype)
+    exact = peer.PCA(3, svd_solver="full").fit(X.astype(float))
+    for table in X, np.asfortranarray(X):
+        one, two = (PCA(3, n_jobs=n).fit_transform(table) for n in (1, 2))
+        assert_array_equal(one, two)
+        assert_allclose(one, exact.transform(X), atol=1e-10 if dtype == np.float64 else 1e-4)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_a_bad_value_is_named_even_in_a_column_with_no_weight(bad):
+    X = np.c_[cloud(200, 70), np.zeros(200)]
+    for model in PCA(2).fit(X), PCA(70).fit(X):
+        with pytest.raises(ValueError, match=r"NaN|infinity"):
+            model.transform(np.c_[X[:, :-1], np.full(200, bad)])
+
+
+def test_rounding_does_not_choose_the_sign_of_two_equal_weights():
+    for seed in range(10):
+        assert (PCA().fit(stats.zscore(cloud(30, 2, seed))).components_[:, 0] > 0).all()
+
+
 def test_x_is_never_overwritten():
     PCA(copy=False).fit(X := cloud(20, 4))
     assert_array_equal(X, cloud(20, 4))

@@ -1,6 +1,5 @@
 """PCA and TruncatedSVD with explain, the plot, model files, ONNX and Dask."""
 
-import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
@@ -31,7 +30,7 @@ def test_an_explanation_sums_to_the_scores_in_the_users_columns(new):
     assert shown["components"]["largest weights"].iloc[0] == "+income"
     assert_allclose(shown["loadings"].loc[FRAME.columns], model.components_.T)
     terms, scores = shown["scores"][outputs], model.transform(FRAME)[4]
-    assert_allclose([terms.loc[FRAME.columns].sum(), terms.loc["score"]], [scores, scores])
+    assert_allclose([terms.loc[FRAME.columns].sum(), terms.loc["(total)"]], [scores, scores])
 
 
 def test_an_explanation_says_when_one_column_has_nearly_all_the_variance():

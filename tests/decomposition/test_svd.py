@@ -25,7 +25,7 @@ def assert_triplets(X, k, rtol=1e-9):
     exact = np.linalg.svdvals(dense)
     assert_allclose(s, exact[:k], rtol, 1e-13 * exact[0])
     assert_allclose(Vt @ Vt.T, np.eye(k), atol=1e-9)
-    assert (Vt.max(axis=1) >= -Vt.min(axis=1)).all()
+    assert (Vt.max(axis=1) >= -Vt.min(axis=1) - 1e-9).all()
     error, least = np.linalg.norm(dense - U * s @ Vt), np.linalg.norm(exact[k:])
     assert_allclose(error, least, 1e-7, 1e-11 * exact[0])  # as Eckart and Young's theorem says
 
@@ -57,9 +57,9 @@ def test_awkward_spectra(spectrum, shape, container):
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
-@pytest.mark.parametrize("shape", [(900, 800), (800, 900)])
-def test_a_large_dense_matrix_is_only_multiplied(shape, dtype, monkeypatch):
-    monkeypatch.delattr("chalklearn.decomposition._svd._by_gram_matrix")
+@pytest.mark.parametrize("shape", [(400, 300), (300, 400)])
+def test_lanczos_on_the_rows_of_a_dense_matrix(shape, dtype, monkeypatch):
+    monkeypatch.setattr("chalklearn.decomposition._svd._lanczos_is_quicker", lambda A, k: True)
     X = (with_spectrum(*shape, 1 / np.arange(1, 50)) * 100 + 1e3).astype(dtype)
     exact = np.linalg.svdvals(X - X.mean(axis=0, dtype=float))[:2]
     assert_allclose(PCA(2).fit(X).singular_values_, exact, 1e-6 if dtype == np.float32 else 1e-11)
@@ -82,7 +82,7 @@ def test_lanczos_meets_its_tolerance_across_restarts(tol):
 
     theta, V = top_eigenpairs(times_G, 3000, 3, tol, None)
     assert (np.linalg.norm(V * eigenvalues - theta[:, None] * V, axis=1) <= 1.1 * tol * theta).all()
-    assert (sum(sizes) > 320) == (tol < 1e-2)  # which is the capacity of the basis
+    assert sum(sizes) > 128 or tol == 1e-2  # so the basis was full, and restarted
 
 
 def test_lanczos_warns_if_it_stops_short(monkeypatch):

@@ -22,7 +22,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from chalklearn._core.alerts import warn
 from chalklearn._core.memory import require_memory
-from chalklearn._core.threads import parallel_map
+from chalklearn._core.threads import parallel_map, single_threaded_blas
 from chalklearn._core.types import Matrix, Vector
 from chalklearn._numerics.merging import merged
 
@@ -32,6 +32,7 @@ _ROUNDING = 16 * np.finfo(np.float64).eps
 _TASK_ENTRIES = 2**19
 
 
+@single_threaded_blas()
 def top_eigenpairs(
     times_G: Callable[[Matrix], Matrix], size: int, k: int, tol: float,
     n_jobs: int | None, noise: float = 0.0,
@@ -52,7 +53,7 @@ def top_eigenpairs(
 def _lanczos(
     times_G: Callable[[Matrix], Matrix], basis: "Basis", k: int, tol: float, noise: float
 ) -> tuple[Vector, Matrix]:
-    next_check, earlier = k + basis.block, (0, math.inf)
+    next_check, earlier = float(k + basis.block), (0, math.inf)
     for step in range(1, MAX_STEPS + 1):
         W = basis.remainder_of(times_G(basis.newest))  # step 2
         if basis.n >= next_check or basis.is_full or step == MAX_STEPS:
@@ -100,7 +101,7 @@ class Basis:
     """The first n rows of V are orthonormal, and H = V G Vᵀ on and below its diagonal."""
 
     def __init__(self, size: int, k: int, block: int, n_jobs: int | None) -> None:
-        capacity = min(max(6 * k, 40 * block), size - block)
+        capacity = min(max(4 * k, 16 * block), size - block)
         require_memory(8.0 * capacity * size, "The Lanczos basis", "Ask for fewer components.")
         self.V, self.H = np.empty((capacity, size)), np.zeros((capacity, capacity))
         self.n, self.block, self.n_jobs = 0, block, n_jobs

@@ -30,7 +30,7 @@ from chalklearn._core.types import Checked, Matrix, Seed, Table, Vector
 from chalklearn._numerics.moments import Moments
 from chalklearn.decomposition import _svd
 from chalklearn.decomposition._linear_algebra.data_matrix import DataMatrix
-from chalklearn.decomposition._linear_algebra.dense import centred
+from chalklearn.decomposition._linear_algebra.dense import centred, serial_blas
 from chalklearn.decomposition._linear_algebra.factor import Factor, factor_from_scatter, factor_of
 from chalklearn.decomposition._linear_algebra.rounding import RoundingErrors, unexplained
 from chalklearn.decomposition._probabilistic_pca import (
@@ -76,7 +76,7 @@ class PCA(Projection):
         converged answer, by whichever method is quickest.
     tol : float, default 0
         Where the Lanczos method is used, it stops when each eigenvector's residual is at most this
-        share of its eigenvalue. 0 means 1e-6 for "auto" on dense X, and otherwise full precision.
+        share of its eigenvalue. 0 means full precision, or 1e-6 for "auto" on a large dense X.
     iterated_power : int or "auto", default "auto"
         The number of power iterations of "randomized". "auto" is 7 if `n_components` is under a
         tenth of min(n_samples, n_features), and otherwise 4.
@@ -92,8 +92,9 @@ class PCA(Projection):
     ----------
     components_ : array of shape (n_components, n_features)
         The directions v_j, as rows. The largest entry of each is positive.
-    explained_variance_, explained_variance_ratio_, singular_values_ : arrays of shape (n_components,)
-        λ_j, its share of the total variance, and s_j.
+    explained_variance_, explained_variance_ratio_ : arrays of shape (n_components,)
+        Each λ_j, and its share of the total variance.
+    singular_values_ : array of shape (n_components,)
     mean_ : array of shape (n_features,)
     noise_variance_ : float
         The mean of the min(n_samples, n_features) − n_components eigenvalues that were left out.
@@ -195,8 +196,9 @@ class PCA(Projection):
             q = self.iterated_power
             q = (7 if k < 0.1 * min(A.shape) else 4) if q == "auto" else q
             return Spectrum(*randomized_svd(A, k, self.n_oversamples, q, self.random_state))
-        is_tall = A.shape[0] >= 10 * A.shape[1]
-        is_default = self.svd_solver == "auto" and not (A.is_sparse or is_tall)
+        n, d = A.shape  # Where scikit-learn's "auto" is exact, ours must be too.
+        may_be_rough = not A.is_sparse and max(n, d) > 500 and (n < 10 * d or d > 1000)
+        is_default = self.svd_solver == "auto" and may_be_rough
         tol = self.tol or (_svd.DEFAULT_TOL if is_default else _svd.FULL_PRECISION)
         if isinstance(share := self.n_components, RealNotInt):
             return truncated_svd(A, k, tol, lambda s: count_for_share(s, share, A.squares.sum()))
@@ -208,7 +210,7 @@ class PCA(Projection):
         n, errors = int(moments.weight[0]), RoundingErrors.of(moments, dtype)
         s, V, _ = spectrum
         if self.n_components == "mle":
-            s = s[: most_probable_count(s, np.count_nonzero(s > errors.along(V)), n)]
+            s = s[: most_probable_count(s, int((s > errors.along(V)).sum()), n)]
         elif isinstance(self.n_components, RealNotInt):
             s = s[: count_for_share(s, self.n_components, moments.scatter.sum())]
         s, V, _ = Spectrum(s, V[: len(s)]).with_fixed_signs()
@@ -311,7 +313,7 @@ class PCA(Projection):
         def of_block(rows: slice) -> Vector:
             return log_densities(centred(X[rows], mean), V, variances, noise)
 
-        with computing(X.shape):
+        with serial_blas(X.shape), np.errstate(all="ignore"):
             blocks = row_blocks(n, 24 * d, max(2**17 // d, 64))
             scores = np.concatenate(parallel_map(of_block, blocks, self.n_jobs)).astype(dtype)
         if not np.isfinite(scores).all():

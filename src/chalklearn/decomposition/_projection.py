@@ -51,7 +51,7 @@ class Projection(
     def transform(self, X: Table) -> Matrix:
         """Return each row's scores on the components."""
         check_is_fitted(self)
-        return self._scores(check_table(self, X, reset=False, lazily=True))
+        return self._scores(check_table(self, X, reset=False, lazily=True, sort=False))
 
     def inverse_transform(self, X: Table) -> Matrix:
         """Return the rows that have these scores, and nothing in any other direction."""

@@ -16,6 +16,7 @@ from sklearn.utils import check_random_state
 from chalklearn._core.memory import require_memory
 from chalklearn._core.types import Matrix, Seed, Vector
 from chalklearn.decomposition._linear_algebra.data_matrix import DataMatrix
+from chalklearn.decomposition._linear_algebra.dense import serial_blas
 
 
 def randomized_svd(A: DataMatrix, k: int, p: int, q: int, seed: Seed) -> tuple[Vector, Matrix]:
@@ -25,9 +26,10 @@ def randomized_svd(A: DataMatrix, k: int, p: int, q: int, seed: Seed) -> tuple[V
     forward: Callable[[Matrix], Matrix] = A.times if n >= d else A.transposed_times
     back: Callable[[Matrix], Matrix] = A.transposed_times if n >= d else A.times
     omega = check_random_state(seed).normal(size=(min(n, d), k + p))[:, : min(n, d)]
-    Y = forward(omega.astype(A.X.dtype))  # step 1
-    for _ in range(q):  # step 2, where the columns are kept apart so that none is lost to rounding
-        Y = forward(_orthonormal(back(_orthonormal(Y))))
+    with serial_blas(A.shape):
+        Y = forward(omega.astype(A.X.dtype))  # step 1
+        for _ in range(q):  # step 2, with the columns kept apart so that rounding loses none
+            Y = forward(_orthonormal(back(_orthonormal(Y))))
     Q = _orthonormal(_orthonormal(Y))  # step 3
     left, s, right = np.linalg.svd(back(Q).astype(np.float64), full_matrices=False)
     return s[:k], left.T[:k] if n >= d else right[:k] @ Q.T

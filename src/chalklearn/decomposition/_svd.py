@@ -19,12 +19,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from chalklearn._core.interruptible import factorise_interruptibly
-from chalklearn._core.threads import single_threaded_blas
 from chalklearn._core.types import Checked, Matrix, Vector
 from chalklearn._numerics.jacobi_svd import jacobi_svd
 from chalklearn.decomposition._lanczos import largest_eigenpairs, top_eigenpairs
 from chalklearn.decomposition._linear_algebra.data_matrix import DataMatrix, Operator
-from chalklearn.decomposition._linear_algebra.dense import symmetric_product
+from chalklearn.decomposition._linear_algebra.dense import serial_blas, symmetric_product
 from chalklearn.decomposition._linear_algebra.factor import Factor, factor_of
 
 RESOLVED = 1e-6  # λ_j / λ_1 above this leaves λ_j ten correct digits
@@ -41,8 +40,10 @@ class Spectrum(NamedTuple):
     factor: Factor | None = None  # if the method needed it
 
     def with_fixed_signs(self) -> "Spectrum":
-        """−v is as good as v. Choose the one whose largest entry is positive."""
-        largest = self.Vt[np.arange(len(self.s)), np.abs(self.Vt).argmax(axis=1)]
+        """−v is as good as v. Make the largest entry positive, or the first of several such."""
+        sizes = np.abs(self.Vt)
+        is_largest = sizes >= (1 - 1e-10) * sizes.max(axis=1, keepdims=True)
+        largest = self.Vt[np.arange(len(self.s)), is_largest.argmax(axis=1)]
         return self._replace(Vt=self.Vt * np.where(largest < 0, -1, 1)[:, None])
 
 
@@ -61,9 +62,8 @@ def top_singular_triplets(
 
 @contextmanager
 def computing(shape: tuple[int, ...]) -> Iterator[None]:
-    """Keep BLAS off the cores that our threads use, and leave overflow to the callers' checks."""
-    is_tiny = shape[0] * shape[1] <= 2**17 and shape[1] <= 64  # so the limit is the larger cost
-    with nullcontext() if is_tiny else single_threaded_blas(), np.errstate(all="ignore"):
+    """Leave overflow to the callers' checks, and give LAPACK threads only where they help."""
+    with serial_blas(shape) if min(shape) < 1000 else nullcontext(), np.errstate(all="ignore"):
         yield
 
 
@@ -73,7 +73,9 @@ def truncated_svd(
     """Steps 1 and 2. `n_wanted` tells from the k singular values how many must be accurate."""
     if _lanczos_is_quicker(A, k):
         return _by_lanczos(A, k, tol)
-    for dtype in _product_types(A, k):
+    # The last singular value of a square matrix is near zero, and so is seldom resolved.
+    is_hopeless = n_wanted is len and k >= A.max_rank > 0.98 * max(A.shape)
+    for dtype in [] if is_hopeless else _product_types(A, k):
         if spectrum := _by_gram_matrix(A, k, tol, dtype, n_wanted):
             return spectrum
     if _suits_lanczos(min(A.shape), 4 * k):
@@ -155,7 +157,7 @@ def _within_span(A: DataMatrix, Q: Matrix, is_left: bool) -> Spectrum:
     """Return the SVD of A Q Qᵀ, or of Q Qᵀ A, without squaring anything."""
     if is_left:
         return exact_svd(A.transposed_times(Q).T, Q.shape[1])
-    s, rotation, _ = exact_svd(np.linalg.qr(A.times(Q), mode="r"), Q.shape[1])
+    s, rotation, _ = exact_svd(A.times(Q), Q.shape[1])
     return Spectrum(s, rotation @ Q.T)
 
 
@@ -191,9 +193,9 @@ def _suits_lanczos(size: int, k: int) -> bool:
 
 
 def _lanczos_is_quicker(A: DataMatrix, k: int) -> bool:
-    """It takes about 10 + k / 2 steps. On dense data each costs what 70 columns of AᵀA do."""
+    """It takes up to about 25 + k / 2 steps, each of which costs what 70 columns of AᵀA do."""
     size = min(A.shape)
-    return _suits_lanczos(size, k) and (A.is_sparse or size > 70 * (10 + k / 2))
+    return _suits_lanczos(size, k) and (A.is_sparse or size > 70 * (25 + k / 2))
 
 
 def _product_types(A: DataMatrix, k: int) -> list[Any]:

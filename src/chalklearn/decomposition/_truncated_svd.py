@@ -10,8 +10,6 @@ The book's matrix has the terms as rows, so its U and V are our V and U.
 
 from typing import Any, ClassVar, Self
 
-import numpy as np
-
 from chalklearn._core import parameters as allowed
 from chalklearn._core.checks import check_table
 from chalklearn._core.docstrings import with_sections

@@ -11,7 +11,7 @@ from chalklearn._core.checks import check_finite_table
 from chalklearn._core.memory import require_memory
 from chalklearn._core.types import Array, Checked, Matrix, Vector
 from chalklearn._numerics.moments import Comoments, Moments, moments_of
-from chalklearn.decomposition._linear_algebra import dense, sparse
+from chalklearn.decomposition._linear_algebra import dense, gram, sparse
 
 Operator = Callable[[Matrix], Matrix]
 
@@ -68,7 +68,7 @@ class DataMatrix:
             S[self.moments.scatter == 0] = S[:, self.moments.scatter == 0] = 0
             self.comoments = Comoments(float(n), self.moments.origin, self.moments.offset, S)
             return self.comoments
-        comoments = dense.comoments(self.X, dtype, self.n_jobs)
+        comoments = gram.comoments(self.X, dtype, self.n_jobs)
         if dtype == np.float32 and not _suits_float32(comoments.scatter.diagonal()):
             return self.scatter(np.float64)
         self.comoments, self.moments = comoments, self._checked(comoments.of_columns())
@@ -88,7 +88,7 @@ class DataMatrix:
             X = self._sparse_parts[0]
             return self._centre_rows(self._centre_rows((X @ X.T).toarray()).T)
         dtype = dtype if _suits_float32(self.squares) else np.float64
-        return dense.gram_of_rows(self.X, self.centre, dtype, self.n_jobs)
+        return gram.gram_of_rows(self.X, self.centre, dtype, self.n_jobs)
 
     def times(self, W: Matrix) -> Matrix:
         """Return A W."""

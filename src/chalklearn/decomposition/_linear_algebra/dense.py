@@ -4,6 +4,7 @@ A is never stored. Each block of X is centred as it is read, before anything is 
 large c costs no digits. The blocks depend on the shapes alone, and so do the sums.
 """
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -13,24 +14,37 @@ from chalklearn._core.memory import aligned_copy, aligned_zeros, read_only, row_
 from chalklearn._core.threads import parallel_map, single_threaded_blas
 from chalklearn._core.types import Checked, Matrix, Vector
 from chalklearn._numerics.merging import merged
-from chalklearn._numerics.moments import Comoments, comoments_of, dense_block
+from chalklearn._numerics.moments import dense_block
 from chalklearn._numerics.products import multiply, multiply_add
-from chalklearn._solvers.design import typical_row
 
 _TASK_ENTRIES = 2**19
-_MIN_BLAS_COLUMNS = 64  # up to this many in a result, our own product is quicker
-_BLAS_ROWS, _GRAM_ROWS, _TILE_ROWS = 512, 2048, 24
+MIN_BLAS_COLUMNS = 64  # up to this many in a result, our own product is quicker
+_BLAS_ROWS, _TILE_ROWS = 512, 24
+
+
+def serial_blas(shape: tuple[int, ...]) -> AbstractContextManager[None]:
+    """Keep BLAS off the cores that our threads use, unless that would take longer than the work."""
+    is_tiny = shape[0] * shape[1] <= 2**17 and shape[1] <= MIN_BLAS_COLUMNS
+    return nullcontext() if is_tiny else single_threaded_blas()
 
 
 def centred(X: Checked, centre: Vector, dtype: Any = np.float64) -> Matrix:
     """Return X − c as a new dense array."""
-    return _centred_with_sums(X, centre, dtype)[0]
+    return centred_with_sums(X, centre, dtype)[0]
 
 
-def _centred_with_sums(X: Checked, centre: Vector, dtype: Any) -> tuple[Matrix, Vector]:
+def centred_with_sums(X: Checked, centre: Vector, dtype: Any) -> tuple[Matrix, Vector]:
+    """Return X − c, and the sum of each of its columns."""
+    if _is_column_major(X):  # as a data frame is. BLAS takes either layout, so this one is kept.
+        A = np.subtract(X, centre, out=np.empty(X.shape, dtype, "F"), casting="same_kind")
+        return A, A.sum(axis=0).astype(np.float64)
     A, sums = np.empty(X.shape, dtype), np.zeros(X.shape[1])
     _subtract(dense_block(X, slice(None)), read_only(centre), A, sums)
     return A, sums
+
+
+def _is_column_major(X: Checked) -> bool:
+    return isinstance(X, np.ndarray) and X.strides[0] == X.itemsize < X.strides[1]
 
 
 @kernel(exact=True)
@@ -47,9 +61,9 @@ def _subtract(X: Matrix, c: Vector, A: Matrix, sums: Vector) -> None:
 def times(X: Matrix, centre: Vector, W: Matrix, n_jobs: int | None) -> Matrix:
     """Return A W in W's type. NaN or infinity in X makes some of the result NaN or infinite."""
     Z = np.empty((len(X), W.shape[1]), W.dtype)
-    if W.shape[1] > _MIN_BLAS_COLUMNS:
+    if W.shape[1] > MIN_BLAS_COLUMNS or (_is_column_major(X) and X.size > _TASK_ENTRIES):
         with single_threaded_blas():
-            blocks = _even_blocks(X.shape, _BLAS_ROWS)
+            blocks = even_blocks(X.shape, max(_BLAS_ROWS, 2**17 // X.shape[1]))
             parallel_map(lambda b: _blas_product(X[b], centre, W, Z[b]), blocks, n_jobs)
         return Z
     c, W = read_only(centre), read_only(aligned_copy(W, W.dtype))
@@ -63,7 +77,7 @@ def times(X: Matrix, centre: Vector, W: Matrix, n_jobs: int | None) -> Matrix:
 
 
 def _blas_product(X: Matrix, centre: Vector, W: Matrix, Z: Matrix) -> None:
-    A, sums = _centred_with_sums(X, centre, W.dtype)
+    A, sums = centred_with_sums(X, centre, W.dtype)
     np.matmul(A, W, out=Z)
     if not np.isfinite(sums).all():  # which BLAS may have skipped, if it met a zero in W
         Z[:] = np.nan
@@ -94,7 +108,8 @@ def transposed_times(X: Matrix, centre: Vector, U: Matrix, n_jobs: int | None) -
     def fill(columns: slice) -> None:
         np.matmul(centred(X[:, columns], centre[columns], U.dtype).T, U, out=Z[columns])
 
-    parallel_map(fill, _tasks(X.shape[::-1], 128), n_jobs)
+    with serial_blas(X.shape):
+        parallel_map(fill, _tasks(X.shape[::-1], 128), n_jobs)
     return Z
 
 
@@ -130,50 +145,12 @@ def symmetric_product(G: Matrix, Q: Matrix, n_jobs: int | None) -> Matrix:
     return Z.T
 
 
-def comoments(X: Matrix, dtype: Any, n_jobs: int | None) -> Comoments:
-    """Return the means and the scatter matrix. Each block's product is taken in `dtype`.
-
-    For an origin o near the mean, and δ = mean − o, the scatter is (X − o)ᵀ (X − o) − n δᵀ δ.
-    """
-    n, d = X.shape
-    if d <= _MIN_BLAS_COLUMNS:
-        return comoments_of(X, None, n_jobs)
-    origin = typical_row(X, np.ones(n))
-
-    def of_block(rows: slice) -> tuple[Matrix, Vector]:
-        A, sums = _centred_with_sums(X[rows], origin, dtype)
-        return (A.T @ A).astype(np.float64, copy=False), sums
-
-    G, sums = merged(of_block, _gram_blocks(n, d), n_jobs, _grams_at_once(d))
-    G -= np.outer(root := sums / np.sqrt(n), root)
-    return Comoments(float(n), origin, sums / n, G)
-
-
-def gram_of_rows(X: Matrix, centre: Vector, dtype: Any, n_jobs: int | None) -> Matrix:
-    """Return A Aᵀ. Each block's product is taken in `dtype`."""
-
-    def of_block(columns: slice) -> Matrix:
-        A = centred(X[:, columns], centre[columns], dtype)
-        return np.asarray(A @ A.T, np.float64)
-
-    return merged(of_block, _gram_blocks(*X.shape[::-1]), n_jobs, _grams_at_once(len(X)))
-
-
 def _tasks(shape: tuple[int, ...], least_rows: int) -> list[slice]:
-    return _even_blocks(shape, max(_TASK_ENTRIES // shape[1], least_rows))
+    return even_blocks(shape, max(_TASK_ENTRIES // shape[1], least_rows))
 
 
-def _gram_blocks(n: int, d: int) -> list[slice]:
-    is_worth_two_threads = n * d * d > 2**26
-    return _even_blocks((n, d), min(_GRAM_ROWS, n - 1) if is_worth_two_threads else _GRAM_ROWS)
-
-
-def _even_blocks(shape: tuple[int, ...], most_rows: int) -> list[slice]:
+def even_blocks(shape: tuple[int, ...], most_rows: int) -> list[slice]:
     """Cut the rows into one block, or an even number of equal ones."""
     n = shape[0]
     n_blocks = 1 if n <= most_rows else 2 * -(-n // (2 * most_rows))
     return row_blocks(n, 8 * shape[1], -(-n // n_blocks))
-
-
-def _grams_at_once(size: int) -> int:
-    return int(np.clip(2**24 // size**2, 2, 32))

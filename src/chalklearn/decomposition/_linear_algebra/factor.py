@@ -95,7 +95,8 @@ def _residual_triangle(A: DataMatrix, sums: Comoments, W: Matrix) -> Matrix:
     def of_block(rows: slice) -> _Triangle:
         return _Triangle(_reduced(dense.times(dense_block(A.X, rows), mean, W, 1) - rounding))
 
-    return merge_blocks(of_block, A.shape, A.n_jobs, least_rows=4 * W.shape[1]).R
+    with dense.serial_blas(A.shape):
+        return merge_blocks(of_block, A.shape, A.n_jobs, least_rows=4 * W.shape[1]).R
 
 
 def _reduced(rows: Matrix) -> Matrix:

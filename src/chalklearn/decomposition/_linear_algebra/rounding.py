@@ -7,7 +7,7 @@ import numpy as np
 from chalklearn._core.types import Array, Matrix, Vector
 from chalklearn._numerics.moments import Moments, merge_blocks
 from chalklearn.decomposition._linear_algebra.data_matrix import DataMatrix
-from chalklearn.decomposition._linear_algebra.dense import centred
+from chalklearn.decomposition._linear_algebra.dense import centred, serial_blas
 
 _ARITHMETIC = 1e-12  # the error of our own sums and factorisations, relative to a column's spread
 _MAX_DENSIFIED = 2**28  # entries of a sparse X, which are made dense a block at a time
@@ -58,4 +58,5 @@ def unexplained(A: DataMatrix, s: Vector, V: Matrix) -> float:
         block -= block @ V.T @ V
         return float(np.vdot(block, block))
 
-    return merge_blocks(of_block, A.shape, A.n_jobs)
+    with serial_blas(A.shape):
+        return merge_blocks(of_block, A.shape, A.n_jobs)

@@ -15,7 +15,7 @@ from chalklearn._core.types import Checked, Matrix, Vector
 from chalklearn._numerics.lanes import LANES, load, store
 from chalklearn._numerics.merging import merged
 from chalklearn._numerics.moments import Moments
-from chalklearn._numerics.rows import Rows, as_rows, rows_affine
+from chalklearn._numerics.rows import Rows, as_rows
 
 _TASK_WORK = 2**21  # multiplications
 
@@ -61,12 +61,33 @@ def nearly_centred(X: Checked, moments: Moments) -> tuple[Checked, Vector]:
 
 
 def times(X: Checked, centre: Vector, W: Matrix, n_jobs: int | None) -> Matrix:
-    """Return A W, for X and W in float64."""
-    rows, W, Z = as_rows(X), np.require(W, None, ["C", "W"]), np.empty((X.shape[0], W.shape[1]))
+    """Return A W, for X and W in float64. A row's entries may be in any order."""
+    rows, Z = as_rows(X), np.empty((X.shape[0], W.shape[1]))
     start = -np.einsum("j,jk->k", centre, W) if centre.any() else np.zeros(W.shape[1])
-    tasks = _tasks(X, X.nnz * W.shape[1] // _TASK_WORK)
-    parallel_map(lambda task: rows_affine(rows, task.start, 0, W, start, Z[task]), tasks, n_jobs)
+    W, tasks = (
+        read_only(np.ascontiguousarray(W)),
+        _tasks(X, X.nnz * max(len(start), LANES) // _TASK_WORK),
+    )
+    parallel_map(lambda task: _product(rows, task.start, W, start, Z[task]), tasks, n_jobs)
     return Z
+
+
+@kernel(exact=True)
+def _product(X: Rows, first: int, W: Matrix, start: Vector, Z: Matrix) -> None:
+    """Z_i <- start + x W, where x is row first + i of X"""
+    for i in range(len(Z)):
+        for j in range(0, Z.shape[1], LANES):
+            store(Z[i], j, _plus_row_times(load(start, j, 0.0), X, first + i, W, j))
+
+
+@kernel(exact=True, inline=True)
+def _plus_row_times(y: Vector, X: Rows, i: int, W: Matrix, j: int) -> Vector:
+    """y + x W[:, j : j + 8], where x is row i of X"""
+    span = slice(X.spans[i, 0], X.spans[i, 1])
+    values, columns = X.values[span], X.columns[span]
+    for p in range(len(values)):
+        y += values[p] * load(W[np.uint32(columns[p])], j, 0.0)
+    return y
 
 
 class NormalProduct:
@@ -99,10 +120,9 @@ def _add_normal_product(
 ) -> None:
     """For each row x, y = start + x Q and Z += xᵀ y. Q has at most eight columns."""
     for i in range(first, last):
+        y = _plus_row_times(load(start, 0, 0.0), X, i, Q, 0)
         span = slice(X.spans[i, 0], X.spans[i, 1])
-        values, columns, y = X.values[span], X.columns[span], load(start, 0, 0.0)
-        for p in range(len(values)):
-            y += values[p] * load(Q[np.uint32(columns[p])], 0, 0.0)
+        values, columns = X.values[span], X.columns[span]
         for p in range(len(values)):
             z = Z[np.uint32(columns[p])]
             store(z, 0, load(z, 0, 0.0) + values[p] * y)

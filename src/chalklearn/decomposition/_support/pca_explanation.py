@@ -44,7 +44,7 @@ def _variances(model: Any, names: pd.Index, top: int | None) -> Section:
         },
         pd.Index(model.get_feature_names_out(), name="component"),
     )
-    rule = "singular value² / (n − 1)" if isinstance(model, PCA) else "that of the training scores"
+    rule = "singular value² / (n - 1)" if isinstance(model, PCA) else "that of the training scores"
     formula = f"variance = {rule}; share = variance / the sum of the columns' variances"
     cut = truncation_note(len(table[:top]), len(table), "first", "components")
     return Section("components", formula, table[:top]).noting(cut, _units_note(model, names))
@@ -53,7 +53,7 @@ def _variances(model: Any, names: pd.Index, top: int | None) -> Section:
 def _leading_names(v: Array, names: pd.Index) -> str:
     sizes = np.abs(v)
     chosen = [j for j in largest(sizes, 3) if sizes[j] >= sizes.max() / 4]
-    return ", ".join(f"{'+' if v[j] > 0 else '−'}{names[j]}" for j in chosen)
+    return ", ".join(f"{'+' if v[j] > 0 else '-'}{names[j]}" for j in chosen)
 
 
 def _units_note(model: Any, names: pd.Index) -> str:
@@ -77,12 +77,12 @@ def _scores(model: Any, question: Question, V: Matrix, names: pd.Index, headings
     row, k = question.one_row(), len(V)
     scores = np.asarray(model.transform(row))[0, :k]
     x, centre = row_as_vector(row if hasattr(row, "toarray") else np.asarray(row)), model._centre()
-    facts, formula = pd.DataFrame({"value": x}, names), "score = Σ value × weight"
+    facts, formula = pd.DataFrame({"value": x}, names), "score = Σ value * weight"
     if isinstance(model, PCA):
-        facts["mean"], formula = centre, "score = Σ (value − mean) × weight"
+        facts["mean"], formula = centre, "score = Σ (value - mean) * weight"
         formula += " / √variance" if model.whiten else ""
     terms, counts = (x - centre)[:, None] * model._weights()[:, :k], x != centre
-    after = {"score": scores}
+    after = {"(total)": scores}
     return sum_table(
         "scores", formula, facts[counts], terms[counts], headings, question.top, after=after
     )
