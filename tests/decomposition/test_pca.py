@@ -63,6 +63,7 @@ def test_an_explicit_randomized_solver_makes_the_peers_approximation(shape):
     settings = {"iterated_power": 1, "n_oversamples": 4, "random_state": 3}
     ours = PCA(5, svd_solver="randomized", **settings).fit(X)
     assert_same(ours, peer.PCA(5, svd_solver="randomized", **settings).fit(X))
+    assert_array_equal(ours.fit_transform(X), ours.transform(X))
     assert (ours.singular_values_ < 0.99 * PCA(5, **settings).fit(X).singular_values_).all()
 
 
@@ -83,6 +84,14 @@ def test_minkas_choice_is_the_peers_in_any_unit(seed):
 
 def test_minkas_choice_for_rows_in_a_subspace_is_its_dimension():
     assert PCA("mle").fit(1e6 * cloud(100, 3) @ cloud(3, 9)).n_components_ == 3
+
+
+def test_what_the_peers_partial_solvers_refuse_works_here():
+    X = load_iris().data
+    for n_components in 0, 4, 0.95, "mle":
+        assert_same(PCA(n_components, svd_solver="arpack").fit(X), PCA(n_components).fit(X))
+    assert PCA(0, svd_solver="randomized").fit_transform(X).shape == (150, 0)
+    assert_same(PCA(2, svd_solver="randomized").fit(sparse.csr_array(X)), PCA(2).fit(X))
 
 
 def test_a_share_of_wide_data_and_of_the_digits():

@@ -38,6 +38,11 @@ def test_an_explanation_says_when_one_column_has_nearly_all_the_variance():
     assert not chalklearn.explain(PCA(2).fit(X)).notes
 
 
+def test_a_document_with_no_terms_has_scores_of_zero():
+    shown = chalklearn.explain(TruncatedSVD().fit(X), sparse.csr_array((1, 5)))
+    assert shown["scores"].loc["(total)"].dropna().tolist() == [0, 0]
+
+
 def test_the_plot_shows_each_share_and_their_sum():
     model = make_pipeline(StandardScaler(), PCA(3), Ridge()).fit(X, Y)
     ax = plot.explained_variance(model, ax=Figure().subplots())

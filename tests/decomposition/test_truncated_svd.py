@@ -32,6 +32,11 @@ def test_settings_mean_what_they_do_to_the_peer(shape, is_sparse, settings):
     assert_like_peer(X if is_sparse else X.toarray(), 1e-8, 4, **settings)
 
 
+def test_the_randomised_method_names_a_bad_value():
+    with pytest.raises(ValueError, match="contains NaN"):
+        TruncatedSVD(1, n_iter=2).fit([[1, np.nan], [2, 3]])
+
+
 def test_float32_stays_float32():
     assert_like_peer(np.random.default_rng(0).random((50, 6), np.float32), 1e-4, 3)
 

@@ -27,7 +27,7 @@ def randomized_svd(A: DataMatrix, k: int, p: int, q: int, seed: Seed) -> tuple[V
     back: Callable[[Matrix], Matrix] = A.transposed_times if n >= d else A.times
     omega = check_random_state(seed).normal(size=(min(n, d), k + p))[:, : min(n, d)]
     with serial_blas(A.shape):
-        Y = forward(omega.astype(A.X.dtype))  # step 1
+        Y = forward(omega.astype(A.quickest_type))  # step 1
         for _ in range(q):  # step 2, with the columns kept apart so that rounding loses none
             Y = forward(_orthonormal(back(_orthonormal(Y))))
     Q = _orthonormal(_orthonormal(Y))  # step 3

@@ -55,6 +55,11 @@ class DataMatrix:
         """Centred rows sum to zero, so one of them depends on the others."""
         return min(self.shape[0] - self.is_centred, self.shape[1])
 
+    @property
+    def quickest_type(self) -> Any:
+        """float32 for a dense float32 X whose products will stay in its range, else float64."""
+        return self.X.dtype if _suits_float32(self.squares) else np.float64
+
     def scatter(self, dtype: Any = np.float64) -> Comoments:
         """Return the comoments of X's columns, with the products of a dense X in `dtype`."""
         n, d = self.shape
@@ -87,7 +92,7 @@ class DataMatrix:
         if self.is_sparse:
             X = self._sparse_parts[0]
             return self._centre_rows(self._centre_rows((X @ X.T).toarray()).T)
-        dtype = dtype if _suits_float32(self.squares) else np.float64
+        dtype = np.promote_types(dtype, self.quickest_type)
         return gram.gram_of_rows(self.X, self.centre, dtype, self.n_jobs)
 
     def times(self, W: Matrix) -> Matrix:
