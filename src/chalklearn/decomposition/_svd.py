@@ -31,6 +31,7 @@ RESOLVED_IN_FLOAT32 = 1e-3
 DEFAULT_TOL, FULL_PRECISION = 1e-6, 1e-13  # of an eigenvector's residual, relative to λ_j
 FEW_COLUMNS = 256  # up to here, AᵀA is always formed
 _EPS = float(np.finfo(np.float64).eps)
+_EXACT_ENOUGH = 1e-3  # λ_j / λ_1 above which taking v_j out of A leaves no trace of it
 _MAX_LENGTH_RATIO = 1e6  # between columns, above which the usual SVD loses the short ones
 
 
@@ -133,7 +134,7 @@ def _by_lanczos(A: DataMatrix, k: int, tol: float) -> Spectrum:
         is_last = theta[0] <= noise**2 or theta[-1] > RESOLVED * theta[0]
         if not is_last and tol > FULL_PRECISION:  # what is taken out has to be exact
             return _by_lanczos(A, k, FULL_PRECISION)
-        n_good = len(theta) if is_last else np.count_nonzero(theta > RESOLVED * theta[0])
+        n_good = len(theta) if is_last else np.count_nonzero(theta > _EXACT_ENOUGH * theta[0])
         shares, found = np.append(shares, theta[:n_good]), np.vstack([found, vectors[:n_good]])
         noise, n_rounds = 16 * _EPS * np.sqrt(shares[0]), n_rounds + 1
     if n_rounds > 1 or not shares[-1]:

@@ -17,6 +17,7 @@ from chalklearn._solvers.design import typical_row
 from chalklearn.decomposition._linear_algebra import dense
 
 _BLOCK_ROWS, _BLOCK_ENTRIES, _TILE_ROWS = 2048, 2**18, 256
+_MAX_WORK = 2**33  # multiplications in one call of BLAS
 
 
 def comoments(X: Matrix, dtype: Any, n_jobs: int | None) -> Comoments:
@@ -76,7 +77,8 @@ def _add_column_sums(
 
 
 def _blocks(n: int, d: int) -> list[slice]:
-    most_rows = max(_BLOCK_ROWS, _BLOCK_ENTRIES // d)
+    """Each block costs a d x d sum, so wide ones are long, as far as threads and Ctrl-C allow."""
+    most_rows = max(_BLOCK_ROWS, _BLOCK_ENTRIES // d, min(10 * d, n // 8, _MAX_WORK // d**2))
     is_worth_two_threads = n * d * d > 2**26
     return dense.even_blocks((n, d), min(most_rows, n - 1) if is_worth_two_threads else most_rows)
 
