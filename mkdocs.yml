@@ -9,6 +9,7 @@ nav:
   - Begin: [installing.md, unchanged-scripts.md, which-model.md, command-line.md, explanations.md]
   - Foundations: [statistics.md, mathematics.md, preprocessing.md, text.md]
   - Lines and planes: [least-squares.md, lasso.md, perceptron.md, logistic-regression.md, generalised-linear-models.md, svm.md]
+  - Components: [svd.md, pca.md]
   - Counting and comparing: [neighbors.md, naive-bayes.md, trees.md, association-rules.md]
   - Many trees: [forests.md, boosting.md, gradient-boosting.md, shapley-values.md]
   - Hidden structure: [mixtures.md, topics.md, hidden-markov-models.md, crf.md, neural-networks.md, semi-supervised.md]
@@ -29,6 +30,7 @@ nav:
       - performance/linear_model.md
       - performance/lasso.md
       - performance/glm.md
+      - performance/pca.md
       - performance/naive_bayes.md
       - performance/text.md
       - performance/topics.md

@@ -18,7 +18,7 @@ import pytest
 from scipy import sparse
 from sklearn.utils.validation import has_fit_parameter
 
-from chalklearn import crf, ensemble, frequent_patterns, hmm, stats
+from chalklearn import crf, decomposition, ensemble, frequent_patterns, hmm, stats
 from chalklearn._core.families import FAMILIES
 from chalklearn._verification import checks_of
 from chalklearn.feature_extraction.text import TfidfVectorizer
@@ -65,6 +65,7 @@ VARIANTS = {
     ],
     "Perceptron": [{"penalty": "elasticnet", "max_iter": 3}],
     "Ridge": [{"shape": (8, 30)}, {"shape": (8, 1100), "tol": 1e-12}],
+    "PCA": [{"shape": (8, 30)}],
     "Lasso": [{"shape": (8, 140)}],
     "BernoulliNB": [{"binarize": 0.5}],
     "DecisionTreeClassifier": [
@@ -185,8 +186,19 @@ def text_fits():
     yield from [(kind, partial(fit, analyzer=kind)) for kind in ("word", "char")]
 
 
+def pca_fits():
+    def fit(X, setting, value):  # the setting sends a small table the way of a large one
+        with patch(f"chalklearn.decomposition.{setting}", value):
+            return decomposition.PCA(1).fit_transform(X)
+
+    X = np.random.default_rng(0).random((70, 66)) / np.arange(1, 67) ** 2
+    yield "Lanczos", partial(fit, X, "_svd._lanczos_is_quicker", lambda A, k: True)
+    yield "by columns", partial(fit, X[:4, :30].copy().T, "_linear_algebra.gram._BLOCK_ENTRIES", 8)
+
+
 OTHER_FITS = {
     "cluster": large_hierarchies,
+    "decomposition": pca_fits,
     "feature_extraction": text_fits,
     "hmm": hmm_fits,
     "crf": crf_fits,

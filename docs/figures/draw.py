@@ -16,6 +16,7 @@ from chalklearn import datasets, plot
 from chalklearn.cluster import AgglomerativeClustering
 from chalklearn.crf import CRF
 from chalklearn.decomposition import LatentDirichletAllocation
+from chalklearn.decomposition import PCA
 from chalklearn.ensemble import (
     AdaBoostClassifier,
     GradientBoostingRegressor,
@@ -97,6 +98,18 @@ def lasso(left, right):
     for ax in left, right:
         ax.axvline(model.alpha_, color="0.5", linestyle=":")
         ax.set(xscale="log", xlabel="alpha")
+
+
+@picture(10, 3.6, 2)
+def components(left, right):
+    X = load_digits().data
+    plot.explained_variance(PCA(40).fit(X), ax=left)
+    models = [PCA(k).fit(X) for k in (2, 8, 21)]
+    rows = [model.inverse_transform(model.transform(X[:10])) for model in models] + [X[:10]]
+    images = np.pad(np.reshape(rows, (4, 10, 8, 8)), [(0, 0), (0, 0), (2, 2), (0, 0)])
+    right.imshow(np.block([list(row) for row in images]), "Greys", vmin=0, vmax=16)
+    right.set_yticks(12 * np.arange(4) + 5.5, ["2", "8", "21", "all 64"])
+    right.set(xticks=[], ylabel="components kept")
 
 
 @picture(7, 3.8)

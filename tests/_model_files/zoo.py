@@ -125,6 +125,8 @@ _ALL = [
     _classifier(naive_bayes.GaussianNB()),
     Exhibit(naive_bayes.CategoricalNB(), (FRAME[["kind"]], CLASSES)),
     Exhibit(naive_bayes.MixedNB(), (FRAME, CLASSES)),
+    Exhibit(decomposition.PCA(2, whiten=True), (X,), "transform"),
+    Exhibit(decomposition.TruncatedSVD(), (X,), "transform"),
     Exhibit(preprocessing.StandardScaler(), (X,), "transform"),
     Exhibit(preprocessing.TextVectorizer("tfidf", min_df=2), (TEXTS,), "transform"),
     Exhibit(feature_extraction.text.CountVectorizer(ngram_range=(1, 2)), (TEXTS,), "transform"),

@@ -16,6 +16,7 @@ from chalklearn.calibration import CalibratedClassifierCV, ConformalRegressor
 from chalklearn.cluster import AgglomerativeClustering
 from chalklearn.crf import CRF
 from chalklearn.decomposition import LatentDirichletAllocation
+from chalklearn.decomposition import PCA, TruncatedSVD
 from chalklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from chalklearn.hmm import CategoricalHMM, GaussianHMM, MultinomialHMM, PoissonHMM
 from chalklearn.linear_model import (
@@ -257,6 +258,9 @@ CASES = [
         "transform",
         expected_failures=_FITS_IN_PLACE,
     ),
+    Case("PCA", PCA(2), "transform"),
+    Case("PCA-whiten", PCA(2, whiten=True, svd_solver="randomized", random_state=0), "transform"),
+    Case("TruncatedSVD", TruncatedSVD(2), "transform"),
     Case("LinearRegression", LinearRegression(), "predict"),
     Case(
         "Ridge",

@@ -34,7 +34,8 @@ def check_table(
     and its values are not checked, so call `check_finite_table` if a result is not finite.
     Without `sort`, a sparse row's entries stay as they came: in any order, and perhaps repeated.
     """
-    if dtype is FLOATS and _is_small_and_canonical(X) and _takes_plain_columns(estimator, X, reset):
+    is_usable = _is_float_table(X) if lazily else _is_small_and_canonical(X)
+    if dtype is FLOATS and is_usable and _takes_plain_columns(estimator, X, reset):
         return X
     refuse_unreadable(X, "X")
     X = validate_data(estimator, with_plain_names(X), reset=reset, **_options(dtype, lazily))
@@ -156,12 +157,14 @@ def check_numbers(values: Any, shape: tuple[int, ...], dtype: Any, name: str) ->
     return array
 
 
+def _is_float_table(X: Table) -> bool:
+    return type(X) is np.ndarray and X.dtype in FLOATS and X.ndim == 2 and X.size > 0
+
+
 def _is_small_and_canonical(X: Table) -> bool:
     return (
-        type(X) is np.ndarray
-        and X.dtype in FLOATS
-        and X.ndim == 2
-        and 0 < X.size <= _SMALL
+        _is_float_table(X)
+        and X.size <= _SMALL
         and X.flags.c_contiguous
         and X.flags.aligned
         and bool(np.isfinite(X).all())

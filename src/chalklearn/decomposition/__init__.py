@@ -4,4 +4,8 @@ from chalklearn._core.peers import fall_through as _fall_through
 from chalklearn.decomposition._lda import LatentDirichletAllocation
 
 __all__ = ["LatentDirichletAllocation"]
+from chalklearn.decomposition._pca import PCA
+from chalklearn.decomposition._truncated_svd import TruncatedSVD
+
+__all__ = ["PCA", "TruncatedSVD"]
 __getattr__ = _fall_through(__name__)

@@ -8,6 +8,7 @@ if find_spec("matplotlib") is None:
 from chalklearn.plot._clusters import clusters
 from chalklearn.decomposition._support.topics_plot import topics
 from chalklearn.cluster._support.dendrogram import dendrogram
+from chalklearn.decomposition._support.variance_plot import explained_variance
 from chalklearn.plot._curves import local_fits, loss_curve, ridge_trace
 from chalklearn.plot._grids import correlation_map, rbm_filters
 from chalklearn.plot._planes import decision_regions
@@ -22,6 +23,7 @@ __all__ = [
     "correlation_map",
     "decision_regions",
     "dendrogram",
+    "explained_variance",
     "local_fits",
     "loss_curve",
     "propagated_labels",

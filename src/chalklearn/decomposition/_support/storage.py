@@ -9,3 +9,7 @@ BY_CLASS = {
         "n_batch_iter_ random_state_"
     ),
 }
+from chalklearn.decomposition import PCA, TruncatedSVD
+from chalklearn.decomposition._support.pca_storage import PCA_STATE, SVD_STATE
+
+BY_CLASS = {PCA: PCA_STATE, TruncatedSVD: SVD_STATE}

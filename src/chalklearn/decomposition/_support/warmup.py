@@ -6,3 +6,24 @@ from chalklearn.decomposition import LatentDirichletAllocation
 
 def latent_dirichlet_allocation() -> None:
     fit_and_use(LatentDirichletAllocation(2, max_iter=1))
+from typing import Any
+
+from chalklearn._warmup.exercises import fit_and_use, tables
+from chalklearn.decomposition import PCA, TruncatedSVD
+from chalklearn.decomposition._linear_algebra.data_matrix import DataMatrix
+
+
+def projections(dtype: Any) -> None:
+    fit_and_use(PCA(2), PCA(2, svd_solver="randomized"), TruncatedSVD(2), dtype=dtype)
+    fit_and_use(PCA(2), PCA(65), dtype=dtype, n_rows=70, n_columns=66)
+
+
+def lanczos_products(dtype: Any) -> None:
+    for X in tables(dtypes=[dtype]):
+        A = DataMatrix(X, is_centred=True, n_jobs=1)
+        A.column_operator()(A.toarray()[:8])
+    PCA(1).fit(next(tables(410, 401, dtypes=[dtype])))
+
+
+def column_major(dtype: Any) -> None:
+    PCA(1).fit(next(tables(2, 140_000, dtypes=[dtype])).T)

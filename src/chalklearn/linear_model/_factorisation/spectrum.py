@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
 
 from chalklearn._core.interruptible import factorise_interruptibly
 from chalklearn._core.threads import blas_threads_for
 from chalklearn._core.types import Matrix, Vector
+from chalklearn._numerics.jacobi_svd import jacobi_svd
 from chalklearn.linear_model._base import Sample
 from chalklearn.linear_model._factorisation.factor import Factor, column_norms, factor_of
 
@@ -37,20 +37,10 @@ def svd_of(factor: Factor) -> Spectrum:
     R, lengths = factor.R, column_norms(factor.R)
     with blas_threads_for(R.shape):
         if lengths.max() > _MAX_LENGTH_RATIO * lengths[lengths > 0].min(initial=np.inf):
-            (U, s, V), svd_error = _jacobi_svd(R), 0.0
+            (U, s, V), svd_error = jacobi_svd(R), 0.0
         else:
             U, s, Vt = factorise_interruptibly(np.linalg.svd, R, full_matrices=False)
             V, svd_error = Vt.T, np.finfo(float).eps * max(R.shape) * lengths.max()
         errors = factor.rounding_errors() * R.any(axis=0)
         is_real = s > column_norms(errors[:, None] * V) + svd_error
         return Spectrum(factor, s[is_real], V[:, is_real], U[:, is_real].T @ factor.Z)
-
-
-def _jacobi_svd(R: Matrix) -> tuple[Matrix, Vector, Matrix]:
-    """Return U, s and V. This method is slower, but its accuracy does not depend on units."""
-    is_wide = len(R) < R.shape[1]
-    s, left, right, scaling, *_ = linalg.lapack.dgejsv(
-        R.T if is_wide else R, joba=2, jobr=0, jobp=0
-    )
-    s = s * scaling[0] / scaling[1]
-    return (right, s, left) if is_wide else (left, s, right)
