@@ -88,7 +88,7 @@ class NMF(SnapshotMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     max_iter : int, default=200
         The most iterations, in `fit` and in `transform`.
     random_state : int, RandomState or None, default=None
-        Seeds "random", "nndsvdar" and `shuffle`.
+        Seeds the start and `shuffle`.
     alpha_W : float, default=0.0
         The strength of the penalty on W.
     alpha_H : float or "same", default="same"
@@ -252,8 +252,8 @@ class NMF(SnapshotMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
                 "The multiplicative update ('mu') solver cannot update zeros, and init='nndsvd' "
                 "starts with many. Use 'nndsvda' or 'nndsvdar'."
             )
-        W, Ht = starts.nndsvd(X, k, self.n_jobs)
-        starts.fill_zeros(X, W, Ht, init, rng, is_rescaled=units.x != 0)
+        W, Ht = starts.nndsvd(X, k, self.random_state, self.n_jobs)
+        starts.fill_zeros(X, W, Ht, init, rng, units.h)
         return W, Ht
 
     def _solve(

@@ -19,7 +19,6 @@ from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Indices, Matrix, Vector
 from chalklearn._numerics import lanes
 from chalklearn._numerics.rows import Rows
-from chalklearn._numerics.short_vectors import sum_of_products
 from chalklearn.decomposition._nonnegative.machinery.blocks import Blocks
 from chalklearn.decomposition._nonnegative.machinery.sums import FixedFactor
 from chalklearn.decomposition._nonnegative.objective import Objective, Penalty
@@ -48,20 +47,24 @@ def _improve(X: Blocks, A: Matrix, B: FixedFactor, penalty: Penalty, order: Indi
 
 def sweep(A: Matrix, G: Matrix, N: Matrix, penalty: Penalty, order: Indices, times: int) -> Vector:
     """Repeat step 2, given G = Bᵀ B and N = X B. Return each row's violation in the last sweep."""
-    violations, buffers = np.empty(len(A)), np.zeros((2, len(G) + 1, _SIDE_BY_SIDE))
-    G = G.astype(np.float64, copy=False)
-    _sweep_rows(A, G, N, penalty.l1, penalty.l2, order, times, violations, buffers)
+    violations = np.empty(len(A))
+    sweep_rows(A, G, N, penalty.l1, penalty.l2, order, times, violations, new_columns(len(G)))
     return violations
 
 
+def new_columns(k: int) -> Matrix:
+    """Return the buffer in which `sweep_rows` holds a, n and g."""
+    return np.zeros((2 * k + 1, _SIDE_BY_SIDE))
+
+
 @kernel
-def _sweep_rows(
+def sweep_rows(
     A: Matrix, G: Matrix, N: Matrix, l1: float, l2: float, order: Indices, times: int,
-    violations: Vector, buffers: Matrix,
+    violations: Vector, columns: Matrix,
 ) -> None:  # fmt: skip
     """Turn some rows at a time into columns, so that each a_t is a vector across those rows."""
     k = len(G)
-    a, n, g = buffers[0], buffers[1], buffers[0, k]
+    a, n, g = columns[:k], columns[k : 2 * k], columns[2 * k]
     for first in range(0, len(A), _SIDE_BY_SIDE):
         found = violations[first : first + _SIDE_BY_SIDE]
         for i in range(len(found)):
@@ -82,10 +85,13 @@ def _minimise_along(
     t: int, a: Matrix, G_t: Vector, n_t: Vector, l2: float, g: Vector, violations: Vector
 ) -> None:
     """Step 2: g = G_t · a + l2 a_t − n_t, and a_t <- max(a_t − g / (G_tt + l2), 0)"""
-    a_t, curvature = a[t], G_t[t] + l2
+    a_t, curvature = a[t], np.float64(G_t[t]) + l2
     step = 1 / curvature if curvature > 1e-300 else 0.0
     for i in range(0, len(violations), lanes.LANES):
-        lanes.store(g, i, sum_of_products(G_t, a, i))
+        sums = lanes.broadcast(0.0)
+        for s in range(len(G_t)):
+            sums += np.float64(G_t[s]) * lanes.load(a[s], i, 0.0)
+        lanes.store(g, i, sums)
     for i in range(len(violations)):
         gradient = g[i] + l2 * a_t[i] - n_t[i]
         violations[i] += 0.0 if (a_t[i] == 0) & (gradient > 0) else abs(gradient)

@@ -6,8 +6,8 @@ With Y = A Bᵀ, the gradient for A is D − N, where neither part is negative.
 2. A <- A ∘ (N / D)^γ. An entry grows where its gradient is negative, and never passes 0.
 3. Do steps 1 and 2 for W, and then for H. Repeat until the error stops falling.
 
-For β = 2, N = X B and Y B = A (Bᵀ B), so Y is not needed. For β = 1, step 2 is the EM algorithm
-of probabilistic latent semantic analysis.
+For β = 2, N = X B and Y B = A (Bᵀ B), so Y is not needed. For β = 1, step 2 is half of an EM
+step of probabilistic latent semantic analysis: it gives P(z | d) for W, and P(w | z) for H.
 """
 
 from collections.abc import Iterator
@@ -53,7 +53,7 @@ def update_rows(X: Rows, A: Matrix, B: FixedFactor, beta: float, penalty: Penalt
 def frobenius_updates(A: Matrix, B: FixedFactor, N: Matrix, penalty: Penalty, times: int) -> None:
     """Repeat step 2 for β = 2, given N = X B."""
     D = np.empty_like(A[:_CACHED_ROWS])
-    _frobenius_updates(A, B.gram, N, D, penalty.l1, penalty.l2, B.least, times)
+    update_with_gram(A, B.gram, N, D, penalty.l1, penalty.l2, B.least, times)
 
 
 def _exponent(beta: float) -> float:
@@ -62,7 +62,7 @@ def _exponent(beta: float) -> float:
 
 
 @kernel
-def _frobenius_updates(
+def update_with_gram(
     A: Matrix, G: Matrix, N: Matrix, D: Matrix, l1: float, l2: float, least: Real, times: int
 ) -> None:
     """A <- A ∘ N / (A G + l1 + l2 A)"""

@@ -10,6 +10,7 @@ Its derivative is ∂d/∂y = y^(β−1) − x y^(β−2), a difference of two p
 """
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,12 @@ class Objective(NamedTuple):
     on_w: Penalty
     on_h: Penalty
 
+    def progress(self, before: Real, after: Real) -> Real:
+        """Return how far the error fell. Under a penalty, a rise may be progress too."""
+        return abs(before - after) if any(self.on_w + self.on_h) else before - after
 
+
+@cache
 def least_value(dtype: type) -> Real:
     """Return the least number whose square is a normal float. Arithmetic on less is very slow."""
     return np.sqrt(np.finfo(dtype).tiny)
@@ -44,12 +50,6 @@ def kept_from_zero(x: Real, y: Real, least: Real) -> Real:
     """Return y, raised if need be so that x / y is finite. The bound is in x's own units."""
     bound = type(y)(_LEAST_SHARE) * x + least
     return bound if y < bound else y
-
-
-@kernel(inline=True)
-def kullback_leibler(x: float, y: float) -> float:
-    """x ln(x / y) − x + y, where 0 ln 0 = 0"""
-    return float(x * log(x / y) - x + y)
 
 
 @kernel
@@ -64,7 +64,8 @@ def divergence(x: Vector, y: Vector, beta: float, least: Real) -> float:
         y[j] = kept_from_zero(x[j], y[j], least)
     if beta == 1:
         for j in range(len(x)):
-            total += kullback_leibler(np.float64(x[j]), np.float64(y[j]))
+            a, b = np.float64(x[j]), np.float64(y[j])
+            total += a * log(a / b) - a + b  # where 0 ln 0 = 0
     elif beta == 0:
         for j in range(len(x)):
             ratio = np.float64(x[j]) / np.float64(y[j])

@@ -13,8 +13,11 @@ import math
 
 import numpy as np
 
-from chalklearn._core.types import Checked, Matrix
-from chalklearn.decomposition._svd import top_singular_triplets
+from chalklearn._core.types import Checked, Matrix, Seed, Vector
+from chalklearn.decomposition._linear_algebra.data_matrix import DataMatrix
+from chalklearn.decomposition._nonnegative.machinery.blocks import transposed
+from chalklearn.decomposition._randomized_svd import randomized_svd
+from chalklearn.decomposition._svd import computing
 
 _NEARLY_ZERO = 1e-6
 _LEAST_MAXIMUM, _GREATEST_MEAN = 0.01, 256  # of X in ordinary units
@@ -27,26 +30,27 @@ def random_start(X: Checked, k: int, rng: np.random.RandomState) -> tuple[Matrix
     return size * np.abs(rng.standard_normal((X.shape[0], k))), H.T
 
 
-def nndsvd(X: Checked, k: int, n_jobs: int | None) -> tuple[Matrix, Matrix]:
+def nndsvd(X: Checked, k: int, seed: Seed, n_jobs: int | None) -> tuple[Matrix, Matrix]:
     """Steps 1 and 2: return W and Hᵀ."""
-    U, sigma, Vt = top_singular_triplets(X, k, n_jobs)
-    positive, negative = (_balanced(sign * U, sigma, sign * Vt.T) for sign in (1, -1))
+    U, sigma, V = _singular_triplets(X, k, seed, n_jobs)
+    positive, negative = (_balanced(sign * U, sigma, sign * V) for sign in (1, -1))
     is_larger = _lengths(positive[0]) >= _lengths(negative[0]) * (1 - 1e-9)  # or tied
     W, Ht = (np.where(is_larger, *parts) for parts in zip(positive, negative, strict=True))
     return W, Ht
 
 
 def fill_zeros(
-    X: Checked, W: Matrix, Ht: Matrix, init: str, rng: np.random.RandomState, is_rescaled: bool
+    X: Checked, W: Matrix, Ht: Matrix, init: str, rng: np.random.RandomState, bits: int
 ) -> None:
-    """Step 3, in place.
+    """Step 3, in place, where the user's table is 4^bits X.
 
     The factors grow as the square root of X, so its mean is the right size for them only where X
     is near 1. In units that are far from ordinary, the mean is taken in units of X's maximum.
     """
     mean, largest = _mean(X), float(X.max())
-    is_ordinary = largest >= _LEAST_MAXIMUM and mean <= _GREATEST_MEAN and not is_rescaled
-    unit = 1 if is_ordinary or not largest else math.sqrt(largest)
+    unit = 2.0**-bits
+    if largest and (largest / unit < _LEAST_MAXIMUM * unit or mean / unit > _GREATEST_MEAN * unit):
+        unit = math.sqrt(largest)
     for factor in W, Ht.T:
         is_zero = factor < _NEARLY_ZERO * unit
         if init == "nndsvdar":
@@ -55,7 +59,22 @@ def fill_zeros(
             factor[is_zero] = mean / unit if init == "nndsvda" else 0
 
 
-def _balanced(U: Matrix, sigma: Matrix, V: Matrix) -> tuple[Matrix, Matrix]:
+def _singular_triplets(
+    X: Checked, k: int, seed: Seed, n_jobs: int | None
+) -> tuple[Matrix, Vector, Matrix]:
+    """Return U, σ and V, by the randomised SVD.
+
+    A start need not be exact, and with these settings a seed leads to scikit-learn's minimum.
+    """
+    is_tall = X.shape[0] > X.shape[1]
+    wide = DataMatrix(transposed(X, n_jobs) if is_tall else X, is_centred=False, n_jobs=n_jobs)
+    with computing(X.shape):
+        sigma, right = randomized_svd(wide, k, 10, 7 if 10 * k < min(X.shape) else 4, seed)
+        left = wide.times(right.T.astype(X.dtype)) / np.where(sigma > 0, sigma, np.inf)
+    return (right.T, sigma, left) if is_tall else (left, sigma, right.T)
+
+
+def _balanced(U: Matrix, sigma: Vector, V: Matrix) -> tuple[Matrix, Matrix]:
     """Return columns w and h of equal length, for which w hᵀ = σ u₊ v₊ᵀ."""
     U, V = np.maximum(U, 0), np.maximum(V, 0)
     u, v = _lengths(U), _lengths(V)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from chalklearn._core.threads import parallel_map
-from chalklearn._core.types import Checked, Indices, Matrix, Vector
+from chalklearn._core.types import Checked, Indices, Vector
 from chalklearn._numerics.rows import Rows, as_rows
 from chalklearn._numerics.tiles import TILE_ROWS
 
@@ -26,19 +26,20 @@ class Blocks:
     def __init__(self, X: Checked, k: int, beta: float, n_jobs: int | None) -> None:
         self.table, self.n_jobs, self._k, self._beta = X, n_jobs, k, beta
         rows, cuts = as_rows(X), _cuts(X, k, beta)
+        self.parts = list(map(slice, cuts[:-1], cuts[1:]))
         self._blocks = [
             (part, rows._replace(dense=rows.dense[part], spans=rows.spans[part]))
-            for part in map(slice, cuts[:-1], cuts[1:])
+            for part in self.parts
         ]
 
     def map(self, function: Callable[[slice, Rows], Result]) -> list[Result]:
         """Return function(positions, rows) for each block."""
+        if len(self._blocks) == 1:
+            return [function(*self._blocks[0])]
         return parallel_map(lambda block: function(*block), self._blocks, self.n_jobs)
 
     def transposed(self) -> "Blocks":
-        X = self.table
-        Xt = X.T.tocsr() if sparse.issparse(X) else _transposed(X, self.n_jobs)
-        return Blocks(Xt, self._k, self._beta, self.n_jobs)
+        return Blocks(transposed(self.table, self.n_jobs), self._k, self._beta, self.n_jobs)
 
     def only(self, chosen: Indices) -> "Blocks":
         """Return some of the rows, in order."""
@@ -52,6 +53,8 @@ class Blocks:
 
 def _cuts(X: Checked, k: int, beta: float) -> list[int]:
     n, d = X.shape
+    if max(k, 8) * n * (_DIVISION_COST * d + 4 * k) < _LEAST_WORK:
+        return [0, n]
     if sparse.issparse(X) and beta in (1, 2):
         entries = _SPARSE_COST * X.indptr.astype(float)
     else:
@@ -65,7 +68,10 @@ def _cuts(X: Checked, k: int, beta: float) -> list[int]:
     return sorted({*(starts // TILE_ROWS * TILE_ROWS).tolist(), n})
 
 
-def _transposed(X: Matrix, n_jobs: int | None) -> Matrix:
+def transposed(X: Checked, n_jobs: int | None) -> Checked:
+    """Return a copy of Xᵀ that is stored by rows."""
+    if sparse.issparse(X):
+        return X.T.tocsr()
     Xt = np.empty(X.shape[::-1], X.dtype)
     height = max(_STRIP, 2**17 // X.shape[1])
 

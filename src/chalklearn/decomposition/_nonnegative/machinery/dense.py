@@ -39,6 +39,14 @@ def gram(B: Matrix, G: Matrix, buffer: Matrix) -> None:
 
 
 @kernel
+def totals(B: Matrix, sums: Vector) -> None:
+    """sums += Σ_j b_j, over B's rows"""
+    for j in range(len(B)):
+        for t in range(len(sums)):
+            sums[t] += B[j, t]
+
+
+@kernel
 def gradient_parts(
     X: Rows, A: Matrix, B: Matrix, Bt: Matrix, beta: float, least: Real,
     N: Matrix, D: Matrix, tiles: Tiles,
@@ -47,8 +55,7 @@ def gradient_parts(
     for i in range(0, len(A), TILE_HEIGHT):
         for j in range(0, len(B), TILE_WIDTH):
             x, y = _tile(X, A, Bt, i, j, tiles)
-            for r in range(len(x)):
-                split_derivative(x[r], y[r], beta, least)
+            split_derivative(flat(x), flat(y), beta, least)
             part, buffer = B[j : j + TILE_WIDTH], tiles.product[: len(x)]
             _add_product(x, part, N[i : i + TILE_HEIGHT], buffer)
             if beta != 1:

@@ -4,10 +4,10 @@ import numpy as np
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Indices, Matrix, Vector
-from chalklearn._numerics import lanes
+from chalklearn._numerics import lanes, vectors
 from chalklearn._numerics.lanes import LANES
 from chalklearn._numerics.rows import Rows
-from chalklearn.decomposition._nonnegative.objective import kept_from_zero, kullback_leibler
+from chalklearn.decomposition._nonnegative.objective import divergence, kept_from_zero
 
 
 @kernel
@@ -24,35 +24,40 @@ def ratio_products(X: Rows, A: Matrix, B: Matrix, least: float, N: Matrix, buffe
     for i in range(len(N)):
         x, columns = _row(X, i)
         ratios = buffer[: len(x)]
-        for p in range(len(x)):
-            ratios[p] = _dot(A[i], B[np.uint32(columns[p])])
+        _fit_columns(A[i], B, columns, ratios)
         for p in range(len(x)):
             ratios[p] = x[p] / kept_from_zero(x[p], ratios[p], least)
         _combine_rows(ratios, columns, B, N[i])
 
 
 @kernel
-def divergences(
-    X: Rows, A: Matrix, B: Matrix, whole: Matrix, beta: float, least: float, result: Vector
-) -> None:
-    """result_i <- Σ_j d_β(0, y_ij) + Σ_(stored j) (d_β(x_ij, y_ij) − d_β(0, y_ij))
+def squared_errors(X: Rows, A: Matrix, G: Matrix, N: Matrix, result: Vector) -> None:
+    """result_i <- ‖x − B a‖² / 2 = ‖x‖² / 2 − a · n + aᵀ G a / 2, given G = Bᵀ B and N = X B"""
+    for i in range(len(A)):
+        total = vectors.squared_norm(_row(X, i)[0]) / 2 - _dot(A[i], N[i])
+        for t in range(len(G)):
+            total += A[i, t] * _dot(A[i], G[t]) / 2
+        result[i] = total
 
-    The first sum is a_iᵀ (Bᵀ B) a_i / 2 for β = 2, and a_i · Σ_j b_j for β = 1. `whole` is that
-    matrix, or that sum as a row.
-    """
+
+@kernel
+def kullback_leiblers(
+    X: Rows, A: Matrix, B: Matrix, totals: Vector, least: float, result: Vector, buffer: Vector
+) -> None:
+    """result_i <- Σ_j d_1(x_ij, y_ij). Since d_1(0, y) = y, the zeros add what is left of Σ_j y."""
     for i in range(len(A)):
         x, columns = _row(X, i)
-        total = 0.0
-        for t in range(len(whole)):
-            total += _dot(A[i], whole[t]) * (A[i, t] / 2 if beta == 2 else 1.0)
-        for p in range(len(x)):
-            y = _dot(A[i], B[np.uint32(columns[p])])
-            if beta == 2:
-                total += x[p] * (x[p] / 2 - y)
-            else:
-                y = kept_from_zero(x[p], y, least)
-                total += kullback_leibler(x[p], y) - y
-        result[i] = total
+        y = buffer[: len(x)]
+        _fit_columns(A[i], B, columns, y)
+        of_zeros = _dot(A[i], totals) - vectors.total(y)
+        result[i] = of_zeros + divergence(x, y, 1.0, least)
+
+
+@kernel(inline=True)
+def _fit_columns(a: Vector, B: Matrix, columns: Indices, y: Vector) -> None:
+    """y_p <- a · B[columns_p]"""
+    for p in range(len(columns)):
+        y[p] = _dot(a, B[np.uint32(columns[p])])
 
 
 @kernel(inline=True)
@@ -77,8 +82,10 @@ def _combine_rows(values: Vector, rows: Indices, B: Matrix, result: Vector) -> N
         for p in range(len(values)):
             b = B[np.uint32(rows[p])]
             first += values[p] * lanes.load(b, t, 0.0)
-            second += values[p] * lanes.load(b, t + LANES, 0.0)
-            third += values[p] * lanes.load(b, t + 2 * LANES, 0.0)
+            if t + LANES < len(result):
+                second += values[p] * lanes.load(b, t + LANES, 0.0)
+            if t + 2 * LANES < len(result):
+                third += values[p] * lanes.load(b, t + 2 * LANES, 0.0)
         lanes.store(result, t, first)
         lanes.store(result, t + LANES, second)
         lanes.store(result, t + 2 * LANES, third)

@@ -21,14 +21,15 @@ class FixedFactor:
     @cached_property
     def gram(self) -> Matrix:
         """Bᵀ B"""
-        G, buffer = np.empty((2, self.B.shape[1], self.B.shape[1]), self.B.dtype)
-        dense.gram(self.B, G, buffer)
-        return G  # type: ignore[no-any-return]
+        G = np.empty((self.B.shape[1], self.B.shape[1]), self.B.dtype)
+        dense.gram(self.B, G, np.empty_like(G))
+        return G
 
     @cached_property
     def totals(self) -> Vector:
-        """Σ_j b_j, over B's rows"""
-        return np.einsum("jk->k", self.B, dtype=np.float64).astype(self.B.dtype)  # type: ignore[no-any-return]
+        """Σ_j b_j, over B's rows, in float64"""
+        dense.totals(self.B, sums := np.zeros(self.B.shape[1]))
+        return sums
 
     @cached_property
     def transposed(self) -> Matrix:
@@ -45,7 +46,7 @@ class FixedFactor:
 
     def gradient_parts(self, X: Rows, A: Matrix, beta: float) -> tuple[Matrix, Matrix]:
         """Return (X ∘ Y^(β−2)) B and Y^(β−1) B."""
-        N, D = np.zeros((2, *A.shape), A.dtype)
+        N, D = np.zeros(A.shape, A.dtype), np.zeros(A.shape, A.dtype)
         if X.is_sparse and beta == 1:
             stored.ratio_products(X, A, self.B, self.least, N, np.empty(len(self.B)))
         else:
@@ -60,17 +61,26 @@ class FixedFactor:
         result = np.zeros(len(A))
         if not X.is_sparse or beta not in (1, 2):
             dense.divergences(X, A, self.transposed, beta, self.least, result, self._tiles(A))
+        elif beta == 2:
+            stored.squared_errors(X, A, self.gram, self.products(X), result)
         else:
-            whole = self.gram if beta == 2 else self.totals[None]
-            stored.divergences(X, A, self.B, whole, beta, self.least, result)
+            stored.kullback_leiblers(
+                X, A, self.B, self.totals, self.least, result, np.empty(len(self.B))
+            )
         return result
 
     def _tiles(self, A: Matrix) -> dense.Tiles:
         height, width = min(len(A), dense.TILE_HEIGHT), min(len(self.B), dense.TILE_WIDTH)
-        x, y = aligned_zeros((2, height, width), A.dtype)
+        new = aligned_zeros if height * width > 4096 else np.empty  # aligning takes 3 µs
+        x, y = new((height, width), A.dtype), new((height, width), A.dtype)
         return dense.Tiles(x, y, np.empty((height, A.shape[1]), A.dtype))
 
 
 def divergences(X: Blocks, A: Matrix, B: FixedFactor, beta: float) -> Vector:
     """Σ_j d_β(x_ij, y_ij), for each row i of all the blocks"""
     return np.concatenate(X.map(lambda rows, block: B.divergences(block, A[rows], beta)))
+
+
+def products(X: Blocks, B: FixedFactor) -> Matrix:
+    """X B, for all the blocks"""
+    return np.concatenate(X.map(lambda _, block: B.products(block)))
