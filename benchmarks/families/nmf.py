@@ -44,24 +44,32 @@ def _new(package: str, k: int, settings: dict[str, Any]) -> Any:
 
 
 def _error(X: Any, W: Any, H: Any, beta: float) -> float:
-    """√(2 Σ d_β), computed in the same way for both libraries."""
+    """√(2 Σ d_β) for β = 1 or 2, computed in the same way for both libraries."""
     total = 0.0
     for i in range(0, len(W), 200):
         x, y = X[i : i + 200], W[i : i + 200].astype(float) @ H
         x, y = x.toarray() if sparse.issparse(x) else x, np.maximum(y, 1e-15)
-        terms = {2: lambda x, y: (x - y) ** 2 / 2, 1: kl_div}[beta](x, y)
-        total += terms.sum()
+        total += (kl_div(x, y) if beta == 1 else (x - y) ** 2 / 2).sum()
     return float(np.sqrt(2 * total))
 
 
-def _fit(load: Load, k: int, **settings: Any) -> Workload:
-    def quality(_: Any, model: Any) -> str:
-        return f"error {model.reconstruction_err_:.6g}, {model.n_iter_} iterations"
+def _fit(load: Load, k: int, also: dict[str, Any] | None = None, **settings: Any) -> Workload:
+    """`also` names further settings for the peer."""
 
-    def contender(package: str) -> Contender:
-        return Contender(lambda X: _new(package, k, settings).fit(X), quality, package)
+    def quality(X: Any, result: Any) -> str:
+        W, model = result
+        is_rounded = W.dtype == np.float32  # and so the peer's own figure is too low
+        error = _error(X, W, model.components_, 2) if is_rounded else model.reconstruction_err_
+        return f"error {error:.6g}, {model.n_iter_} iterations"
 
-    return Workload(load, {name: contender(package) for name, package in _LIBRARIES.items()})
+    def contender(package: str, **more: Any) -> Contender:
+        def run(X: Any) -> Any:
+            return (model := _new(package, k, settings | more)).fit_transform(X), model
+
+        return Contender(run, quality, package)
+
+    others = {f"scikit-learn, {x}": contender("sklearn", **y) for x, y in (also or {}).items()}
+    return Workload(load, {name: contender(x) for name, x in _LIBRARIES.items()} | others)
 
 
 def _transform(load: Load, k: int, **settings: Any) -> Workload:
@@ -93,7 +101,9 @@ WORKLOADS = {
         lambda data: _mnist(data) + 0.01, 20, **_MU, beta_loss=0, max_iter=30
     ),
     "MNIST, β = 1.2, 30 iterations": _fit(_mnist, 20, **_MU, beta_loss=1.2, max_iter=30),
-    "MNIST from 0 to 255, multiplicative updates": _fit(_pixels, 20, **_MU),
+    "MNIST from 0 to 255, multiplicative updates": _fit(
+        _pixels, 20, {"170 iterations": {"tol": 0, "max_iter": 170}}, **_MU
+    ),
     "Fashion-MNIST, 10,000 x 784 in float32, coordinate descent": _fit(_fashion, 20),
     "Fashion-MNIST, multiplicative updates": _fit(_fashion, 20, **_MU),
     "Hotel reviews, 7,766 x 24,244 sparse, coordinate descent": _fit(_reviews, 20),

@@ -74,7 +74,7 @@ def probabilities(W, H):
 
 def em_step(counts, z_given_d, w_given_z):
     joint = z_given_d[:, :, None] * w_given_z  # document, topic, word
-    expected = counts[:, None] * joint / joint.sum(axis=1, keepdims=True)
+    expected = counts[:, None] * joint / joint.sum(axis=1, keepdims=True).clip(1e-300)
     by_word = expected.sum(axis=0)
     return expected.sum(axis=2) / counts.sum(axis=1)[:, None], by_word / by_word.sum(1)[:, None]
 

@@ -220,11 +220,11 @@ class NMF(SnapshotMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
             error = error_of(divergences(blocks, W, FixedFactor(Ht), objective.beta))
             self.components_ = np.ascontiguousarray(_finished(Ht, units.h, dtype).T)
             self.n_components_, self.n_iter_ = W.shape[1], outcome.n_iter
-            self.reconstruction_err_ = error * _unit_of_error(units, objective.beta)
+            self.reconstruction_err_ = np.float64(error * _unit_of_error(units, objective.beta))
             W = _finished(W, units.w, dtype)
             self._warn_if_short(outcome)
-            if not self.components_.any() and blocks.row_totals().any():
-                warn("The penalties have made every component zero. Lower alpha_W and alpha_H.")
+            if not (W.any() and self.components_.any()) and blocks.row_totals().any():
+                warn("The penalties have made W H all zeros. Lower alpha_W and alpha_H.")
         return W  # type: ignore[no-any-return]
 
     def _start(self, X: Checked, W: Table, H: Table, units: Units) -> tuple[Matrix, Matrix]:
@@ -260,7 +260,7 @@ class NMF(SnapshotMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         self, X: Blocks, W: Matrix, Ht: Matrix, objective: Objective, units: Units
     ) -> Outcome:
         """Steps 2 to 4, in place."""
-        limits, k = Limits(float(self.tol), int(self.max_iter)), W.shape[1]
+        limits, k = self._limits(), W.shape[1]
         with progress(self, limits.max_iter) as report, np.errstate(all="ignore"):
             if self.solver == "mu":
                 unit = _unit_of_error(units, objective.beta)
@@ -284,7 +284,7 @@ class NMF(SnapshotMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         fixed = FixedFactor(aligned_copy(times_power_of_two(H, -units.h).T, X.dtype))
         solve = weights_by_updates if self.solver == "mu" else weights_by_descent
         with np.errstate(all="ignore"):
-            W, outcome = solve(blocks, fixed, objective, Limits(float(self.tol), self.max_iter))
+            W, outcome = solve(blocks, fixed, objective, self._limits())
         W = _finished(W, units.w, dtype)
         self._warn_if_short(outcome)
         return W, outcome
@@ -301,7 +301,7 @@ class NMF(SnapshotMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         return X.astype(np.float64, copy=False) if sparse.issparse(X) else X, X.dtype
 
     def _beta(self) -> float:
-        beta = float(_BETAS.get(self.beta_loss, self.beta_loss))
+        beta = float(_BETAS[self.beta_loss] if isinstance(self.beta_loss, str) else self.beta_loss)
         if self.solver == "cd" and beta != 2:
             raise ValueError(
                 f"Invalid beta_loss parameter: solver 'cd' does not handle beta_loss = "
@@ -316,6 +316,9 @@ class NMF(SnapshotMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
             for strength in (float(self.alpha_W) * X.shape[1], float(alpha_H) * X.shape[0])
         )
         return units.convert(Objective(self._beta(), on_w, on_h))
+
+    def _limits(self) -> Limits:
+        return Limits(float(self.tol), int(self.max_iter))
 
     def _warn_if_short(self, outcome: Outcome) -> None:
         if self.tol and not outcome.has_converged:
@@ -364,9 +367,9 @@ def _given_factor(factor: Table, name: str, shape: tuple[Any, int]) -> Matrix:
 
 def _finished(factor: Matrix, bits: int, dtype: Any) -> Matrix:
     """Return a factor in the user's units and precision, with 0 for entries at their bound."""
-    factor[factor <= least_value(factor.dtype.type)] = 0
+    factor[factor <= least_value(factor.dtype)] = 0
     with np.errstate(over="ignore"):
-        factor = times_power_of_two(factor, bits).astype(dtype, copy=False)
+        factor = np.asarray(times_power_of_two(factor, bits), dtype)
     if not np.isfinite(factor).all():
         raise ValueError(
             f"The factors overflowed {factor.dtype}. Bring X's rows, and any start, to like "

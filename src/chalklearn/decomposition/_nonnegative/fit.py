@@ -76,7 +76,7 @@ def fit_by_updates(
         if limits.tol and n_iter == 1 and is_oversized:
             reference = min(reference, _LARGEST_REFERENCE * error())
         if limits.tol and n_iter % ROUND == 0:
-            if not objective.progress(previous, latest := error()) > limits.tol * reference:
+            if not previous - (latest := error()) > limits.tol * reference:
                 return Outcome(n_iter, True)
             previous = latest
     return Outcome(limits.max_iter, False)

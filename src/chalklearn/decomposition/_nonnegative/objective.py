@@ -11,7 +11,7 @@ Its derivative is ∂d/∂y = y^(β−1) − x y^(β−2), a difference of two p
 
 import math
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,13 +34,9 @@ class Objective(NamedTuple):
     on_w: Penalty
     on_h: Penalty
 
-    def progress(self, before: Real, after: Real) -> Real:
-        """Return how far the error fell. Under a penalty, a rise may be progress too."""
-        return abs(before - after) if any(self.on_w + self.on_h) else before - after
-
 
 @cache
-def least_value(dtype: type) -> Real:
+def least_value(dtype: np.dtype[Any]) -> Real:
     """Return the least number whose square is a normal float. Arithmetic on less is very slow."""
     return np.sqrt(np.finfo(dtype).tiny)
 

@@ -52,15 +52,10 @@ def alternate(
 
     `next_order` gives the coordinates to descend along. None at all means a multiplicative update.
     """
-    (d, k), least, on_w, on_h = Ht.shape, least_value(W.dtype.type), *objective[1:]
+    (d, k), least = Ht.shape, least_value(W.dtype)
+    on_w, on_h = objective.on_w, objective.on_h
     WtX, WtW = (aligned_zeros((len(X.parts), k, width), W.dtype) for width in (d, k))
-    spaces = {
-        rows.start: _Workspace(
-            WtX[b], WtW[b], *aligned_zeros((2, _CACHED_ROWS, k), W.dtype),
-            np.zeros(_CACHED_ROWS), new_columns(k),
-        )
-        for b, rows in enumerate(X.parts)
-    }  # fmt: skip
+    spaces = {rows.start: _new_workspace(WtX[b], WtW[b]) for b, rows in enumerate(X.parts)}
     HHt, order = np.empty((k, k), W.dtype), np.arange(0)
     dense.gram(Ht, HHt, WtW[0])
 
@@ -74,6 +69,11 @@ def alternate(
         yield violation + _improve_h(
             WtX, WtW, Ht, HHt, on_h.l1, on_h.l2, next_order(), least, spaces[0]
         )
+
+
+def _new_workspace(WtX: Matrix, WtW: Matrix) -> _Workspace:
+    N, D = aligned_zeros((2, _CACHED_ROWS, len(WtW)), WtW.dtype)
+    return _Workspace(WtX, WtW, N, D, np.zeros(_CACHED_ROWS), new_columns(len(WtW)))
 
 
 @kernel

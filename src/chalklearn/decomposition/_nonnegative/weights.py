@@ -58,7 +58,8 @@ def weights_by_updates(
     def advance(rows: Indices, times: int) -> Vector:
         before = errors(rows)
         losses[rows] = update(rows, times)
-        return objective.progress(before, errors(rows))  # type: ignore[no-any-return]
+        fall: Vector = before - errors(rows)
+        return np.abs(fall) if any(objective.on_w) else fall  # a penalty may trade error for size
 
     return W, _until_each_row_stops(advance, errors(np.arange(len(W))), 0, limits)
 

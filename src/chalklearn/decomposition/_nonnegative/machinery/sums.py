@@ -16,7 +16,7 @@ class FixedFactor:
     """B, with what is derived from it once for all the blocks."""
 
     def __init__(self, B: Matrix) -> None:
-        self.B, self.least = B, least_value(B.dtype.type)
+        self.B, self.least = B, least_value(B.dtype)
 
     @cached_property
     def gram(self) -> Matrix:
