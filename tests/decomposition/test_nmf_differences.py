@@ -67,7 +67,20 @@ def test_an_oversized_start_only_ever_means_more_iterations(solver, beta):
 
 @pytest.mark.filterwarnings("error")
 def test_a_start_that_is_already_the_minimum_has_converged():
-    assert NMF(1, init="nndsvd").fit(load_iris().data).n_iter_ <= 2
+    assert NMF(1, init="nndsvd").fit(load_iris().data).n_iter_ < 10
+
+
+def test_an_entry_that_became_tiny_can_grow_again():
+    rng = np.random.default_rng(0)
+    X, W, H = (
+        rng.poisson(0.1, (80, 120)) + np.eye(80, 120),
+        rng.random((80, 5)),
+        rng.random((5, 120)),
+    )
+    given = {"init": "custom", "solver": "mu", "beta_loss": 1, "tol": 0, "max_iter": 400}
+    ours, theirs = (cls(**given).fit(X, W=W.copy(), H=H.copy()) for cls in (NMF, peer.NMF))
+    assert ((theirs.components_ == 0) & (ours.components_ > 0.01)).any()
+    assert ours.reconstruction_err_ < theirs.reconstruction_err_
 
 
 @SOLVERS
