@@ -14,6 +14,7 @@ nav:
   - Many trees: [forests.md, boosting.md, gradient-boosting.md, shapley-values.md]
   - Hidden structure: [mixtures.md, topics.md, hidden-markov-models.md, crf.md, neural-networks.md, semi-supervised.md]
   - Hidden structure: [hierarchical-clustering.md, mixtures.md, hidden-markov-models.md, crf.md, neural-networks.md, semi-supervised.md]
+  - Hidden structure: [mixtures.md, nmf.md, hidden-markov-models.md, crf.md, neural-networks.md, semi-supervised.md]
   - Choosing and trusting: [choosing-a-model.md, calibration.md]
   - In production: [pipelines.md, distributed.md, table-files.md, model-files.md, onnx.md, migrating.md]
   - The library: [reading-the-code.md, verification.md, solvers.md, architecture.md]
@@ -36,6 +37,7 @@ nav:
       - performance/topics.md
       - performance/tree.md
       - performance/sequences.md
+      - performance/nmf.md
       - performance/svm.md
       - performance/ensemble.md
       - performance/forests.md

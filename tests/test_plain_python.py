@@ -93,6 +93,8 @@ VARIANTS = {
         {"multi_class": "crammer_singer", "max_iter": 20},
         {"shape": (8, 300), "max_iter": 201, "tol": 1e-300},
     ],
+    "NMF-cd": [{"solver": "mu", "max_iter": 10}, {"n_components": 9, "max_iter": 5}],
+    "NMF-plsa": [{"beta_loss": 0.5, "max_iter": 3}, {"beta_loss": 3, "max_iter": 3}],
     "GaussianMixture": [{"covariance_type": "full", "reg_covar": 0.01}],
 }
 

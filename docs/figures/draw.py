@@ -17,6 +17,7 @@ from chalklearn.cluster import AgglomerativeClustering
 from chalklearn.crf import CRF
 from chalklearn.decomposition import LatentDirichletAllocation
 from chalklearn.decomposition import PCA
+from chalklearn.decomposition import NMF
 from chalklearn.ensemble import (
     AdaBoostClassifier,
     GradientBoostingRegressor,
@@ -319,6 +320,12 @@ def dendrogram(ax):
     sizes, _ = penguins([*BILLS, "flipper_length_mm", "body_mass_g"])
     model = make_pipeline(StandardScaler(), AgglomerativeClustering(3))
     plot.dendrogram(model.fit(sizes), ax=ax)
+@picture(7, 0.8, 12)
+def nmf(*axes):
+    model = NMF(len(axes), max_iter=1000, random_state=0).fit(load_digits().data)
+    for ax, component in zip(axes, model.components_, strict=True):
+        ax.imshow(component.reshape(8, 8), cmap="gray_r")
+        ax.set(xticks=[], yticks=[])
 
 
 def draw(name, folder):

@@ -28,6 +28,7 @@ NO_SUM |= {"AdaBoostRegressor", "IsolationForest"}  # a median, and a sum that i
 NO_SUM |= {"CalibratedClassifierCV", "CalibratedClassifierCV-temperature"}  # sums of scores
 NO_SUM |= {"LatentDirichletAllocation"}  # a sum that holds to a tolerance, and no prediction
 NO_SUM |= {"PCA", "PCA-whiten", "TruncatedSVD"}  # whose sums are scores, and not predictions
+NO_SUM |= {"NMF-cd", "NMF-plsa"}  # a sum of rows, which its own tests check
 EXPLAINED = [case for case in CASES if case.name not in TRANSFORMERS]
 EXPLAINED = [case for case in CASES if case.name not in TRANSFORMERS and case.takes_queries]
 RESULTS = ["(total)", "(probability)", "(output)", "(delta)", "(prediction)"]

@@ -99,6 +99,7 @@ _ALL = [
     _regressor(neural_network.MLPRegressor(solver="sgd", **_MLP)),
     Exhibit(neural_network.BernoulliRBM(2, n_iter=2, random_state=0), (X,), "transform"),
     Exhibit(decomposition.LatentDirichletAllocation(2, random_state=0), (X * 9,), "transform"),
+    Exhibit(decomposition.NMF(2, max_iter=5, tol=0, random_state=0), (X,), "transform"),
     Exhibit(neighbors.NearestNeighbors(metric="cosine"), (sparse.csr_array(X),), "kneighbors"),
     _classifier(neighbors.KNeighborsClassifier()),
     _regressor(neighbors.KNeighborsRegressor(metric="canberra")),

@@ -17,6 +17,7 @@ from chalklearn.cluster import AgglomerativeClustering
 from chalklearn.crf import CRF
 from chalklearn.decomposition import LatentDirichletAllocation
 from chalklearn.decomposition import PCA, TruncatedSVD
+from chalklearn.decomposition import NMF
 from chalklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from chalklearn.hmm import CategoricalHMM, GaussianHMM, MultinomialHMM, PoissonHMM
 from chalklearn.linear_model import (
@@ -201,6 +202,16 @@ CASES = [
         "transform",
         brief={"evaluate_every": 1, "perp_tol": 1e-9},
         endless={"max_iter": 10**9},
+    *(
+        Case(
+            f"NMF-{name}",
+            NMF(2, random_state=0, **settings),
+            "transform",
+            brief=_ONE_PASS,
+            endless={"solver": "mu", "max_iter": 10**9, "tol": 0},
+            for_checks={"max_iter": 2000, "tol": 1e-6},
+        )
+        for name, settings in {"cd": {}, "plsa": {"solver": "mu", "beta_loss": 1}}.items()
     ),
     _in_float64("NearestNeighbors", NearestNeighbors(), "kneighbors"),
     _in_float64(

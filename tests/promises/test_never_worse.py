@@ -224,6 +224,8 @@ TRIALS = [
         on_shares,
         {"n_components": 3, "max_iter": 2, "max_doc_update_iter": 5},
     ),
+    ("NMF", on_shares, {"n_components": 3}),
+    ("NMF", on_shares, {"n_components": 3, "solver": "mu", "beta_loss": 1}),
     ("NearestNeighbors", as_neighbours, {}),
     *(
         ("AgglomerativeClustering", as_partition, {"n_clusters": 3, "linkage": linkage})

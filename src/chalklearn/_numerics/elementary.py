@@ -88,6 +88,19 @@ def exp(x: Real) -> Real:
 
 
 @kernel(exact=True, inline=True)
+def log(x: float) -> float:
+    """ln x = n ln 2 + 2 atanh((m - 1) / (m + 1)) for a float64 x = 2^n m, with √½ <= m < √2
+
+    It gives about -709 for 0 and the subnormal floats, and NaN for infinity and NaN.
+    """
+    bits = np.float64(x).view(np.int64)
+    n = (bits - 0x3FE6A09E667F3BCD) >> 52  # those are the bits of √½
+    m = np.int64(bits - (n << 52)).view(np.float64)
+    s = (m - 1) / (m + 1)
+    return float(np.int32(n) * math.log(2) + 2 * s * _atanh_series(s * s) + (x - x))
+
+
+@kernel(exact=True, inline=True)
 def tanh(x: Real) -> Real:
     """tanh |x| = -m / (m + 2), where m = e^(-2|x|) - 1 keeps its digits near 0."""
     real = type(x)

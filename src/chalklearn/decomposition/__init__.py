@@ -8,4 +8,7 @@ from chalklearn.decomposition._pca import PCA
 from chalklearn.decomposition._truncated_svd import TruncatedSVD
 
 __all__ = ["PCA", "TruncatedSVD"]
+from chalklearn.decomposition._nmf import NMF, non_negative_factorization
+
+__all__ = ["NMF", "non_negative_factorization"]
 __getattr__ = _fall_through(__name__)

@@ -13,3 +13,6 @@ from chalklearn.decomposition import PCA, TruncatedSVD
 from chalklearn.decomposition._support.pca_storage import PCA_STATE, SVD_STATE
 
 BY_CLASS = {PCA: PCA_STATE, TruncatedSVD: SVD_STATE}
+from chalklearn.decomposition import NMF
+
+BY_CLASS = {NMF: State("components_ n_components_ reconstruction_err_ n_iter_")}

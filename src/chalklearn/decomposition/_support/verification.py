@@ -32,3 +32,11 @@ def variances_with_an_offset() -> Pair:
 
 pca = beside_sklearn(PCA(2), rows_alone, "transform components_ explained_variance_ score_samples")
 truncated_svd = beside_sklearn(TruncatedSVD(), rows_alone, "transform explained_variance_ratio_")
+from chalklearn.decomposition._support.nmf_verification import (  # noqa: F401
+    nmf_descent,
+    nmf_em_step,
+    nmf_exact_product,
+    nmf_frobenius,
+    nmf_itakura_saito,
+    nmf_other_beta,
+)

@@ -27,3 +27,17 @@ def lanczos_products(dtype: Any) -> None:
 
 def column_major(dtype: Any) -> None:
     PCA(1).fit(next(tables(2, 140_000, dtypes=[dtype])).T)
+from typing import Any
+
+from chalklearn._warmup.exercises import fit_and_use
+from chalklearn.decomposition import NMF
+
+
+def nmf_frobenius(dtype: Any) -> None:
+    models = NMF(2, max_iter=2, tol=0), NMF(2, solver="mu", max_iter=2, tol=0)
+    fit_and_use(*models, dtype=dtype)
+    fit_and_use(*models, dtype=dtype, n_rows=4, n_columns=30)
+
+
+def nmf_other_losses(dtype: Any) -> None:
+    fit_and_use(NMF(2, init="random", solver="mu", beta_loss=1, max_iter=2, tol=0), dtype=dtype)
