@@ -15,7 +15,6 @@ from chalklearn._core.types import Array, Checked, Seed, Vector
 from chalklearn._numerics.covariances import COVARIANCE_TYPES, CovarianceForm, Jitter, variances_of
 from chalklearn._numerics.em import Steps
 from chalklearn._numerics.gaussians import whiteners_of
-from chalklearn._numerics.kmeans import Points
 from chalklearn._numerics.scatter import Scatter
 from chalklearn._numerics.spacing import refuse_overflow, refuse_underflow
 from chalklearn.mixture._base import ATTRIBUTES, CONSTRAINTS, PARAMETERS, BaseMixture, Initialise
@@ -118,8 +117,8 @@ class GaussianMixture(BaseMixture):
         steps = mixture_steps(X, w, update, self.n_jobs)
         overall = form.uncorrelated(np.where(variances > 0, variances, 1))
         fallback = GaussianComponents.of(form, np.tile(mean, (form.k, 1)), overall)
-        points = Points(X, w, np.ones(form.d), variances, self.n_jobs)
-        return steps, partial(self._initialise, GaussianInitialiser(points, steps, fallback))
+        initialiser = GaussianInitialiser(X, w, variances, self.n_jobs, steps, fallback)
+        return steps, partial(self._initialise, initialiser)
 
     def _initialise(self, initialiser: GaussianInitialiser, rng: np.random.RandomState) -> Mixture:
         """Start from the parameters that were given, and work out only the rest."""

@@ -7,10 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from chalklearn._core.types import Checked, Matrix
+from chalklearn._core.types import Checked, Matrix, Vector
 from chalklearn._numerics.columns import as_columns, column_blocks
 from chalklearn._numerics.em import Steps
-from chalklearn._numerics.kmeans import Points, kmeans, kmeans_plus_plus
+from chalklearn._numerics.kmeans.lloyd import Stopping, kmeans
+from chalklearn._numerics.kmeans.machinery.screening import Points
+from chalklearn._numerics.kmeans.seeding import kmeans_plus_plus
 from chalklearn._numerics.merging import merged
 from chalklearn._numerics.scatter import Scatter, scatter_of
 from chalklearn.mixture._components import GaussianComponents
@@ -35,13 +37,16 @@ def weighted_scatter(X: Checked, gamma: Gamma, k: int, full: bool, n_jobs: int |
 
 @dataclass
 class GaussianInitialiser:
-    points: Points
+    X: Checked
+    weights: Vector
+    variances: Vector  # of the features
+    n_jobs: int | None
     steps: Steps
     fallback: GaussianComponents  # for a component that is given no rows
 
     def mixture(self, method: str, rng: np.random.RandomState) -> Mixture:
         """Return initial parameters, by the method that `init_params` names."""
-        w, k = self.points.weights, self.fallback.form.k
+        w, k = self.weights, self.fallback.form.k
         if method == "kmeans":
             return self._from_better_clustering(rng)
         if method == "random":
@@ -49,20 +54,24 @@ class GaussianInitialiser:
             gamma *= (w / gamma.sum(axis=1))[:, None]
             return self._m_step(lambda rows: gamma[rows].T)
         if method == "k-means++":
-            seeds = kmeans_plus_plus(self.points, k, rng)
+            seeds = kmeans_plus_plus(self._as_given, k, rng)
         else:
             seeds = rng.choice(len(w), k, replace=False, p=None if np.ptp(w) == 0 else w / w.sum())
         return self._m_step(lambda rows: (seeds[:, None] == np.r_[rows]).astype(float))
 
     def _from_better_clustering(self, rng: np.random.RandomState) -> Mixture:
         """The features with large values dominate k-means, so also try it on standardised ones."""
-        as_given = self._from_kmeans(self.points, rng)
+        as_given = self._from_kmeans(self._as_given, self.variances, rng)
         if self._standardised is None:
             return as_given
         # A copy of the generator leaves the later initialisations as scikit-learn's would be.
-        scaled = self._from_kmeans(self._standardised, deepcopy(rng))
+        scaled = self._from_kmeans(self._standardised, self.variances > 0, deepcopy(rng))
         gain = self.steps.e_step(scaled)[0] - self.steps.e_step(as_given)[0]
         return scaled if gain > _CLEAR_GAIN else as_given
+
+    @cached_property
+    def _as_given(self) -> Points:
+        return Points(self.X, self.weights, self.n_jobs)
 
     @cached_property
     def _standardised(self) -> Points | None:
@@ -72,7 +81,7 @@ class GaussianInitialiser:
         collapses onto that beats any true cluster. Nor can it be with few rows, because it then
         favours the start that overfits more.
         """
-        X, w, deviations = self.points.X, self.points.weights, np.sqrt(self.points.variances)
+        X, w, deviations = self.X, self.weights, np.sqrt(self.variances)
         min_rows, varying = _ROWS_PER_PARAMETER * self.fallback.n_parameters, deviations > 0
         if self.fallback.form.k == 1 or np.count_nonzero(w) < min_rows:
             return None
@@ -80,15 +89,20 @@ class GaussianInitialiser:
             return None
         if sampled_spacing(X, w).has_point_mass[varying].any():
             return None
-        return self.points._replace(scales=1 / np.where(varying, deviations, 1))
+        scales = 1 / np.where(varying, deviations, 1)
+        if isinstance(X, np.ndarray):
+            return Points((X - self.fallback.gaussians.means[0]) * scales, w, self.n_jobs)
+        return Points(X.multiply(scales).tocsr(), w, self.n_jobs)
 
-    def _from_kmeans(self, points: Points, rng: np.random.RandomState) -> Mixture:
+    def _from_kmeans(
+        self, points: Points, variances: Vector, rng: np.random.RandomState
+    ) -> Mixture:
         k, w = self.fallback.form.k, points.weights
-        labels = kmeans(points, k, rng).labels
+        labels = kmeans(points, k, Stopping(variances.mean(), w.sum()), rng).labels
         return self._m_step(lambda rows: (labels[rows] == np.arange(k)[:, None]) * w[rows])
 
     def _m_step(self, gamma: Gamma) -> Mixture:
-        points, form = self.points, self.fallback.form
-        statistics = weighted_scatter(points.X, gamma, form.k, form.is_full, points.n_jobs)
+        form = self.fallback.form
+        statistics = weighted_scatter(self.X, gamma, form.k, form.is_full, self.n_jobs)
         mixture: Mixture = self.steps.m_step(Mixture(np.empty(0), self.fallback), statistics)
         return mixture

@@ -14,13 +14,14 @@ from chalklearn._core.types import Indices, Matrix, Vector
 from chalklearn._numerics.chains.forward import log_partition
 from chalklearn._numerics.chains.machinery.batches import Batch, count_transitions
 from chalklearn._numerics.distributions import normalised
-from chalklearn._numerics.kmeans import Points, kmeans
+from chalklearn._numerics.kmeans.lloyd import Stopping, kmeans
+from chalklearn._numerics.kmeans.machinery.screening import Points
 from chalklearn.hmm._emissions.counts import CountSums, count_sums
 from chalklearn.hmm._emissions.gaussian_initialisation import RUN_LENGTH, subsampled_rows
 from chalklearn.hmm._model import Model
 
 _N_CLUSTERINGS = 3
-_LOOSENESS = 100  # of k-means' tolerance, since EM goes on to move the clusters
+_TOLERANCE = 0.01  # of k-means; it is loose, since EM goes on to move the clusters
 _PRIOR_COUNT = 2.0  # the shape of the gamma prior, which acts like this many more events
 
 
@@ -77,10 +78,9 @@ class CountSample(NamedTuple):
         starts = np.arange(0, len(rows) - run_length + 1, run_length)
         sizes = np.diff(starts, append=len(rows))
         roots = self.stabilised(np.add.reduceat(rows, starts) * (run_length / sizes[:, None]))
-        weights, scales = np.ones(len(roots)), np.ones(roots.shape[1])
-        points = Points(roots, weights, scales, _LOOSENESS * roots.var(axis=0), n_jobs=1)
-        best = min((kmeans(points, k, rng) for _ in range(_N_CLUSTERINGS)), key=lambda c: c.inertia)
-        return best.labels.repeat(sizes)
+        points = Points(np.ascontiguousarray(roots), None, n_jobs=1)
+        stop = Stopping(roots.var(axis=0).mean(), len(roots), _TOLERANCE)
+        return kmeans(points, k, stop, rng, _N_CLUSTERINGS).labels.astype(np.int64).repeat(sizes)
 
     def _drawn_means(self, sums: CountSums, rng: np.random.RandomState) -> Matrix:
         """Draw each state's mean counts from their posterior, under a gamma prior about `means`.

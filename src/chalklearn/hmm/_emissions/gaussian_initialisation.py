@@ -6,7 +6,8 @@ import numpy as np
 from scipy.special import entr
 
 from chalklearn._core.types import Array, Indices, Matrix, Vector
-from chalklearn._numerics.kmeans import Clusters, Points, kmeans
+from chalklearn._numerics.kmeans.lloyd import Clusters, Stopping, kmeans
+from chalklearn._numerics.kmeans.machinery.screening import Points
 from chalklearn._numerics.spacing import Spacing, refuse_overflow, refuse_underflow, spacing_of
 
 _MAX_ROWS = 4096
@@ -38,11 +39,11 @@ class Subsample(NamedTuple):
         We also cluster the standardised features, each weighted by its autocorrelation, and take
         those clusters if they explain the sequence clearly better.
         """
-        as_given = self._clusters(k, np.ones(len(self.variances)), rng)
+        as_given = _clusters(self.rows, k, rng)
         scales = self._scales * self._autocorrelations()
         if k == 1 or scales.max() <= _SIMILAR_SCALES * scales.min(where=scales > 0, initial=np.inf):
             return as_given.centres
-        scaled = self._clusters(k, scales, rng)
+        scaled = self._scaled_clusters(k, scales, rng)
         gains = (
             self._log_likelihood(scaled, floors) - self._log_likelihood(as_given, floors)
             for floors in self._variance_floors()
@@ -93,11 +94,11 @@ class Subsample(NamedTuple):
     def _distances(self, rows: Matrix, centre: Vector) -> Vector:
         return np.asarray((((rows - centre) * self._scales) ** 2).sum(axis=1))
 
-    def _clusters(self, k: int, scales: Vector, rng: np.random.RandomState) -> Clusters:
-        """Return the tightest of a few k-means clusterings."""
-        variances = np.where(self.spacing.ranges > 0, self.variances, 0)
-        points = Points(self.rows, np.ones(len(self.rows)), scales, variances, 1)
-        return min((kmeans(points, k, rng) for _ in range(_N_CLUSTERINGS)), key=lambda c: c.inertia)
+    def _scaled_clusters(self, k: int, scales: Vector, rng: np.random.RandomState) -> Clusters:
+        """Cluster the scaled features, and return the centres in the features' own units."""
+        clusters = _clusters((self.rows - self.rows[0]) * scales, k, rng)
+        offsets = clusters.centres / np.where(scales > 0, scales, 1)
+        return clusters._replace(centres=self.rows[0] + offsets)
 
     def _variance_floors(self) -> tuple[Vector, Vector]:
         """Return two floors for the clusters' variances. A clustering must win under both.
@@ -117,7 +118,7 @@ class Subsample(NamedTuple):
         Up to a constant, it is -H(z_t+1 | z_t) - Σ_k share_k Σ_j ln σ_kj, where H is the entropy,
         and σ_kj is the deviation of feature j in cluster k.
         """
-        (centres, z, _), k = clusters, len(clusters.centres)
+        centres, z, k = clusters.centres, clusters.labels, len(clusters.centres)
         pairs = np.bincount(z[:-1] * k + z[1:], minlength=k * k).reshape(k, k) / (len(z) - 1)
         entropy = entr(pairs).sum() - entr(pairs.sum(axis=1)).sum()
         sizes, squares = np.bincount(z, minlength=k), np.zeros(centres.shape)
@@ -125,6 +126,13 @@ class Subsample(NamedTuple):
         variances = squares / np.maximum(sizes, 1)[:, None] + floors
         log_deviations = np.log(variances[:, self.spacing.varies]).sum(axis=1) / 2
         return float(-entropy - sizes @ log_deviations / len(z))
+
+
+def _clusters(rows: Matrix, k: int, rng: np.random.RandomState) -> Clusters:
+    """Return the tightest of a few k-means clusterings."""
+    points = Points(np.ascontiguousarray(rows), None, n_jobs=1)
+    stop = Stopping((rows - rows[0]).var(axis=0).mean(), len(rows))
+    return kmeans(points, k, stop, rng, _N_CLUSTERINGS)
 
 
 def subsampled_rows(n_rows: int) -> Indices:

@@ -1,0 +1,141 @@
+"""The distance from a row x to a centre m, in float64, with its digits kept under any offset.
+
+‖x − m‖² = ‖x‖² + ‖m‖² − 2 x·m is quick, but loses digits in proportion to ‖x‖² + ‖m‖². So it is
+used only where the result is not much smaller than that. Elsewhere we sum the (x_j − m_j)².
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from chalklearn._core.kernel import kernel
+from chalklearn._core.types import Indices, Matrix, Vector
+from chalklearn._numerics import lanes
+from chalklearn._numerics.products import multiply
+from chalklearn._numerics.rows import Rows
+from chalklearn._numerics.vectors import squared_norm
+
+_CANCELLED = 1e-5  # a result below this share of its terms has lost too many digits
+
+
+class Centres(NamedTuple):
+    """m_lj is values[l, j] for dense rows. A sparse row wants a column at a time, in values[j, l]."""
+
+    values: Matrix
+    norms: Vector  # ‖m_l‖², which only sparse rows use
+
+
+def as_centres(centres: Matrix, is_sparse: bool) -> Centres:
+    if not is_sparse:
+        return Centres(np.ascontiguousarray(centres), np.empty(0))
+    if centres.flags.c_contiguous:
+        return Centres(centres.T.copy(), np.einsum("ij,ij->i", centres, centres))
+    table = np.ascontiguousarray(centres.T)
+    _column_squares(table, table[:0], norms := np.empty(len(centres)))
+    return Centres(table, norms)
+
+
+def squared_shifts(new: Matrix, old: Matrix) -> Vector:
+    """‖new_l − old_l‖², for each centre l"""
+    if new.flags.c_contiguous or old.flags.c_contiguous:
+        return np.asarray(np.einsum("ij,ij->i", shifts := new - old, shifts))
+    _column_squares(new.T, old.T, result := np.empty(len(new)))
+    return result
+
+
+@kernel
+def _column_squares(A: Matrix, B: Matrix, result: Vector) -> None:
+    """result_l = Σ_j (A_jl − B_jl)², where an empty B means zero"""
+    for c in range(0, len(result), lanes.LANES):
+        total = lanes.broadcast(0.0)
+        for j in range(len(A)):
+            difference = lanes.load(A[j], c, 0.0)
+            if len(B):
+                difference = difference - lanes.load(B[j], c, 0.0)
+            total += difference * difference
+        lanes.store(result, c, total)
+
+
+@kernel(inline=True)
+def squared_distance(X: Rows, i: int, centres: Centres, c: int) -> tuple[float, float]:
+    """Return ‖x_i − m_c‖², and a second number that orders the centres for which that is equal."""
+    if X.is_sparse:
+        return _sparse_squared_distance(X, i, centres, c)
+    x, m, total = X.dense[i], centres.values[c], 0.0
+    for j in range(len(x)):
+        total += (np.float64(x[j]) - m[j]) ** 2
+    return total, 0.0
+
+
+@kernel(exact=True)
+def _sparse_squared_distance(X: Rows, i: int, centres: Centres, c: int) -> tuple[float, float]:
+    """Ties are ordered by ‖m‖² − 2 x·m, whose last digits are lost when ‖x‖² is added."""
+    (start, stop), norm, product = (X.spans[i, 0], X.spans[i, 1]), 0.0, 0.0
+    values, columns = X.values[start:stop], X.columns[start:stop]
+    for p in range(len(values)):
+        x = np.float64(values[p])
+        norm, product = norm + x * x, product + x * centres.values[np.uint32(columns[p]), c]
+    rest = centres.norms[c] - 2 * product
+    if norm + rest > _CANCELLED * (norm + centres.norms[c]):
+        return norm + rest, rest
+    total, p = 0.0, 0
+    for j in range(len(centres.values)):
+        is_stored = p < len(columns) and columns[p] == j
+        total += ((np.float64(values[p]) if is_stored else 0.0) - centres.values[j, c]) ** 2
+        p += is_stored
+    return total, 0.0
+
+
+@kernel
+def own_distances(X: Rows, first: int, centres: Centres, labels: Indices, D: Vector) -> None:
+    """D_t = ‖x − m‖², for the row first + t and the centre labels_t"""
+    for t in range(len(D)):
+        D[t] = squared_distance(X, first + t, centres, labels[t])[0]
+
+
+@kernel
+def sparse_products(X: Rows, i: int, table: Matrix, products: Vector) -> None:
+    """products_l = x_i·m_l, for a sparse row. The sums stay in registers, up to 24 at once."""
+    start, stop, n = X.spans[i, 0], X.spans[i, 1], lanes.LANES
+    values, columns = X.values[start:stop], X.columns[start:stop]
+    for c in range(0, len(products), 3 * n):
+        first = second = third = lanes.broadcast(0.0)
+        is_wide = len(products) > c + n
+        for p in range(len(values)):
+            x, m = np.float64(values[p]), table[np.uint32(columns[p])]
+            first += x * lanes.load(m, c, 0.0)
+            if is_wide:
+                second += x * lanes.load(m, c + n, 0.0)
+                third += x * lanes.load(m, c + 2 * n, 0.0)
+        lanes.store(products, c, first)
+        if is_wide:
+            lanes.store(products, c + n, second)
+            lanes.store(products, c + 2 * n, third)
+
+
+@kernel
+def all_distances(
+    X: Rows, first: int, centres: Centres, centred: Centres, Q: Matrix, D: Matrix
+) -> None:
+    """D_tl = ‖x − m_l‖, for the row first + t.
+
+    Q has those rows, if they are dense, less some origin. `centred` has the centres less the same
+    origin, a column at a time.
+    """
+    if not X.is_sparse:
+        multiply(Q, centred.values, D)
+    for t in range(len(D)):
+        i, d = first + t, D[t]
+        if X.is_sparse:
+            sparse_products(X, i, centred.values, d)
+        x = X.values[X.spans[i, 0] : X.spans[i, 1]] if X.is_sparse else X.values
+        norm, n_doubtful = squared_norm(x) if X.is_sparse else squared_norm(Q[t]), 0
+        for c in range(len(d)):
+            terms = norm + centred.norms[c]
+            is_sound = terms - 2 * d[c] > _CANCELLED * terms
+            d[c] = math.sqrt(terms - 2 * d[c]) if is_sound else -1.0
+            n_doubtful += not is_sound
+        for c in range(len(d) if n_doubtful else 0):
+            if d[c] < 0:
+                d[c] = math.sqrt(squared_distance(X, i, centres, c)[0])

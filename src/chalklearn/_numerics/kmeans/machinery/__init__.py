@@ -1,0 +1,1 @@
+"""Estimates and bounds that spare k-means most of its distances, and change no result."""
