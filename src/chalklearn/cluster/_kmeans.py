@@ -33,16 +33,16 @@ from chalklearn._core.progress import progress
 from chalklearn._core.sklearn_private import StrOptions
 from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.types import Checked, Indices, Matrix, Seed, Table, Vector
+from chalklearn._numerics.kmeans.distances import Centres
 from chalklearn._numerics.kmeans.lloyd import Partition, Stopping, best_of, clusters_about
 from chalklearn._numerics.kmeans.machinery.assignment import Assignment
 from chalklearn._numerics.kmeans.machinery.screening import Points
 from chalklearn._numerics.kmeans.queries import distances_to, with_nearest
 from chalklearn._numerics.kmeans.seeding import kmeans_plus_plus
-from chalklearn._numerics.moments import moments_of
 from chalklearn._numerics.pairwise import power_of_two_near
 
 _RANDOM_STARTS = 10
-_LARGEST_CENTRE = 1e150  # whose square float64 holds
+_LARGEST_SQUARE = 1e307
 
 
 @with_sections()
@@ -139,8 +139,7 @@ class KMeans(
             X = check_table(self, X, reset=True)
             require_room(*X.shape, self.n_clusters)
             points, unit = _weighted_points(X, sample_weight, self.n_jobs)
-            variance = moments_of(X, None, self.n_jobs).scatter.mean() / len(points)
-            stop = self._stopping(variance, points.weights.sum())
+            stop = self._stopping(points.mean_variance(), points.weights.sum())
             starts = self._starts(lambda rng: self._seeds(points, rng))
             self._run(Assignment(points), starts, stop, X.dtype, unit)
         return self
@@ -183,9 +182,9 @@ class KMeans(
         """Run the algorithm and keep its result. The weights were divided by `unit`."""
         with progress(self, None) as report:
             best = best_of(rows, starts, stop, report)
-        self.cluster_centers_ = best.centres.astype(dtype, order="C")
-        if dtype != np.float64:  # the labels must be those that the rounded centres predict
-            rounded = self.cluster_centers_.astype(np.float64)
+        self.cluster_centers_ = best.centres.astype(dtype, copy=False)
+        if dtype != np.float64 or rows.is_sparse:  # round as `predict` will, so that ties agree
+            rounded = Centres.at(np.asarray(self.cluster_centers_, np.float64), rows.is_sparse)
             best = clusters_about(rounded, rows, best.n_iter, best.has_converged)
         self.labels_, self.inertia_, self.n_iter_ = best.labels, best.inertia * unit, best.n_iter
         n_found = np.count_nonzero(np.bincount(best.labels))
@@ -330,7 +329,7 @@ def _weighted_points(X: Checked, sample_weight: Any, n_jobs: int | None) -> tupl
 
 
 def _checked_centres(values: Any, shape: tuple[int, int], name: str) -> Matrix:
-    centres = np.array(check_numbers(values, shape, np.float64, name), order="C")
-    if max(centres.max(), -centres.min()) > _LARGEST_CENTRE:
+    centres = np.require(check_numbers(values, shape, np.float64, name), requirements="CAW")
+    if np.einsum("ij,ij", centres, centres) > _LARGEST_SQUARE:
         raise ValueError(f"{name} is too large to square in float64. Rescale X.")
     return centres

@@ -5,7 +5,7 @@ used only where the result is not much smaller than that. Elsewhere we sum the (
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -20,41 +20,22 @@ _CANCELLED = 1e-5  # a result below this share of its terms has lost too many di
 
 
 class Centres(NamedTuple):
-    """m_lj is values[l, j] for dense rows. A sparse row wants a column at a time, in values[j, l]."""
+    """m_lj is values[l, j] for dense rows. Sparse rows read a column at a time, in values[j, l]."""
 
     values: Matrix
-    norms: Vector  # ‖m_l‖², which only sparse rows use
+    norms: Vector  # ‖m_l‖²; it is empty for dense rows
+    shifts: Vector  # ‖Δm_l‖² since the last assignment; it is empty for new centres
 
+    @classmethod
+    def at(cls, points: Matrix, is_sparse: bool) -> Self:
+        """Return new centres, one for each row of a C-ordered matrix."""
+        if is_sparse:
+            return cls(points.T.copy(), np.einsum("ij,ij->i", points, points), np.empty(0))
+        return cls(points, np.empty(0), np.empty(0))
 
-def as_centres(centres: Matrix, is_sparse: bool) -> Centres:
-    if not is_sparse:
-        return Centres(np.ascontiguousarray(centres), np.empty(0))
-    if centres.flags.c_contiguous:
-        return Centres(centres.T.copy(), np.einsum("ij,ij->i", centres, centres))
-    table = np.ascontiguousarray(centres.T)
-    _column_squares(table, table[:0], norms := np.empty(len(centres)))
-    return Centres(table, norms)
-
-
-def squared_shifts(new: Matrix, old: Matrix) -> Vector:
-    """‖new_l − old_l‖², for each centre l"""
-    if new.flags.c_contiguous or old.flags.c_contiguous:
-        return np.asarray(np.einsum("ij,ij->i", shifts := new - old, shifts))
-    _column_squares(new.T, old.T, result := np.empty(len(new)))
-    return result
-
-
-@kernel
-def _column_squares(A: Matrix, B: Matrix, result: Vector) -> None:
-    """result_l = Σ_j (A_jl − B_jl)², where an empty B means zero"""
-    for c in range(0, len(result), lanes.LANES):
-        total = lanes.broadcast(0.0)
-        for j in range(len(A)):
-            difference = lanes.load(A[j], c, 0.0)
-            if len(B):
-                difference = difference - lanes.load(B[j], c, 0.0)
-            total += difference * difference
-        lanes.store(result, c, total)
+    def as_matrix(self) -> Matrix:
+        """Return a view that has a row for each centre."""
+        return self.values.T if len(self.norms) else self.values
 
 
 @kernel(inline=True)
@@ -99,9 +80,9 @@ def sparse_products(X: Rows, i: int, table: Matrix, products: Vector) -> None:
     """products_l = x_i·m_l, for a sparse row. The sums stay in registers, up to 24 at once."""
     start, stop, n = X.spans[i, 0], X.spans[i, 1], lanes.LANES
     values, columns = X.values[start:stop], X.columns[start:stop]
-    for c in range(0, len(products), 3 * n):
+    for c in range(0, table.shape[1], 3 * n):
         first = second = third = lanes.broadcast(0.0)
-        is_wide = len(products) > c + n
+        is_wide = table.shape[1] > c + n
         for p in range(len(values)):
             x, m = np.float64(values[p]), table[np.uint32(columns[p])]
             first += x * lanes.load(m, c, 0.0)

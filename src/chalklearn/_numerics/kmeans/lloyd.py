@@ -18,7 +18,7 @@ import numpy as np
 
 from chalklearn._core.progress import Progress
 from chalklearn._core.types import Indices, Matrix
-from chalklearn._numerics.kmeans.distances import squared_shifts
+from chalklearn._numerics.kmeans.distances import Centres
 from chalklearn._numerics.kmeans.machinery.assignment import Assignment
 from chalklearn._numerics.kmeans.machinery.screening import Points
 from chalklearn._numerics.kmeans.seeding import kmeans_plus_plus
@@ -31,7 +31,9 @@ _SAME_INERTIA = 1 - 1e-12  # a ratio that rounding could explain
 class Partition(Protocol):
     """Rows with a cluster each, in memory or on Dask."""
 
-    def assign(self, centres: Matrix) -> bool:
+    is_sparse: bool
+
+    def assign(self, centres: Centres) -> bool:
         """Give each row to its nearest centre, and return whether any changed its cluster."""
 
     def totals(self, afresh: bool = False) -> Totals:
@@ -62,18 +64,18 @@ class Clusters(NamedTuple):
     has_converged: bool
 
 
-def lloyd(rows: Partition, centres: Matrix, stop: Stopping, report: Progress) -> Clusters:
+def lloyd(rows: Partition, start: Matrix, stop: Stopping, report: Progress) -> Clusters:
     """Run steps 2 to 4 from the given centres."""
+    centres = Centres.at(start, rows.is_sparse)
     for n_iter in range(1, stop.max_iter + 1):
         has_changed = rows.assign(centres) or n_iter == 1  # Step 2
         report.advance(**{"inertia": rows.inertia()} if report.is_shown else {})
         totals = rows.totals()
         refilled = _refilled(totals, rows)
         previous, centres = centres, (refilled or totals).means(centres)  # Step 3
-        if refilled:
-            continue
-        if not has_changed or squared_shifts(centres, previous).sum() <= stop.tol * stop.variance:
-            centres = rows.totals(afresh=True).means(centres)  # Step 4
+        has_moved = centres.shifts.sum() > stop.tol * stop.variance
+        if not (refilled or (has_changed and has_moved)):  # Step 4
+            centres = rows.totals(afresh=True).means(previous)  # free of the updates' rounding
             return clusters_about(centres, rows, n_iter, has_converged=True)
     return clusters_about(centres, rows, stop.max_iter, has_converged=False)
 
@@ -87,10 +89,11 @@ def _refilled(totals: Totals, rows: Partition) -> Totals | None:
     return totals.after_moving(farthest, empty) if len(farthest.weights) else None
 
 
-def clusters_about(centres: Matrix, rows: Partition, n_iter: int, has_converged: bool) -> Clusters:
+def clusters_about(centres: Centres, rows: Partition, n_iter: int, has_converged: bool) -> Clusters:
     """Run step 2 once more, so that the labels and the inertia belong to the final centres."""
     rows.assign(centres)
-    return Clusters(centres, rows.labels(), rows.inertia(), n_iter, has_converged)
+    matrix = np.ascontiguousarray(centres.as_matrix())
+    return Clusters(matrix, rows.labels(), rows.inertia(), n_iter, has_converged)
 
 
 def best_of(

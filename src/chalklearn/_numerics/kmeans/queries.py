@@ -11,7 +11,7 @@ from chalklearn._core.memory import row_blocks
 from chalklearn._core.team import steps_per_call
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Checked, Matrix, Vector
-from chalklearn._numerics.kmeans.distances import Centres, all_distances, as_centres
+from chalklearn._numerics.kmeans.distances import Centres, all_distances
 from chalklearn._numerics.kmeans.machinery.assignment import Assignment
 from chalklearn._numerics.kmeans.machinery.screening import Frame, Points
 from chalklearn._numerics.rows import as_rows
@@ -32,7 +32,7 @@ def with_nearest(
         rows = X if frame is None else np.require(X[block], requirements=["C", "A"])
         w = None if weights is None else weights[block]
         points = Points(rows, w, n_jobs if frame is None else 1, frame or Frame.of(X))
-        (assignment := Assignment(points)).assign(centres)
+        (assignment := Assignment(points)).assign(Centres.at(centres, points.is_sparse))
         return read(assignment)
 
     # Sparse rows need no copy, and their centres are too large to prepare more than once.
@@ -43,10 +43,9 @@ def with_nearest(
 def distances_to(centres: Matrix, X: Checked, dtype: type, n_jobs: int | None) -> Matrix:
     """Return ‖x_i − m_l‖ at [i, l]."""
     rows, (n, d), k = as_rows(X), X.shape, len(centres)
-    exact = centred = as_centres(centres, rows.is_sparse)
+    exact = centred = Centres.at(centres, rows.is_sparse)
     if not rows.is_sparse:
-        M = centres - (origin := Frame.of(centres).origin)
-        centred = Centres(M.T.copy(), np.einsum("ij,ij->i", M, M))
+        centred = Centres.at(centres - (origin := Frame.of(centres).origin), is_sparse=True)
     result: Matrix = np.empty((n, k), dtype)
 
     def measure(block: slice) -> bool:

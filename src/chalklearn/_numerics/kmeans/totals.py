@@ -10,10 +10,11 @@ import numpy as np
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Indices, Matrix, Vector
-from chalklearn._numerics import lanes
+from chalklearn._numerics.kmeans.distances import Centres
 from chalklearn._numerics.rows import Rows
 
 NO_CLUSTER = -1
+_FOLD = 32
 _CANCELLED = 1e-12  # what is left of a weight after this much is rounding error
 
 
@@ -32,30 +33,24 @@ class Totals(NamedTuple):
     weights: Vector
 
     @classmethod
-    def of_nothing(cls, centres: Matrix, is_sparse: bool) -> Self:
-        if is_sparse:
-            return cls(np.empty((0, 0)), np.zeros(centres.shape[::-1]), np.zeros(len(centres)))
-        return cls(np.ascontiguousarray(centres), np.zeros(centres.shape), np.zeros(len(centres)))
+    def of_nothing(cls, centres: Centres) -> Self:
+        origins = np.empty((0, 0)) if len(centres.norms) else centres.values
+        return cls(origins, np.zeros(centres.values.shape), np.zeros(len(centres.as_matrix())))
 
     def merge(self, other: Self) -> "Totals":
         return Totals(self.origins, self.sums + other.sums, self.weights + other.weights)
 
-    def means(self, previous: Matrix) -> Matrix:
-        """Return each cluster's mean, as a row. An empty cluster keeps its previous centre."""
-        has_empty = not self.weights.all()
-        weights = np.where(self.weights > 0, self.weights, 1) if has_empty else self.weights
-        if len(self.origins):
-            means = self.origins + self.sums / weights[:, None]
-        else:
-            _divide_columns(self.sums, weights, table := np.empty(self.sums.shape))
-            means = table.T
-        if has_empty:
-            means[self.weights == 0] = previous[self.weights == 0]
-        return np.asarray(means)
+    def means(self, previous: Centres) -> Centres:
+        """Return each cluster's mean. An empty cluster keeps its previous centre."""
+        if not len(self.origins):
+            return _sparse_means(self.sums, self.weights, previous.values)
+        means = np.empty(self.sums.shape)
+        _dense_means(self, previous.values, means, shifts := np.empty(len(means)))
+        return Centres(means, previous.norms, shifts)
 
     def after_moving(self, rows: Members, empty: Indices) -> "Totals":
         """Return the totals as they would be with one of these rows in each empty cluster."""
-        origins, sums, weights = (array.copy() for array in self)
+        origins, sums, weights = map(np.copy, self)
         for x, w, old, new in zip(rows.X, rows.weights, rows.labels, empty, strict=False):
             if len(origins):
                 sums[old] -= w * (x - origins[old])
@@ -92,9 +87,40 @@ def _add_row(X: Rows, i: int, w: float, c: int, totals: Totals) -> None:
         sums[j] += w * (x[j] - origin[j])
 
 
+@kernel(exact=True, inline=True)
+def _mean(origin: float, total: float, weight: float, previous: float) -> float:
+    return origin + total / weight if weight > 0 else previous
+
+
 @kernel
-def _divide_columns(sums: Matrix, weights: Vector, means: Matrix) -> None:
-    """means_jl = sums_jl / weights_l"""
-    for j in range(len(sums)):
-        for c in range(0, len(weights), lanes.LANES):
-            lanes.store(means[j], c, lanes.load(sums[j], c, 0.0) / lanes.load(weights, c, 1.0))
+def _dense_means(totals: Totals, previous: Matrix, means: Matrix, shifts: Vector) -> None:
+    """m_l = o_l + sum_l / weight_l, and shift_l = ‖m_l − previous_l‖²"""
+    for c in range(len(means)):
+        origin, sums, old, m, shift = totals.origins[c], totals.sums[c], previous[c], means[c], 0.0
+        weight = totals.weights[c]
+        for j in range(len(m)):
+            m[j] = _mean(origin[j], sums[j], weight, old[j])
+            shift += (m[j] - old[j]) ** 2
+        shifts[c] = shift
+
+
+def _sparse_means(sums: Matrix, weights: Vector, previous: Matrix) -> Centres:
+    """Read the tables as flat vectors, several rows at a time, since one row is too short a loop."""
+    means, squares = np.empty(sums.shape), np.zeros((2, _FOLD, len(weights)))
+    tables = sums.ravel(), previous.ravel(), means.ravel()
+    _folded_means(*tables, np.tile(weights, _FOLD), squares[0].ravel(), squares[1].ravel())
+    return Centres(means, *squares.sum(axis=1))
+
+
+@kernel(exact=True)
+def _folded_means(
+    sums: Vector, previous: Vector, means: Vector, weights: Vector, norms: Vector, shifts: Vector
+) -> None:
+    """means = sums / weights, and add the squares of the means and of their changes."""
+    for start in range(0, len(sums), len(weights)):
+        totals, old, m = sums[start : start + len(weights)], previous[start:], means[start:]
+        for p in range(len(totals)):
+            before = old[p]
+            m[p] = mean = _mean(0.0, totals[p], weights[p], before)
+            norms[p] += mean * mean
+            shifts[p] += (mean - before) * (mean - before)

@@ -14,13 +14,11 @@ import math
 import numpy as np
 
 from chalklearn._core.kernel import kernel
-from chalklearn._core.types import Indices, Matrix, Real, Vector
+from chalklearn._core.types import Indices, Real, Vector
 from chalklearn._numerics.kmeans.distances import (
     Centres,
-    as_centres,
     own_distances,
     squared_distance,
-    squared_shifts,
 )
 from chalklearn._numerics.kmeans.machinery.screening import (
     TILE,
@@ -46,23 +44,23 @@ class Assignment:
     """Rows in memory, and the cluster of each. It is a `Partition`."""
 
     def __init__(self, points: Points) -> None:
-        self._points, n = points, len(points)
-        self._labels, self._limits = np.zeros(n, np.int32), np.full(n, -np.inf)
-        self._centres, self._n_moved = np.empty((0, 0)), n  # since the totals were updated
+        self._points, self.is_sparse, n = points, points.is_sparse, len(points)
+        self._labels, self._limits = np.zeros(n, np.int32), np.empty(n)
+        self._n_moved = n  # since the totals were updated
 
-    def assign(self, centres: Matrix) -> bool:
-        points, k = self._points, len(centres)
-        if len(self._centres):
-            _add_drifts(squared_shifts(centres, self._centres), self._drifts)
+    def assign(self, centres: Centres) -> bool:
+        points, k = self._points, len(centres.as_matrix())
+        if len(centres.shifts):
+            _add_drifts(centres.shifts, self._drifts)
         else:
             self._drifts: Vector = np.zeros(k)
-        self._centres, self._exact = centres, as_centres(centres, points.is_sparse)
-        screen = points.screen_for(self._exact)
+            self._limits[:], self._n_moved = -np.inf, len(points)
+        self._centres, screen = centres, points.screen_for(centres)
 
         def assign_block(block: slice) -> int:
             state = self._labels[block], self._limits[block], self._drifts
             buffers = points.new_buffers(k, block.stop - block.start)
-            return _assign(points.rows, block.start, self._exact, screen, *state, buffers)
+            return _assign(points.rows, block.start, centres, screen, *state, buffers)
 
         n_moved = sum(points.in_blocks(assign_block, k))
         self._n_moved += n_moved
@@ -76,7 +74,7 @@ class Assignment:
             if not (weights < _COLLAPSE * np.maximum(self._peaks, weights, out=self._peaks)).any():
                 return self._totals
         self._counted: Indices = np.full(len(points), NO_CLUSTER, np.int32)
-        size = max(_SUMMED_TOGETHER // points.X.shape[1], 64 * len(self._centres))
+        size = max(_SUMMED_TOGETHER // points.X.shape[1], 64 * len(self._drifts))
         size = len(points) if points.is_sparse else size
         blocks = [slice(start, start + size) for start in range(0, len(points), size)]
         self._totals: Totals = merged(self._totals_of, blocks, points.n_jobs)
@@ -86,7 +84,7 @@ class Assignment:
 
     def _totals_of(self, block: slice) -> Totals:
         points, old, new = self._points, self._counted[block], self._labels[block]
-        totals = Totals.of_nothing(self._centres, points.is_sparse)
+        totals = Totals.of_nothing(self._centres)
         move_rows(points.rows, points.weights, block.start, old, new, totals)
         return totals
 
@@ -95,14 +93,14 @@ class Assignment:
         points, D = self._points, np.empty(len(self._labels))
 
         def measure(block: slice) -> None:
-            own_distances(points.rows, block.start, self._exact, self._labels[block], D[block])
+            own_distances(points.rows, block.start, self._centres, self._labels[block], D[block])
 
         points.in_blocks(measure, n_centres=8)
         return D
 
     def farthest(self, n: int) -> Members:
         points, D = self._points, self.distances()
-        least = _SPARSE_ROUNDING * self._exact.norms[self._labels] if points.is_sparse else 0
+        least = _SPARSE_ROUNDING * self._centres.norms[self._labels] if points.is_sparse else 0
         rows = np.flatnonzero((least < D) & (points.weights > 0))
         if len(rows) > n:
             rows = rows[D[rows] >= np.partition(D[rows], -n)[-n]]
@@ -160,12 +158,13 @@ def _measure_gaps(screen: Screen, chosen: Indices, b: Buffers) -> None:
         norms[t] = screen.rows.norms[np.uint64(chosen[t])]
     for c in range(len(b.products)):
         products, norm = b.products[c], screen.centres.norms[c]
-        for t in range(len(chosen)):
+        for t in range(TILE):  # a fixed length unrolls, and entries past the rows are not used
             s, least, next_least = score(norm, products[t]), best[t], second[t]
+            label = labels[t]
             loser = least if s < least else s
             second[t] = loser if loser < next_least else next_least
             best[t] = s if s < least else least
-            labels[t] += (np.int32(c) - labels[t]) * (s < least)
+            labels[t] = np.int32(c) if s < least else label
     for t in range(len(chosen)):
         near: Real = bounds(best[t], norms[t], screen.error, screen.floor)[1]
         far: Real = bounds(second[t], norms[t], screen.error, screen.floor)[0]

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from chalklearn._core.kernel import kernel
-from chalklearn._core.machine import lowest_bit, not_above
+from chalklearn._core.machine import lowest_bit, not_above, prefetch
 from chalklearn._core.types import Indices, Matrix, Vector
+from chalklearn._core.views import flat
 from chalklearn._numerics.kmeans.distances import Centres, squared_distance
 from chalklearn._numerics.kmeans.machinery.screening import (
     TILE,
@@ -18,12 +19,15 @@ from chalklearn._numerics.kmeans.machinery.screening import (
     Points,
     Screen,
     bounds,
+    prefetch_row,
     score,
     tile_products,
 )
 from chalklearn._numerics.rows import Rows
 from chalklearn._numerics.vectors import dot
 
+_TILES_AHEAD = 2
+_MOST_PREFETCHED = 512  # floats at once
 _EVERY_ROW = -1  # a word whose bits are all set
 _SUMMING_ERROR = 1e-5  # of a tile's gains, which are added in float32
 
@@ -119,7 +123,8 @@ def _bound_gains(
     w: Vector, nearest: Vector, marks: Indices, gains: Matrix, b: Buffers,
 ) -> None:  # fmt: skip
     """gain_c = Σ_i w_i max(0, D_i² − ‖x_i − m_c‖²). Add its two bounds to gains[:, c]."""
-    excess, zero = b.reals[0], np.float32(0)
+    excess, zero, d = b.reals[0], np.float32(0), screen.rows.values.shape[1]
+    share = min(TILE * d // len(marks) + 1, _MOST_PREFETCHED)
     for first in range(start, stop, TILE):
         n = min(TILE, stop - first)
         for t in range(n):
@@ -127,6 +132,8 @@ def _bound_gains(
         tile_products(X, centres, screen, b.chosen[:n], b)
         norms, squares, shares = screen.rows.norms[first:], nearest[first:], w[first:]
         for c in range(len(marks)):
+            for p in range(c * share, c * share + share, 16):  # the next tile, a part at a time
+                prefetch(flat(screen.rows.values), (first + TILE) * d + p)
             products, norm, least, most = b.products[c], screen.centres.norms[c], zero, zero
             for t in range(n):
                 low, high = bounds(score(norm, products[t]), norms[t], screen.error, screen.floor)
@@ -145,6 +152,11 @@ def _bring_nearer(
     """D_i² <- min(D_i², ‖x_i − m_c‖²), for the marked rows"""
     squares, factor = nearest.squares, 1 / (scale * scale)
     for first in range(start, stop, TILE):
+        later = first + _TILES_AHEAD * TILE
+        bits = marks[later // TILE] if later < stop and not X.is_sparse else 0
+        while bits:
+            prefetch_row(X.dense, later + lowest_bit(bits))
+            bits &= bits - 1
         bits, end = marks[first // TILE], min(first + TILE, stop)
         if not bits:
             continue

@@ -24,7 +24,8 @@ from chalklearn._core.team import steps_per_call, team_size
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Checked, Indices, Matrix, Real, Vector
 from chalklearn._core.views import flat
-from chalklearn._numerics.kmeans.distances import Centres, as_centres, sparse_products
+from chalklearn._numerics.kmeans.distances import Centres, sparse_products
+from chalklearn._numerics.moments import moments_of
 from chalklearn._numerics.pairwise import largest_entry, power_of_two_near
 from chalklearn._numerics.products import multiply
 from chalklearn._numerics.rows import Rows, as_rows
@@ -61,7 +62,7 @@ class Screen(NamedTuple):
 class Buffers(NamedTuple):
     batch: Matrix  # a tile's rounded rows
     products: Matrix  # x_t·m_l at [l, t]
-    wide: Vector  # one sparse row's products
+    wide: Vector  # one sparse row's products, with room to store whole vectors
     reals: Matrix  # three numbers for each row of a tile
     labels: Indices
     chosen: Indices  # the rows to screen
@@ -96,7 +97,7 @@ class Points:
         self._row_length = 4 * X.nnz / n if self.is_sparse else d  # a sparse entry costs more
         self._error = (16 + (0 if self.is_sparse else d)) * _ROUNDING
         self._rounded = _new_rounded(n, 0 if self.is_sparse else d)
-        total = sum(self.in_blocks(self._round, n_centres=_LINE))
+        self._squares = total = sum(self.in_blocks(self._round, n_centres=_LINE))
         if not total * n < _TOO_LARGE:
             check_finite_table(X)
             raise ValueError("X is too large to square in float64. Rescale it.")
@@ -108,6 +109,15 @@ class Points:
 
     def __len__(self) -> int:
         return len(self.weights)
+
+    def mean_variance(self) -> float:
+        """Return the mean of the columns' variances, without weights."""
+        X, n = self.X, len(self)
+        if self.is_sparse:  # the sum of squares is known, and serves unless there is an offset
+            sums = np.bincount(X.indices, X.data)
+            if (scatter := self._squares - np.einsum("j,j", sums, sums) / n) > self._squares / 1e4:
+                return float(scatter / n / X.shape[1])
+        return float(moments_of(X, None, self.n_jobs).scatter.mean() / n)
 
     def take(self, positions: Indices) -> Matrix:
         """Return some rows, dense and in float64."""
@@ -125,8 +135,9 @@ class Points:
 
     def centres_at_rows(self, positions: Indices) -> Centres:
         if not self.is_sparse:
-            return as_centres(self.take(positions), False)
-        centres = Centres(np.zeros((self.X.shape[1], len(positions))), np.empty(len(positions)))
+            return Centres.at(self.take(positions), is_sparse=False)
+        k = len(positions)
+        centres = Centres(np.zeros((self.X.shape[1], k)), np.empty(k), np.empty(0))
         _scatter_rows(self.rows, positions, centres)
         return centres
 
@@ -141,7 +152,7 @@ class Points:
         heights = (TILE, self._rounded.values.shape[1]), (k, TILE), (3, TILE)
         batch, products, reals = (np.empty(shape, np.float32) for shape in heights)
         labels, chosen = np.empty(TILE, np.int32), np.empty(n_rows, np.int64)
-        return Buffers(batch, products, np.empty(k), reals, labels, chosen)
+        return Buffers(batch, products, np.empty(k + 2 * _LINE), reals, labels, chosen)
 
 
 def _new_rounded(n: int, d: int) -> Rounded:
@@ -213,25 +224,31 @@ def tile_products(X: Rows, centres: Centres, screen: Screen, chosen: Indices, b:
         factor = 1 / (screen.scale * screen.scale)
         for t in range(n):
             sparse_products(X, chosen[t], centres.values, b.wide)
-            for c in range(len(b.wide)):
+            for c in range(len(b.products)):
                 b.products[c, t] = b.wide[c] * factor
         return
     if chosen[n - 1] - chosen[0] == n - 1:
         multiply(screen.centres.values, rows[chosen[0] : chosen[0] + n].T, b.products[:, :n])
         return
-    d = rows.shape[1]
     for t in range(n):
-        later = chosen[min(t + _ROWS_AHEAD, len(chosen) - 1)] * d
-        for j in range(0, min(d, 4 * _LINE), _LINE):
-            prefetch(flat(rows), later + j)
+        prefetch_row(rows, chosen[min(t + _ROWS_AHEAD, len(chosen) - 1)])
         copy(rows[chosen[t]], b.batch[t])
     multiply(screen.centres.values, b.batch[:n].T, b.products[:, :n])
 
 
+@kernel(inline=True)
+def prefetch_row(X: Matrix, i: int) -> None:
+    """Start to load the beginning of a row. The processor follows a longer one by itself."""
+    d = X.shape[1]
+    for j in range(0, min(d, 4 * _LINE), _LINE // 2):
+        prefetch(flat(X), i * d + j)
+    prefetch(flat(X), i * d + d - 1)
+
+
 @kernel(exact=True, inline=True)
-def score(screen_norm: Real, product: Real) -> Real:
+def score(centre_norm: Real, product: Real) -> Real:
     """‖m‖² − 2 x·m, which is the part of the estimate that differs among the centres"""
-    return screen_norm - np.float32(2) * product
+    return centre_norm - np.float32(2) * product
 
 
 @kernel(exact=True, inline=True)
