@@ -33,10 +33,10 @@ from chalklearn._core.progress import progress
 from chalklearn._core.sklearn_private import StrOptions
 from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.types import Checked, Indices, Matrix, Seed, Table, Vector
-from chalklearn._numerics.kmeans.distances import Centres
-from chalklearn._numerics.kmeans.lloyd import Partition, Stopping, best_of, clusters_about
+from chalklearn._numerics.kmeans.lloyd import Partition, Stopping, best_of
 from chalklearn._numerics.kmeans.machinery.assignment import Assignment
 from chalklearn._numerics.kmeans.machinery.screening import Points
+from chalklearn._numerics.kmeans.machinery.unsorted import without_repeats
 from chalklearn._numerics.kmeans.queries import distances_to, with_nearest
 from chalklearn._numerics.kmeans.seeding import kmeans_plus_plus
 from chalklearn._numerics.pairwise import power_of_two_near
@@ -136,12 +136,12 @@ class KMeans(
         """Find the clusters of X's rows. y is not used."""
         with fitting(self) as attempt:
             attempt.start_afresh()
-            X = check_table(self, X, reset=True)
+            X = self._table(X, reset=True)
             require_room(*X.shape, self.n_clusters)
             points, unit = _weighted_points(X, sample_weight, self.n_jobs)
             stop = self._stopping(points.mean_variance(), points.weights.sum())
             starts = self._starts(lambda rng: self._seeds(points, rng))
-            self._run(Assignment(points), starts, stop, X.dtype, unit)
+            self._run(Assignment(points), starts, stop, unit)
         return self
 
     def _stopping(self, variance: float, total_weight: float) -> Stopping:
@@ -176,16 +176,11 @@ class KMeans(
         centres = centres if isinstance(centres, np.ndarray) else centres.toarray()
         return _checked_centres(centres, (self.n_clusters, self.n_features_in_), "init")
 
-    def _run(
-        self, rows: Partition, starts: Iterator[Matrix], stop: Stopping, dtype: Any, unit: float
-    ) -> None:
+    def _run(self, rows: Partition, starts: Iterator[Matrix], stop: Stopping, unit: float) -> None:
         """Run the algorithm and keep its result. The weights were divided by `unit`."""
         with progress(self, None) as report:
             best = best_of(rows, starts, stop, report)
-        self.cluster_centers_ = best.centres.astype(dtype, copy=False)
-        if dtype != np.float64 or rows.is_sparse:  # round as `predict` will, so that ties agree
-            rounded = Centres.at(np.asarray(self.cluster_centers_, np.float64), rows.is_sparse)
-            best = clusters_about(rounded, rows, best.n_iter, best.has_converged)
+        self.cluster_centers_ = best.centres.astype(rows.dtype, copy=False)
         self.labels_, self.inertia_, self.n_iter_ = best.labels, best.inertia * unit, best.n_iter
         n_found = np.count_nonzero(np.bincount(best.labels))
         if not best.has_converged:
@@ -212,7 +207,7 @@ class KMeans(
 
     def predict(self, X: Table) -> Indices:
         """Return the number of each row's nearest centre, or of the first such."""
-        centres, X = self._centres(), check_table(self, X, reset=False, lazily=True)
+        centres, X = self._centres(), self._table(X, lazily=True)
         return np.concatenate(with_nearest(Assignment.labels, X, None, centres, self.n_jobs))
 
     def transform(self, X: Table) -> Matrix:
@@ -221,15 +216,19 @@ class KMeans(
 
     def score(self, X: Table, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """Return minus the inertia of these rows about the fitted centres."""
-        centres, X = self._centres(), check_table(self, X, reset=False, lazily=True)
+        centres, X = self._centres(), self._table(X, lazily=True)
         weights = check_weights(sample_weight, X.shape[0], "sample_weight")
         return -sum(with_nearest(Assignment.inertia, X, weights, centres, self.n_jobs))
 
     def _distances(self, X: Table) -> Matrix:
-        centres, X = self._centres(), check_table(self, X, reset=False)
+        centres, X = self._centres(), self._table(X)
         is_single = X.dtype == np.asarray(self.cluster_centers_).dtype == np.float32
         require_memory(8 * X.shape[0] * len(centres), "The table of distances", "Pass fewer rows.")
         return distances_to(centres, X, np.float32 if is_single else np.float64, self.n_jobs)
+
+    def _table(self, X: Table, reset: bool = False, lazily: bool = False) -> Checked:
+        """A sparse row's entries may come in any order, as they do from the text vectorizers."""
+        return without_repeats(check_table(self, X, reset=reset, lazily=lazily, sort=False))
 
     def _centres(self) -> Matrix:
         """Return the centres in float64. Users assign them, and may leave some out."""

@@ -10,12 +10,15 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from chalklearn._core.kernel import kernel
+from chalklearn._core.machine import prefetch
 from chalklearn._core.types import Indices, Matrix, Vector
+from chalklearn._core.views import flat
 from chalklearn._numerics import lanes
 from chalklearn._numerics.products import multiply
 from chalklearn._numerics.rows import Rows
 from chalklearn._numerics.vectors import squared_norm
 
+_ENTRIES_AHEAD = 12
 _CANCELLED = 1e-5  # a result below this share of its terms has lost too many digits
 
 
@@ -60,12 +63,22 @@ def _sparse_squared_distance(X: Rows, i: int, centres: Centres, c: int) -> tuple
     rest = centres.norms[c] - 2 * product
     if norm + rest > _CANCELLED * (norm + centres.norms[c]):
         return norm + rest, rest
-    total, p = 0.0, 0
-    for j in range(len(centres.values)):
-        is_stored = p < len(columns) and columns[p] == j
-        total += ((np.float64(values[p]) if is_stored else 0.0) - centres.values[j, c]) ** 2
-        p += is_stored
-    return total, 0.0
+    return _summed_differences(values, columns, centres.values, c), 0.0
+
+
+@kernel
+def _summed_differences(values: Vector, columns: Indices, table: Matrix, c: int) -> float:
+    """Σ (x_j − m_j)² over the columns that a sparse row stores, in any order, + Σ m_j² elsewhere"""
+    total = 0.0
+    for p in range(len(values)):
+        total += (np.float64(values[p]) - table[columns[p], c]) ** 2
+    for j in range(len(table)):
+        if table[j, c] != 0:
+            is_stored = False
+            for p in range(len(columns)):
+                is_stored |= columns[p] == j
+            total += 0.0 if is_stored else table[j, c] ** 2
+    return total
 
 
 @kernel
@@ -75,18 +88,22 @@ def own_distances(X: Rows, first: int, centres: Centres, labels: Indices, D: Vec
         D[t] = squared_distance(X, first + t, centres, labels[t])[0]
 
 
-@kernel
+@kernel(inline=True)
 def sparse_products(X: Rows, i: int, table: Matrix, products: Vector) -> None:
     """products_l = x_i·m_l, for a sparse row. The sums stay in registers, up to 24 at once."""
     start, stop, n = X.spans[i, 0], X.spans[i, 1], lanes.LANES
     values, columns = X.values[start:stop], X.columns[start:stop]
-    for c in range(0, table.shape[1], 3 * n):
+    k, entries = table.shape[1], flat(table)
+    for c in range(0, k, 3 * n):
         first = second = third = lanes.broadcast(0.0)
-        is_wide = table.shape[1] > c + n
+        is_wide = k > c + n
         for p in range(len(values)):
             x, m = np.float64(values[p]), table[np.uint32(columns[p])]
             first += x * lanes.load(m, c, 0.0)
             if is_wide:
+                later = X.columns[min(start + p + _ENTRIES_AHEAD, len(X.columns) - 1)] * k + c
+                for offset in range(0, 3 * n, n):
+                    prefetch(entries, later + offset)
                 second += x * lanes.load(m, c + n, 0.0)
                 third += x * lanes.load(m, c + 2 * n, 0.0)
         lanes.store(products, c, first)

@@ -12,7 +12,7 @@ Neither step 2 nor step 3 can raise W, and there are finitely many partitions, s
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -32,6 +32,7 @@ class Partition(Protocol):
     """Rows with a cluster each, in memory or on Dask."""
 
     is_sparse: bool
+    dtype: Any
 
     def assign(self, centres: Centres) -> bool:
         """Give each row to its nearest centre, and return whether any changed its cluster."""
@@ -76,8 +77,8 @@ def lloyd(rows: Partition, start: Matrix, stop: Stopping, report: Progress) -> C
         has_moved = centres.shifts.sum() > stop.tol * stop.variance
         if not (refilled or (has_changed and has_moved)):  # Step 4
             centres = rows.totals(afresh=True).means(previous)  # free of the updates' rounding
-            return clusters_about(centres, rows, n_iter, has_converged=True)
-    return clusters_about(centres, rows, stop.max_iter, has_converged=False)
+            return _clusters_about(centres, rows, n_iter, has_converged=True)
+    return _clusters_about(centres, rows, stop.max_iter, has_converged=False)
 
 
 def _refilled(totals: Totals, rows: Partition) -> Totals | None:
@@ -89,10 +90,13 @@ def _refilled(totals: Totals, rows: Partition) -> Totals | None:
     return totals.after_moving(farthest, empty) if len(farthest.weights) else None
 
 
-def clusters_about(centres: Centres, rows: Partition, n_iter: int, has_converged: bool) -> Clusters:
+def _clusters_about(
+    centres: Centres, rows: Partition, n_iter: int, has_converged: bool
+) -> Clusters:
     """Run step 2 once more, so that the labels and the inertia belong to the final centres."""
-    rows.assign(centres)
-    matrix = np.ascontiguousarray(centres.as_matrix())
+    matrix = np.ascontiguousarray(centres.as_matrix(), rows.dtype).astype(np.float64, copy=False)
+    is_rounded = rows.dtype != np.float64 or rows.is_sparse  # as they will be for a prediction
+    rows.assign(Centres.at(matrix, rows.is_sparse) if is_rounded else centres)
     return Clusters(matrix, rows.labels(), rows.inertia(), n_iter, has_converged)
 
 

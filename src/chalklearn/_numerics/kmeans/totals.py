@@ -107,20 +107,20 @@ def _dense_means(totals: Totals, previous: Matrix, means: Matrix, shifts: Vector
 def _sparse_means(sums: Matrix, weights: Vector, previous: Matrix) -> Centres:
     """Read the tables as flat vectors, several rows at a time, since one row is too short a loop."""
     means, squares = np.empty(sums.shape), np.zeros((2, _FOLD, len(weights)))
-    tables = sums.ravel(), previous.ravel(), means.ravel()
-    _folded_means(*tables, np.tile(weights, _FOLD), squares[0].ravel(), squares[1].ravel())
+    factors = np.divide(1, weights, out=np.zeros((_FOLD, len(weights))), where=weights > 0)
+    _folded_means(*(array.ravel() for array in (sums, previous, means, factors, *squares)))
     return Centres(means, *squares.sum(axis=1))
 
 
 @kernel(exact=True)
 def _folded_means(
-    sums: Vector, previous: Vector, means: Vector, weights: Vector, norms: Vector, shifts: Vector
+    sums: Vector, previous: Vector, means: Vector, factors: Vector, norms: Vector, shifts: Vector
 ) -> None:
-    """means = sums / weights, and add the squares of the means and of their changes."""
-    for start in range(0, len(sums), len(weights)):
-        totals, old, m = sums[start : start + len(weights)], previous[start:], means[start:]
+    """means = sums · factors, and add the squares of the means and of their changes."""
+    for start in range(0, len(sums), len(factors)):
+        totals, old, m = sums[start : start + len(factors)], previous[start:], means[start:]
         for p in range(len(totals)):
-            before = old[p]
-            m[p] = mean = _mean(0.0, totals[p], weights[p], before)
+            before, total, factor = old[p], totals[p], factors[p]
+            m[p] = mean = total * factor if factor > 0 else before
             norms[p] += mean * mean
             shifts[p] += (mean - before) * (mean - before)

@@ -44,7 +44,8 @@ class Assignment:
     """Rows in memory, and the cluster of each. It is a `Partition`."""
 
     def __init__(self, points: Points) -> None:
-        self._points, self.is_sparse, n = points, points.is_sparse, len(points)
+        self._points, n = points, len(points)
+        self.is_sparse, self.dtype = points.is_sparse, points.X.dtype
         self._labels, self._limits = np.zeros(n, np.int32), np.empty(n)
         self._n_moved = n  # since the totals were updated
 
