@@ -1,7 +1,7 @@
 """The k-means estimator. Its algorithm also starts EM, and so is in `_numerics/kmeans/lloyd.py`."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,7 +32,7 @@ from chalklearn._core.parameters import check_argument, keep_parameters
 from chalklearn._core.progress import progress
 from chalklearn._core.sklearn_private import StrOptions
 from chalklearn._core.snapshots import SnapshotMixin
-from chalklearn._core.types import Checked, Indices, Matrix, Seed, Table, Vector
+from chalklearn._core.types import Checked, Indices, Matrix, Seed, Table
 from chalklearn._numerics.kmeans.lloyd import Partition, Stopping, best_of
 from chalklearn._numerics.kmeans.machinery.assignment import Assignment
 from chalklearn._numerics.kmeans.machinery.screening import Points
@@ -47,8 +47,8 @@ _LARGEST_SQUARE = 1e307
 
 @with_sections()
 class KMeans(
-    SnapshotMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
-):
+    SnapshotMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator  # type: ignore[misc]
+):  # fmt: skip
     """Divides the rows into k clusters, each row in the one whose mean is nearest.
 
     Parameters
@@ -103,7 +103,7 @@ class KMeans(
     [ 1. 11.] 4.0 [0 1]
     """
 
-    _parameter_constraints = {
+    _parameter_constraints: ClassVar = {
         "n_clusters": [allowed.COUNT],
         "init": [StrOptions({"k-means++", "random"}), callable, "array-like"],
         "n_init": [StrOptions({"auto"}), allowed.COUNT],
@@ -137,7 +137,7 @@ class KMeans(
         with fitting(self) as attempt:
             attempt.start_afresh()
             X = self._table(X, reset=True)
-            require_room(*X.shape, self.n_clusters)
+            require_room(X.shape, self.n_clusters)
             points, unit = _weighted_points(X, sample_weight, self.n_jobs)
             stop = self._stopping(points.mean_variance(), points.weights.sum())
             starts = self._starts(lambda rng: self._seeds(points, rng))
@@ -168,7 +168,8 @@ class KMeans(
             return self._given(self.init(points.X, k, random_state=rng))
         if self.init == "k-means++":
             return points.take(kmeans_plus_plus(points, k, rng))
-        return points.take(rng.choice(len(w), k, replace=np.count_nonzero(w) < k, p=w / w.sum()))
+        has_too_few = bool(np.count_nonzero(w) < k)
+        return points.take(rng.choice(len(w), k, replace=has_too_few, p=w / w.sum()))
 
     def _given(self, centres: Any) -> Matrix:
         refuse_masked(centres, "init")
@@ -184,7 +185,7 @@ class KMeans(
         self.labels_, self.inertia_, self.n_iter_ = best.labels, best.inertia * unit, best.n_iter
         n_found = np.count_nonzero(np.bincount(best.labels))
         if not best.has_converged:
-            message = f"k-means had not converged after {best.n_iter} iterations. Raise max_iter."
+            message = f"k-means had not converged at max_iter={self.max_iter}. Raise max_iter."
             warn(message, ConvergenceWarning)
         elif n_found < self.n_clusters:
             warn(
@@ -203,7 +204,8 @@ class KMeans(
         self, X: Table, y: Any = None, sample_weight: ArrayLike | None = None
     ) -> Matrix:
         """Find the clusters, and return the distance from each row to each centre."""
-        return self.fit(X, sample_weight=sample_weight)._distances(X)
+        self.fit(X, sample_weight=sample_weight)
+        return self._distances(X)
 
     def predict(self, X: Table) -> Indices:
         """Return the number of each row's nearest centre, or of the first such."""
@@ -284,7 +286,7 @@ def kmeans_plusplus(
     check_argument("kmeans_plusplus", "n_clusters", n_clusters, allowed.COUNT)
     check_argument("kmeans_plusplus", "n_local_trials", n_local_trials, allowed.COUNT, None)
     X = check_matrix(X, "X")
-    require_room(*X.shape, n_clusters)
+    require_room(X.shape, n_clusters)
     if x_squared_norms is not None:
         check_numbers(x_squared_norms, X.shape[:1], np.float64, "x_squared_norms")
     points, _ = _weighted_points(X, sample_weight, None)
@@ -297,8 +299,15 @@ def k_means(
     n_clusters: int,
     *,
     sample_weight: ArrayLike | None = None,
+    init: Any = "k-means++",
+    n_init: int | str = "auto",
+    max_iter: int = 300,
+    verbose: int = False,
+    tol: float = 1e-4,
+    random_state: Seed = None,
+    copy_x: bool = True,
+    algorithm: str = "lloyd",
     return_n_iter: bool = False,
-    **parameters: Any,
 ) -> tuple[Any, ...]:
     """Fit `KMeans` with these parameters, and return its centres, labels and inertia.
 
@@ -307,13 +316,17 @@ def k_means(
     >>> print(*k_means([[0], [2], [10]], 2, init=[[0], [9]])[1:])
     [0 0 1] 2.0
     """
-    model = KMeans(n_clusters, **parameters).fit(X, sample_weight=sample_weight)
+    model = KMeans(
+        n_clusters, init=init, n_init=n_init, max_iter=max_iter, tol=tol, verbose=verbose,
+        random_state=random_state, copy_x=copy_x, algorithm=algorithm,
+    ).fit(X, sample_weight=sample_weight)  # fmt: skip
     result = model.cluster_centers_, model.labels_, model.inertia_
     return (*result, model.n_iter_) if return_n_iter else result
 
 
-def require_room(n_rows: int, n_columns: int, k: int) -> None:
+def require_room(shape: tuple[int, int], k: int) -> None:
     """Refuse more clusters than there are rows, or than memory holds."""
+    n_rows, n_columns = shape
     if n_rows < k:
         raise ValueError(f"n_samples={n_rows} should be >= n_clusters={k}. Lower n_clusters.")
     remedy = "The centres are dense, so lower n_clusters or use fewer columns."
@@ -321,14 +334,16 @@ def require_room(n_rows: int, n_columns: int, k: int) -> None:
 
 
 def _weighted_points(X: Checked, sample_weight: Any, n_jobs: int | None) -> tuple[Points, float]:
-    """Return the rows, with their weights divided by a unit that keeps sums in range, and the unit."""
+    """Return the rows, and the unit that divides their weights so that sums stay in range."""
     refuse_no_weight(weights := check_weights(sample_weight, X.shape[0], "sample_weight"))
     unit = 1.0 if weights is None else power_of_two_near(weights.max())
     return Points(X, None if weights is None else weights / unit, n_jobs), unit
 
 
 def _checked_centres(values: Any, shape: tuple[int, int], name: str) -> Matrix:
-    centres = np.require(check_numbers(values, shape, np.float64, name), requirements="CAW")
+    centres = np.require(
+        check_numbers(values, shape, np.float64, name), requirements=["C", "A", "W"]
+    )
     if np.einsum("ij,ij", centres, centres) > _LARGEST_SQUARE:
         raise ValueError(f"{name} is too large to square in float64. Rescale X.")
     return centres

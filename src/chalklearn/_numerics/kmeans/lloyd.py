@@ -41,7 +41,7 @@ class Partition(Protocol):
         """Return each cluster's sums. Unless `afresh`, they may be updates of earlier ones."""
 
     def farthest(self, n: int) -> Members:
-        """Return the n rows that are farthest from their centres, leaving out any that are on one."""
+        """Return the n rows that are farthest from their centres, but none that is on one."""
 
     def inertia(self) -> float: ...
 
@@ -70,7 +70,7 @@ def lloyd(rows: Partition, start: Matrix, stop: Stopping, report: Progress) -> C
     centres = Centres.at(start, rows.is_sparse)
     for n_iter in range(1, stop.max_iter + 1):
         has_changed = rows.assign(centres) or n_iter == 1  # Step 2
-        report.advance(**{"inertia": rows.inertia()} if report.is_shown else {})
+        report.advance(inertia=rows.inertia() if report.is_shown else 0)
         totals = rows.totals()
         refilled = _refilled(totals, rows)
         previous, centres = centres, (refilled or totals).means(centres)  # Step 3
@@ -82,8 +82,8 @@ def lloyd(rows: Partition, start: Matrix, stop: Stopping, report: Progress) -> C
 
 
 def _refilled(totals: Totals, rows: Partition) -> Totals | None:
-    """Give each empty cluster one of the rows that fit worst. Return None if there is no such pair."""
-    if totals.weights.all():
+    """Give each empty cluster one of the rows that fit worst, or return None if none moves."""
+    if np.count_nonzero(totals.weights) == len(totals.weights):
         return None
     empty = np.flatnonzero(totals.weights == 0)
     farthest = rows.farthest(len(empty))

@@ -105,7 +105,7 @@ def _dense_means(totals: Totals, previous: Matrix, means: Matrix, shifts: Vector
 
 
 def _sparse_means(sums: Matrix, weights: Vector, previous: Matrix) -> Centres:
-    """Read the tables as flat vectors, several rows at a time, since one row is too short a loop."""
+    """Read the tables flat, several rows at a time, since one row makes too short a loop."""
     means, squares = np.empty(sums.shape), np.zeros((2, _FOLD, len(weights)))
     factors = np.divide(1, weights, out=np.zeros((_FOLD, len(weights))), where=weights > 0)
     _folded_means(*(array.ravel() for array in (sums, previous, means, factors, *squares)))

@@ -33,7 +33,7 @@ from chalklearn._numerics.kmeans.totals import NO_CLUSTER, Members, Totals, move
 from chalklearn._numerics.merging import merged
 from chalklearn._numerics.rows import Rows
 
-_ROUNDED_UP = 1 + 1e-10
+_ROUNDED_UP = 1 + 1e-9  # more than the relative error of any distance in float64
 _MANY_MOVES = 0.25  # of the rows; an update reads each twice, so it would save little
 _COLLAPSE = 1e-3  # what is left of a cluster's weight when its updated sums have lost digits
 _SUMMED_TOGETHER = 2**20  # entries
@@ -60,7 +60,7 @@ class Assignment:
 
         def assign_block(block: slice) -> int:
             state = self._labels[block], self._limits[block], self._drifts
-            buffers = points.new_buffers(k, block.stop - block.start)
+            buffers = points.buffers_for(block, k)
             return _assign(points.rows, block.start, centres, screen, *state, buffers)
 
         n_moved = sum(points.in_blocks(assign_block, k))
@@ -70,15 +70,18 @@ class Assignment:
     def totals(self, afresh: bool = False) -> Totals:
         points = self._points
         if not afresh and self._n_moved < _MANY_MOVES * len(points):
-            move_rows(points.rows, points.weights, 0, self._counted, self._labels, self._totals)
-            self._n_moved, weights = 0, self._totals.weights
-            if not (weights < _COLLAPSE * np.maximum(self._peaks, weights, out=self._peaks)).any():
+            self._n_moved, state = 0, (self._counted, self._labels, self._totals, self._peaks)
+            if _update_totals(points.rows, points.weights, *state):
                 return self._totals
         self._counted: Indices = np.full(len(points), NO_CLUSTER, np.int32)
         size = max(_SUMMED_TOGETHER // points.X.shape[1], 64 * len(self._drifts))
         size = len(points) if points.is_sparse else size
         blocks = [slice(start, start + size) for start in range(0, len(points), size)]
-        self._totals: Totals = merged(self._totals_of, blocks, points.n_jobs)
+        self._totals: Totals = (
+            merged(self._totals_of, blocks, points.n_jobs)
+            if blocks[1:]
+            else self._totals_of(*blocks)
+        )
         self._n_moved = 0
         self._peaks: Vector = self._totals.weights.copy()
         return self._totals
@@ -115,6 +118,19 @@ class Assignment:
         return self._labels.copy()
 
 
+@kernel
+def _update_totals(
+    X: Rows, w: Vector, old: Indices, new: Indices, totals: Totals, peaks: Vector
+) -> bool:
+    """Move the rows, and return whether every cluster keeps enough of its largest weight so far."""
+    move_rows(X, w, 0, old, new, totals)
+    for c in range(len(peaks)):
+        peaks[c] = max(peaks[c], totals.weights[c])
+        if totals.weights[c] < _COLLAPSE * peaks[c]:
+            return False
+    return True
+
+
 @kernel(exact=True)
 def _add_drifts(squared_shifts: Vector, drifts: Vector) -> None:
     """drift_l += ‖Δm_l‖ + the largest ‖Δm‖ of another centre"""
@@ -142,11 +158,11 @@ def _assign(
         tile_products(X, centres, screen, chosen, b)
         _measure_gaps(screen, chosen[:TILE], b)
         for t in range(min(len(chosen), TILE)):
-            i, label, gap = chosen[t], np.int64(b.labels[t]), b.reals[1, t]
+            i, label, gap = chosen[t], int(b.labels[t]), float(b.reals[1, t]) * screen.scale
             if not gap > 0:
-                label, gap = _nearest_exactly(X, i, centres, screen, b, t), np.float32(-np.inf)
+                label, gap = _nearest_exactly(X, i, centres, screen, b, t)
             n_moved += label != labels[i - first]
-            labels[i - first], limits[i - first] = label, drifts[label] + gap * screen.scale
+            labels[i - first], limits[i - first] = label, drifts[label] + gap
     return n_moved
 
 
@@ -173,14 +189,20 @@ def _measure_gaps(screen: Screen, chosen: Indices, b: Buffers) -> None:
 
 
 @kernel(exact=True)
-def _nearest_exactly(X: Rows, i: int, centres: Centres, screen: Screen, b: Buffers, t: int) -> int:
-    """argmin_l ‖x_i − m_l‖², over the centres that the estimates for row t cannot rule out"""
-    norm, label, least, least_rest = screen.rows.norms[i], 0, np.inf, np.inf
+def _nearest_exactly(
+    X: Rows, i: int, centres: Centres, screen: Screen, b: Buffers, t: int
+) -> tuple[int, float]:
+    """Return row i's nearest centre and its gap, measuring those that its estimates leave open."""
+    norm, label, least, least_rest, second = screen.rows.norms[i], 0, np.inf, np.inf, np.inf
     near = bounds(b.reals[0, t], norm, screen.error, screen.floor)[1]
     for c in range(len(b.products)):
         s = score(screen.centres.norms[c], b.products[c, t])
-        if not bounds(s, norm, screen.error, screen.floor)[0] > near:
-            D, rest = squared_distance(X, i, centres, c)
-            if least > D or (least == D and rest < least_rest):
-                label, least, least_rest = c, D, rest
-    return label
+        far = bounds(s, norm, screen.error, screen.floor)[0]
+        if far > near:
+            second = min(second, np.float64(far) * screen.scale * screen.scale)
+            continue
+        D, rest = squared_distance(X, i, centres, c)
+        second = min(second, max(least, D))
+        if least > D or (least == D and rest < least_rest):
+            label, least, least_rest = c, D, rest
+    return label, math.sqrt(second) / _ROUNDED_UP - math.sqrt(least) * _ROUNDED_UP

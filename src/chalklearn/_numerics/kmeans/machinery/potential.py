@@ -60,11 +60,11 @@ class Potential:
     def add_best(self, candidates: Indices) -> int:
         """Add the candidate that leaves the least potential, and return its row."""
         centres = self._points.centres_at_rows(candidates)
-        least, most = self._gains(centres)
-        contenders = np.flatnonzero(~(most < least.max() * (1 - _SUMMING_ERROR)))
-        best = int(contenders[0])
+        least, most = self._gains(centres).tolist()
+        assured = max(least) * (1 - _SUMMING_ERROR)
+        best = (contenders := [c for c, gain in enumerate(most) if not gain < assured])[0]
         if len(contenders) > 1:
-            best = min(map(int, contenders), key=lambda c: self._potential_with(centres, c))
+            best = min(contenders, key=lambda c: self._potential_with(centres, c))
         self._bring_nearer(centres, best, self._nearest)
         return int(candidates[best])
 
@@ -74,7 +74,7 @@ class Potential:
         screen = points.screen_for(centres)
 
         def bound(block: slice) -> Matrix:
-            gains, buffers = np.zeros((2, k)), points.new_buffers(k, TILE)
+            gains, buffers = np.zeros((2, k)), points.buffers_for(block, k)
             state = self._shares, self._nearest.rounded, self._marks, gains
             _bound_gains(points.rows, block.start, block.stop, centres, screen, *state, buffers)
             return gains

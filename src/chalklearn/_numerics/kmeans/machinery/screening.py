@@ -97,6 +97,8 @@ class Points:
         self._row_length = 4 * X.nnz / n if self.is_sparse else d  # a sparse entry costs more
         self._error = (16 + (0 if self.is_sparse else d)) * _ROUNDING
         self._rounded = _new_rounded(n, 0 if self.is_sparse else d)
+        self._blocks: dict[int, list[slice]] = {}  # these two are by the number of centres
+        self._buffers: dict[int, Buffers] = {}
         self._squares = total = sum(self.in_blocks(self._round, n_centres=_LINE))
         if not total * n < _TOO_LARGE:
             check_finite_table(X)
@@ -127,11 +129,12 @@ class Points:
 
     def in_blocks(self, work: Callable[[slice], Result], n_centres: int) -> list[Result]:
         """Call `work` on blocks of whole tiles, on threads if there is enough of it."""
-        n, per_row = len(self), (self._row_length + _LINE) * (n_centres + _LINE)
-        size = min(-(-n // team_size(n * per_row, 1, self.n_jobs)), steps_per_call(per_row))
-        size = -(-size // TILE) * TILE
-        blocks = [slice(start, min(start + size, n)) for start in range(0, n, size)]
-        return parallel_map(work, blocks, self.n_jobs)
+        if n_centres not in self._blocks:
+            n, per_row = len(self), (self._row_length + _LINE) * (n_centres + _LINE)
+            size = min(-(-n // team_size(n * per_row, 1, self.n_jobs)), steps_per_call(per_row))
+            size = -(-size // TILE) * TILE
+            self._blocks[n_centres] = [slice(i, min(i + size, n)) for i in range(0, n, size)]
+        return parallel_map(work, self._blocks[n_centres], self.n_jobs)
 
     def centres_at_rows(self, positions: Indices) -> Centres:
         if not self.is_sparse:
@@ -148,11 +151,16 @@ class Points:
         floor = _SMALLEST if is_in_range and self._error < 0.1 else math.inf
         return Screen(self._rounded, rounded, scale, self._error, floor)
 
-    def new_buffers(self, k: int, n_rows: int) -> Buffers:
-        heights = (TILE, self._rounded.values.shape[1]), (k, TILE), (3, TILE)
-        batch, products, reals = (np.empty(shape, np.float32) for shape in heights)
-        labels, chosen = np.empty(TILE, np.int32), np.empty(n_rows, np.int64)
-        return Buffers(batch, products, np.empty(k + 2 * _LINE), reals, labels, chosen)
+    def buffers_for(self, block: slice, k: int) -> Buffers:
+        """Those of a whole table are kept, since a small one's work is quicker than making them."""
+        n = block.stop - block.start
+        if n == len(self.weights) and k in self._buffers:
+            return self._buffers[k]
+        shapes = (TILE, self._rounded.values.shape[1]), (k, TILE), (3, TILE)
+        batch, products, reals = [np.empty(shape, np.float32) for shape in shapes]
+        labels, chosen = np.empty(TILE, np.int32), np.empty(n, np.int64)
+        buffers = Buffers(batch, products, np.empty(k + 2 * _LINE), reals, labels, chosen)
+        return self._buffers.setdefault(k, buffers) if n == len(self.weights) else buffers
 
 
 def _new_rounded(n: int, d: int) -> Rounded:
