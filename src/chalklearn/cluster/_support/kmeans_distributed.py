@@ -18,7 +18,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
-from chalklearn._core.checks import refuse_no_weight
+from chalklearn._core.checks import check_underflow, refuse_no_weight
 from chalklearn._core.fitting import fitting
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Vector
 from chalklearn._dask._blocks import Block, require_rows
@@ -39,7 +39,7 @@ _ROUNDS, _OVERSAMPLING = 5, 2
 
 
 def fit_kmeans(model: Any, blocks: Partitions) -> None:
-    with fitting(model) as attempt, np.errstate(over="ignore", invalid="ignore"):
+    with fitting(model) as attempt:
         attempt.start_afresh()
         found = require_rows(blocks.merged(_summarise, unfitted := clone(model)))
         schema, is_sparse, n_rows, n_entries, total, moments = found
@@ -47,8 +47,8 @@ def fit_kmeans(model: Any, blocks: Partitions) -> None:
         refuse_no_weight(np.array([total]))
         require_room((n_rows, model.n_features_in_), model.n_clusters)
         refuse_overflow(moments.scatter)
-        if moments.has_underflowed().any() and moments.has_underflowed()[moments.scatter.argmax()]:
-            raise ValueError("X is too small to square in float64. Rescale it.")
+        is_lost = moments.has_underflowed()
+        check_underflow(model, is_lost, is_lost | (moments.scatter > 0))
         unit = power_of_two_near(total / n_rows)
         parts = blocks.map(_prepare, unfitted, unit).persisted()
         stop = model._stopping(moments.scatter.mean() / n_rows, total / unit)
@@ -79,7 +79,8 @@ def _summarise(block: Block, unfitted: Any) -> Any:
     X = (model := clone(unfitted))._table(block.X, reset=True)
     kind, total = Same("being sparse", sparse.issparse(X)), float(row_weights(block).sum())
     with np.errstate(over="ignore", invalid="ignore"):
-        return Schema.of(model, X.dtype), kind, X.shape[0], X.size, total, moments_of(X, None, 1)
+        refuse_overflow((moments := moments_of(X, None, 1)).scatter)
+    return Schema.of(model, X.dtype), kind, X.shape[0], X.size, total, moments
 
 
 def _prepare(block: Block, unfitted: Any, unit: float) -> _Rows:
