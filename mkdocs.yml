@@ -15,6 +15,7 @@ nav:
   - Hidden structure: [mixtures.md, topics.md, hidden-markov-models.md, crf.md, neural-networks.md, semi-supervised.md]
   - Hidden structure: [hierarchical-clustering.md, mixtures.md, hidden-markov-models.md, crf.md, neural-networks.md, semi-supervised.md]
   - Hidden structure: [mixtures.md, nmf.md, hidden-markov-models.md, crf.md, neural-networks.md, semi-supervised.md]
+  - Hidden structure: [k-means.md, mixtures.md, hidden-markov-models.md, crf.md, neural-networks.md, semi-supervised.md]
   - Choosing and trusting: [choosing-a-model.md, calibration.md]
   - In production: [pipelines.md, distributed.md, table-files.md, model-files.md, onnx.md, migrating.md]
   - The library: [reading-the-code.md, verification.md, solvers.md, architecture.md]

@@ -14,6 +14,7 @@ from sklearn.model_selection import cross_val_score
 import chalklearn
 from chalklearn import datasets, plot
 from chalklearn.cluster import AgglomerativeClustering
+from chalklearn.cluster import KMeans
 from chalklearn.crf import CRF
 from chalklearn.decomposition import LatentDirichletAllocation
 from chalklearn.decomposition import PCA
@@ -247,6 +248,17 @@ def mixture(left, right):
     model = GaussianMixture(3, tol=1e-5, random_state=0)
     plot.decision_regions(model.fit(X), X, ax=left).set_title("Found without labels")
     plot.loss_curve(model, ax=right).set_title("EM never falls")
+
+
+@picture(8, 3.2, 2)
+def kmeans(left, right):
+    X = penguins(BILLS)[0]
+    X = (X - X.mean()) / X.std()
+    models = [KMeans(k, n_init=10, random_state=0).fit(X) for k in range(1, 9)]
+    plot.decision_regions(models[2], X, ax=left).set_title("Nearest of three centres")
+    left.scatter(*models[2].cluster_centers_.T, c="black", marker="X", s=90)
+    right.plot(range(1, 9), [model.inertia_ for model in models], "o-")
+    right.set(xlabel="k", ylabel="inertia", title="More centres always fit better")
 
 
 @picture(5.5, 3)

@@ -159,6 +159,7 @@ _ALL = [
     ),
     Exhibit(auto.AutoClassifier(model="cart"), (NOTED, WORDS)),
     Exhibit(auto.AutoRegressor(model="ridge"), (NOTED, abs(NUMBERS)), "predict_interval"),
+    Exhibit(cluster.KMeans(2, random_state=0), (X,), "transform"),
     Exhibit(mixture.GaussianMixture(2, random_state=0), (X,)),
     Exhibit(mixture.BernoulliMixture(2, random_state=0), (X,)),
     Exhibit(

@@ -14,6 +14,7 @@ from chalklearn._core.snapshots import snapshot
 from chalklearn.auto import AutoClassifier, AutoRegressor
 from chalklearn.calibration import CalibratedClassifierCV, ConformalRegressor
 from chalklearn.cluster import AgglomerativeClustering
+from chalklearn.cluster import KMeans
 from chalklearn.crf import CRF
 from chalklearn.decomposition import LatentDirichletAllocation
 from chalklearn.decomposition import PCA, TruncatedSVD
@@ -405,6 +406,14 @@ CASES = [
         "GaussianMixture",
         GaussianMixture(3, covariance_type="diag", random_state=0),
         **dict.fromkeys(_STEPS_DIFFER, "repeated rows draw another start"),
+    ),
+    Case(
+        "KMeans",
+        KMeans(5, random_state=0),
+        "transform",
+        brief=_ONE_PASS,
+        endless={"n_init": 10**9},
+        expected_failures=_DRAWS_DIFFER,
     ),
     _mixture("BernoulliMixture", BernoulliMixture(3, random_state=0)),
     *(

@@ -231,6 +231,7 @@ TRIALS = [
         ("AgglomerativeClustering", as_partition, {"n_clusters": 3, "linkage": linkage})
         for linkage in ("ward", "complete", "average", "single")
     ),
+    ("KMeans", as_clusters, {"n_clusters": 3}),
     ("GaussianHMM", as_clusters, {"n_components": 3, "n_iter": 30}),
     ("CategoricalHMM", as_symbols, {"n_components": 3, "n_iter": 50, "n_features": 12}),
     ("PoissonHMM", as_counts, {"n_components": 3, "n_iter": 15}),

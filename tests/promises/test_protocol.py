@@ -121,6 +121,7 @@ GRIDS = {  # each estimator is searched over the first of these that it has
     "n_estimators": [1, 6],
     "max_depth": [1, 4],
     "n_components": [2, 3],
+    "n_clusters": [2, 4],
     "C": [0.01, 10.0],
     "eta0": [0.1, 2.0],
     "var_smoothing": [1e-9, 1.0],

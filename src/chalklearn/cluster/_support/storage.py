@@ -4,3 +4,7 @@ from chalklearn.cluster import AgglomerativeClustering
 from chalklearn.cluster._support.hierarchy_state import HIERARCHY_STATE
 
 BY_CLASS = {AgglomerativeClustering: HIERARCHY_STATE}
+from chalklearn._model_files._schema import State
+from chalklearn.cluster import KMeans
+
+BY_CLASS = {KMeans: State("cluster_centers_ labels_ inertia_ n_iter_")}

@@ -11,3 +11,11 @@ def small_hierarchies() -> None:
 
 def large_hierarchies() -> None:
     hierarchy_warmup.start_large_hierarchies()
+from typing import Any
+
+from chalklearn._warmup.exercises import fit_and_use
+from chalklearn.cluster import KMeans
+
+
+def kmeans(dtype: Any) -> None:
+    fit_and_use(KMeans(3, random_state=0), dtype=dtype)
