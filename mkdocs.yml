@@ -9,13 +9,10 @@ nav:
   - Begin: [installing.md, unchanged-scripts.md, which-model.md, command-line.md, explanations.md]
   - Foundations: [statistics.md, mathematics.md, preprocessing.md, text.md]
   - Lines and planes: [least-squares.md, lasso.md, perceptron.md, logistic-regression.md, generalised-linear-models.md, svm.md]
-  - Components: [svd.md, pca.md]
   - Counting and comparing: [neighbors.md, naive-bayes.md, trees.md, association-rules.md]
   - Many trees: [forests.md, boosting.md, gradient-boosting.md, shapley-values.md]
-  - Hidden structure: [mixtures.md, topics.md, hidden-markov-models.md, crf.md, neural-networks.md, semi-supervised.md]
-  - Hidden structure: [hierarchical-clustering.md, mixtures.md, hidden-markov-models.md, crf.md, neural-networks.md, semi-supervised.md]
-  - Hidden structure: [mixtures.md, nmf.md, hidden-markov-models.md, crf.md, neural-networks.md, semi-supervised.md]
-  - Hidden structure: [k-means.md, mixtures.md, hidden-markov-models.md, crf.md, neural-networks.md, semi-supervised.md]
+  - Without labels: [k-means.md, hierarchical-clustering.md, dbscan.md, svd.md, pca.md, nmf.md, topics.md]
+  - Hidden structure: [mixtures.md, hidden-markov-models.md, crf.md, neural-networks.md, semi-supervised.md]
   - Choosing and trusting: [choosing-a-model.md, calibration.md]
   - In production: [pipelines.md, distributed.md, table-files.md, model-files.md, onnx.md, migrating.md]
   - The library: [reading-the-code.md, verification.md, solvers.md, architecture.md]
@@ -25,24 +22,26 @@ nav:
       - performance/shipped.md
       - performance/neural_network.md
       - performance/neighbors.md
-      - performance/hierarchy.md
       - performance/semi_supervised.md
       - performance/frequent_patterns.md
       - performance/pipeline.md
       - performance/linear_model.md
       - performance/lasso.md
       - performance/glm.md
-      - performance/pca.md
       - performance/naive_bayes.md
       - performance/text.md
-      - performance/topics.md
       - performance/tree.md
       - performance/sequences.md
-      - performance/nmf.md
       - performance/svm.md
       - performance/ensemble.md
       - performance/forests.md
       - performance/gradient_boosting.md
+      - performance/kmeans.md
+      - performance/hierarchy.md
+      - performance/dbscan.md
+      - performance/pca.md
+      - performance/nmf.md
+      - performance/topics.md
       - performance/real_tables.md
       - performance/auto.md
       - performance/calibration.md

@@ -13,12 +13,9 @@ from sklearn.model_selection import cross_val_score
 
 import chalklearn
 from chalklearn import datasets, plot
-from chalklearn.cluster import AgglomerativeClustering
-from chalklearn.cluster import KMeans
+from chalklearn.cluster import AgglomerativeClustering, KMeans
 from chalklearn.crf import CRF
-from chalklearn.decomposition import LatentDirichletAllocation
-from chalklearn.decomposition import PCA
-from chalklearn.decomposition import NMF
+from chalklearn.decomposition import NMF, PCA, LatentDirichletAllocation
 from chalklearn.ensemble import (
     AdaBoostClassifier,
     GradientBoostingRegressor,
@@ -332,6 +329,8 @@ def dendrogram(ax):
     sizes, _ = penguins([*BILLS, "flipper_length_mm", "body_mass_g"])
     model = make_pipeline(StandardScaler(), AgglomerativeClustering(3))
     plot.dendrogram(model.fit(sizes), ax=ax)
+
+
 @picture(7, 0.8, 12)
 def nmf(*axes):
     model = NMF(len(axes), max_iter=1000, random_state=0).fit(load_digits().data)

@@ -30,7 +30,6 @@ NO_SUM |= {"LatentDirichletAllocation"}  # a sum that holds to a tolerance, and 
 NO_SUM |= {"PCA", "PCA-whiten", "TruncatedSVD"}  # whose sums are scores, and not predictions
 NO_SUM |= {"NMF-cd", "NMF-plsa"}  # a sum of rows, which its own tests check
 NO_SUM |= {"KMeans"}  # sums of squares, of which the least wins
-EXPLAINED = [case for case in CASES if case.name not in TRANSFORMERS]
 EXPLAINED = [case for case in CASES if case.name not in TRANSFORMERS and case.takes_queries]
 RESULTS = ["(total)", "(probability)", "(output)", "(delta)", "(prediction)"]
 

@@ -10,7 +10,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from chalklearn.decomposition import PCA, TruncatedSVD, _lanczos
 from chalklearn.decomposition._lanczos import top_eigenpairs
-from chalklearn.decomposition._svd import top_singular_triplets
+from chalklearn.decomposition._linear_algebra.data_matrix import DataMatrix
+from chalklearn.decomposition._svd import computing, truncated_svd
 
 
 def with_spectrum(n, d, s, seed=0):
@@ -21,12 +22,13 @@ def with_spectrum(n, d, s, seed=0):
 
 def assert_triplets(X, k, rtol=1e-9):
     dense = np.asarray(X.toarray() if sparse.issparse(X) else X, np.float64)
-    U, s, Vt = top_singular_triplets(X, k)
+    with computing(X.shape):
+        s, Vt, _ = truncated_svd(DataMatrix(X, is_centred=False, n_jobs=None), k).with_fixed_signs()
     exact = np.linalg.svdvals(dense)
     assert_allclose(s, exact[:k], rtol, 1e-13 * exact[0])
     assert_allclose(Vt @ Vt.T, np.eye(k), atol=1e-9)
     assert (Vt.max(axis=1) >= -Vt.min(axis=1) - 1e-9).all()
-    error, least = np.linalg.norm(dense - U * s @ Vt), np.linalg.norm(exact[k:])
+    error, least = np.linalg.norm(dense - dense @ Vt.T @ Vt), np.linalg.norm(exact[k:])
     assert_allclose(error, least, 1e-7, 1e-11 * exact[0])  # as Eckart and Young's theorem says
 
 

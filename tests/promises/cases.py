@@ -13,12 +13,9 @@ from chalklearn import ensemble
 from chalklearn._core.snapshots import snapshot
 from chalklearn.auto import AutoClassifier, AutoRegressor
 from chalklearn.calibration import CalibratedClassifierCV, ConformalRegressor
-from chalklearn.cluster import AgglomerativeClustering
-from chalklearn.cluster import KMeans
+from chalklearn.cluster import AgglomerativeClustering, KMeans
 from chalklearn.crf import CRF
-from chalklearn.decomposition import LatentDirichletAllocation
-from chalklearn.decomposition import PCA, TruncatedSVD
-from chalklearn.decomposition import NMF
+from chalklearn.decomposition import NMF, PCA, LatentDirichletAllocation, TruncatedSVD
 from chalklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from chalklearn.hmm import CategoricalHMM, GaussianHMM, MultinomialHMM, PoissonHMM
 from chalklearn.linear_model import (
@@ -203,6 +200,7 @@ CASES = [
         "transform",
         brief={"evaluate_every": 1, "perp_tol": 1e-9},
         endless={"max_iter": 10**9},
+    ),
     *(
         Case(
             f"NMF-{name}",

@@ -133,7 +133,6 @@ GRIDS = {  # each estimator is searched over the first of these that it has
     "bandwidth": [1.0, 3.0],
     "categorical_features": [None, [0]],
     "cv": [2, 3],
-    "n_clusters": [2, 3],
 }
 
 

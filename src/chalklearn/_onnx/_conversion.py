@@ -75,8 +75,8 @@ def _refusal(model: Any) -> TypeError:
         ):
             return TypeError(f"{problem} Use chalklearn.{family}.{cls.__name__} in its place.")
     return TypeError(
-        f"{problem} chalklearn's linear models, networks, trees, forests, boosting, naive Bayes "
-        "and nearest neighbours can, with StandardScaler and TableEncoder before them."
+        f"{problem} chalklearn's linear models, networks, trees, forests, boosting, naive Bayes, "
+        "nearest neighbours and KMeans can, with StandardScaler, TableEncoder and PCA before them."
     )
 
 

@@ -2,13 +2,9 @@
 
 from chalklearn._core.peers import fall_through as _fall_through
 from chalklearn.decomposition._lda import LatentDirichletAllocation
-
-__all__ = ["LatentDirichletAllocation"]
+from chalklearn.decomposition._nmf import NMF, non_negative_factorization
 from chalklearn.decomposition._pca import PCA
 from chalklearn.decomposition._truncated_svd import TruncatedSVD
 
-__all__ = ["PCA", "TruncatedSVD"]
-from chalklearn.decomposition._nmf import NMF, non_negative_factorization
-
-__all__ = ["NMF", "non_negative_factorization"]
+__all__ = ["NMF", "PCA", "LatentDirichletAllocation", "TruncatedSVD", "non_negative_factorization"]
 __getattr__ = _fall_through(__name__)

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from chalklearn._core.interruptible import factorise_interruptibly
-from chalklearn._core.types import Checked, Matrix, Vector
+from chalklearn._core.types import Matrix, Vector
 from chalklearn._numerics.jacobi_svd import jacobi_svd
 from chalklearn.decomposition._lanczos import largest_eigenpairs, top_eigenpairs
 from chalklearn.decomposition._linear_algebra.data_matrix import DataMatrix, Operator
@@ -46,19 +46,6 @@ class Spectrum(NamedTuple):
         is_largest = sizes >= (1 - 1e-10) * sizes.max(axis=1, keepdims=True)
         largest = self.Vt[np.arange(len(self.s)), is_largest.argmax(axis=1)]
         return self._replace(Vt=self.Vt * np.where(largest < 0, -1, 1)[:, None])
-
-
-def top_singular_triplets(
-    X: Checked, k: int, n_jobs: int | None = None
-) -> tuple[Matrix, Vector, Matrix]:
-    """Return U (n, k), s (k,) and Vᵀ (k, d) in float64, for k ≤ min(n, d), largest s first.
-
-    The largest entry of each row of Vᵀ is positive. Where s_j is 0, so is u_j.
-    """
-    A = DataMatrix(X, is_centred=False, n_jobs=n_jobs)
-    with computing(X.shape):
-        s, Vt, _ = truncated_svd(A, k).with_fixed_signs()
-        return A.times(Vt.T) / np.where(s > 0, s, np.inf), s, Vt  # step 3
 
 
 @contextmanager

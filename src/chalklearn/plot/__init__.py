@@ -5,10 +5,10 @@ from importlib.util import find_spec
 if find_spec("matplotlib") is None:
     raise ImportError('chalklearn.plot needs matplotlib. Install it, or the extra "plot".')
 
-from chalklearn.plot._clusters import clusters
-from chalklearn.decomposition._support.topics_plot import topics
 from chalklearn.cluster._support.dendrogram import dendrogram
+from chalklearn.decomposition._support.topics_plot import topics
 from chalklearn.decomposition._support.variance_plot import explained_variance
+from chalklearn.plot._clusters import clusters
 from chalklearn.plot._curves import local_fits, loss_curve, ridge_trace
 from chalklearn.plot._grids import correlation_map, rbm_filters
 from chalklearn.plot._planes import decision_regions

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from chalklearn._verification._check import Check, Pair, check, rows_alone
+from chalklearn._verification._check import Pair, check, rows_alone
 from chalklearn.cluster._agglomerative import AgglomerativeClustering
 
 _FIVE_ROWS = [[0, 7, 2, 9, 3], [7, 0, 5, 4, 6], [2, 5, 0, 8, 1], [9, 4, 8, 0, 5], [3, 6, 1, 5, 0]]
@@ -42,6 +42,3 @@ def every_linkage() -> Pair:
         for cls in (AgglomerativeClustering, cluster.AgglomerativeClustering)
     )
     return ours, theirs
-
-
-CHECKS: list[Check] = [five_rows, squares_add_up, every_linkage]

@@ -1,10 +1,10 @@
 """What a model file holds of these estimators, and the checks that loading makes."""
 
-from chalklearn.cluster import AgglomerativeClustering
+from chalklearn._model_files._schema import State
+from chalklearn.cluster import AgglomerativeClustering, KMeans
 from chalklearn.cluster._support.hierarchy_state import HIERARCHY_STATE
 
-BY_CLASS = {AgglomerativeClustering: HIERARCHY_STATE}
-from chalklearn._model_files._schema import State
-from chalklearn.cluster import KMeans
-
-BY_CLASS = {KMeans: State("cluster_centers_ labels_ inertia_ n_iter_")}
+BY_CLASS = {
+    AgglomerativeClustering: HIERARCHY_STATE,
+    KMeans: State("cluster_centers_ labels_ inertia_ n_iter_"),
+}

@@ -1,5 +1,9 @@
 """Small fits that reach every kernel of this family, in every type."""
 
+from typing import Any
+
+from chalklearn._warmup.exercises import fit_and_use
+from chalklearn.cluster import KMeans
 from chalklearn.cluster._support import hierarchy_warmup
 
 NEEDS = ("neighbors",)
@@ -11,10 +15,6 @@ def small_hierarchies() -> None:
 
 def large_hierarchies() -> None:
     hierarchy_warmup.start_large_hierarchies()
-from typing import Any
-
-from chalklearn._warmup.exercises import fit_and_use
-from chalklearn.cluster import KMeans
 
 
 def kmeans(dtype: Any) -> None:

@@ -1,42 +1,5 @@
 """Checks of the decompositions."""
 
-from chalklearn.decomposition._support.lda_verification import (  # noqa: F401
-    lda_batch,
-    lda_online,
-    lda_with_one_topic,
-)
-import numpy as np
-from scipy import sparse
-
-from chalklearn._verification._check import Pair, beside_sklearn, check, rows_alone
-from chalklearn.decomposition import PCA, TruncatedSVD
-
-
-@check("TruncatedSVD", "a worked example")
-def singular_values_of_rank_one() -> Pair:
-    model = TruncatedSVD(2).fit([[1, 1], [2, 2], [0, 0]])
-    return [model.singular_values_, model.components_[0]], [[10**0.5, 0], [0.5**0.5] * 2]
-
-
-@check("TruncatedSVD by Lanczos", "LAPACK's SVD")
-def singular_values_of_sparse_noise() -> Pair:
-    X = sparse.random_array((300, 260), density=0.01, rng=0) / np.arange(1, 261)
-    return TruncatedSVD(3).fit(X).singular_values_, np.linalg.svdvals(X.toarray())[:3]
-
-
-@check("PCA", "a worked example, far from zero")
-def variances_with_an_offset() -> Pair:
-    model = PCA().fit(np.array([[3, 1], [-3, 1], [3, -1], [-3, -1], [0, 0]]) + 1e9)
-    return [model.explained_variance_, model.transform([[1e9 + 2, 1e9]])], [[9, 1], [[2, 0]]]
-
-
-pca = beside_sklearn(PCA(2), rows_alone, "transform components_ explained_variance_ score_samples")
-truncated_svd = beside_sklearn(TruncatedSVD(), rows_alone, "transform explained_variance_ratio_")
-from chalklearn.decomposition._support.nmf_verification import (  # noqa: F401
-    nmf_descent,
-    nmf_em_step,
-    nmf_exact_product,
-    nmf_frobenius,
-    nmf_itakura_saito,
-    nmf_other_beta,
-)
+from chalklearn.decomposition._support.lda_verification import *  # noqa: F403
+from chalklearn.decomposition._support.nmf_verification import *  # noqa: F403
+from chalklearn.decomposition._support.pca_verification import *  # noqa: F403

@@ -1,16 +1,14 @@
 """Small fits that reach every kernel of this family, in every type."""
 
-from chalklearn._warmup.exercises import fit_and_use
-from chalklearn.decomposition import LatentDirichletAllocation
+from typing import Any
+
+from chalklearn._warmup.exercises import fit_and_use, tables
+from chalklearn.decomposition import NMF, PCA, LatentDirichletAllocation, TruncatedSVD
+from chalklearn.decomposition._linear_algebra.data_matrix import DataMatrix
 
 
 def latent_dirichlet_allocation() -> None:
     fit_and_use(LatentDirichletAllocation(2, max_iter=1))
-from typing import Any
-
-from chalklearn._warmup.exercises import fit_and_use, tables
-from chalklearn.decomposition import PCA, TruncatedSVD
-from chalklearn.decomposition._linear_algebra.data_matrix import DataMatrix
 
 
 def projections(dtype: Any) -> None:
@@ -27,10 +25,6 @@ def lanczos_products(dtype: Any) -> None:
 
 def column_major(dtype: Any) -> None:
     PCA(1).fit(next(tables(2, 140_000, dtypes=[dtype])).T)
-from typing import Any
-
-from chalklearn._warmup.exercises import fit_and_use
-from chalklearn.decomposition import NMF
 
 
 def nmf_frobenius(dtype: Any) -> None:

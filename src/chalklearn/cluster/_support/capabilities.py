@@ -1,1 +1,0 @@
-"""What these models can do for the commands, `explain` and the plots."""
