@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from chalklearn._core import memory
-from chalklearn.neighbors import NearestNeighbors, _radius_search
+from chalklearn.neighbors import NearestNeighbors
 from tests.helpers import watching_kernels
 
 METHODS = {
@@ -202,6 +202,54 @@ def test_radius_search_includes_the_boundary(method, radius, are_own_rows):
 
 
 @each_method
+@pytest.mark.parametrize("unit", [1, 2.0**400])
+@pytest.mark.parametrize(
+    "parameters",
+    [{"p": p} for p in (1, 2, 3, np.inf)] + [{"metric": x} for x in ("cosine", "sqeuclidean")],
+    ids=str,
+)
+def test_a_radius_that_kneighbors_gave_holds_those_neighbours(method, unit, parameters):
+    algorithm, container = METHODS[method]
+    X, Q = (container(unit * normal(n, 19, seed=n)) for n in (300, 70))
+    model = NearestNeighbors(algorithm=algorithm, **parameters).fit(X)
+    distances, rows = model.kneighbors(Q, 9)
+    found = model.radius_neighbors(Q, distances[:, -1], sort_results=True)
+    assert_array_equal(np.stack(found[0]), distances)
+    assert_array_equal(np.stack(found[1]), rows)
+    just_less = model.radius_neighbors(Q, np.nextafter(distances[:, -1], 0), sort_results=True)
+    assert_array_equal(np.stack(just_less[1]), rows[:, :-1])
+
+
+@each_method
+@pytest.mark.parametrize("kind", AWKWARD)
+@pytest.mark.parametrize("p", [1, 2])
+def test_rounding_in_the_bounds_changes_no_radius_search(method, kind, p):
+    (algorithm, container), X = METHODS[method], AWKWARD[kind](normal(900, 12))
+    D = cdist(X[2::40], X, "minkowski", p=p)
+    radii = np.sort(D)[:, 30:32].mean(axis=1) * (1 + 1e-12)
+    model = NearestNeighbors(algorithm=algorithm, p=p).fit(container(X))
+    graph = model.radius_neighbors_graph(container(X[2::40]), radii)
+    assert_array_equal(graph.toarray(), radii[:, None] >= D)
+
+
+@each_method
+def test_a_result_of_many_batches(method):
+    (algorithm, container), X = METHODS[method], normal(1500, 2)
+    model = NearestNeighbors(radius=2, algorithm=algorithm).fit(container(X))
+    D = cdist(X, X)
+    assert_allclose(model.radius_neighbors_graph(mode="distance").toarray(), D * (D <= 2))
+
+
+def test_radius_search_in_tables_of_distances():
+    X = normal(80, 3)
+    D = cdist(X, X, "canberra")
+    stored = sparse.csr_array(D * (D < 1.5))
+    for metric, table in ("canberra", X), ("precomputed", D), ("precomputed", stored):
+        graph = NearestNeighbors(metric=metric).fit(table).radius_neighbors_graph(mode="distance")
+        assert_allclose(graph.toarray(), D * (D <= 1))
+
+
+@each_method
 def test_a_lone_row_has_nothing_within_any_radius(method):
     algorithm, container = METHODS[method]
     model = NearestNeighbors(algorithm=algorithm).fit(container([[1.0]]))
@@ -297,13 +345,14 @@ def test_a_squared_distance_that_underflows_is_an_error():
 @pytest.mark.parametrize("method", ["radius_neighbors", "radius_neighbors_graph"])
 def test_too_many_pairs_are_refused_from_a_sample(method, monkeypatch):
     monkeypatch.setattr(memory, "_memory_limit", lambda: 2**28)
-    model, asked = NearestNeighbors(radius=99).fit(normal(20_000, 2)), []
-    with (
-        watching_kernels(lambda _, arguments: asked.append(len(arguments[-1].rows))),
-        pytest.raises(MemoryError, match="Lower the radius"),
-    ):
+    model, n_pairs = NearestNeighbors(radius=99).fit(normal(20_000, 2)), []
+
+    def count_measured(_, arguments):
+        n_pairs.append(len(getattr(arguments[-1], "rows", ())))
+
+    with watching_kernels(count_measured), pytest.raises(MemoryError, match="Lower the radius"):
         getattr(model, method)()
-    assert sum(asked) < 2000
+    assert 0 < sum(n_pairs) < 2**20
 
 
 def test_a_large_query_with_few_pairs_runs(monkeypatch):
@@ -315,6 +364,5 @@ def test_a_large_query_with_few_pairs_runs(monkeypatch):
 
 def test_too_many_pairs_are_refused_among_too_few_queries_to_sample(monkeypatch):
     monkeypatch.setattr(memory, "_memory_limit", lambda: 2**20)
-    monkeypatch.setattr(_radius_search, "_NEIGHBORS_AT_ONCE", 1000)
     with pytest.raises(MemoryError, match="Lower the radius"):
         NearestNeighbors(radius=99).fit(normal(1000, 2)).radius_neighbors(normal(100, 2))

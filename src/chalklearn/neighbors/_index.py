@@ -30,15 +30,19 @@ def build_index(
 ) -> "Index":
     """Index X, with a k-d tree if it is dense, has few columns and the metric allows one."""
     if metric.name == "precomputed":
-        if X.shape[0] != X.shape[1]:
-            raise ValueError(f"Precomputed distances must be square, and X is {X.shape}.")
-        check_not_negative(X, "a table of distances")
+        check_distance_table(X)
     size = largest_entry(X) if metric.name in RESCALABLE else 1.0
     scale = 1.0 if _MIN_SAFE < size < _MAX_SAFE else power_of_two_near(size)
     wants_tree = X.shape[1] <= _MAX_TREE_COLUMNS if algorithm == "auto" else algorithm != "brute"
     has_tree = wants_tree and metric.power() in (1, 2, math.inf) and not sparse.issparse(X)
     X = metric.rescale_rows(X, scale)
     return Index(X, metric, scale, int(leaf_size) if has_tree else None, n_jobs)
+
+
+def check_distance_table(X: Checked) -> None:
+    if X.shape[0] != X.shape[1]:
+        raise ValueError(f"Precomputed distances must be square, and X is {X.shape}.")
+    check_not_negative(X, "a table of distances")
 
 
 class Index:

@@ -18,21 +18,27 @@ Searching it for a query q (Algorithm 3.3, extended from one neighbour to k):
 3. Back up to the latest child that was passed over. If its region meets the ball around q that
    reaches the k-th nearest so far, search it in the same way. Otherwise skip it.
 4. Stop when the search has backed up to the root.
+
+A search within a radius is simpler, because the ball around q never shrinks. It visits the nodes
+from left to right, skips those outside the ball, and takes those inside it whole.
 """
 
 import math
-from functools import partial
+from collections.abc import Iterator
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from chalklearn._core.kernel import kernel
+from chalklearn._core.machine import lowest_bit
 from chalklearn._core.memory import read_only
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Checked, Indices, Matrix, Vector
 from chalklearn._numerics.pairwise import in_format_of
 from chalklearn._numerics.vectors import copy
 from chalklearn.neighbors._search.heap import Neighbors, is_nearer, keep_if_nearer
+from chalklearn.neighbors._search.pairs import Pairs, pair_key, positions_of, sorted_batches
 
 _ROWS_PER_TASK = 2**15
 
@@ -67,10 +73,17 @@ class KDTree:
 
     def search(self, Q: Checked, heaps: Neighbors) -> None:
         """Fill each query's heap with its nearest rows."""
-        Q = read_only(np.ascontiguousarray(in_format_of(Q, self.X), np.float64))
-        nodes = Nodes._make([*map(read_only, self.nodes[:-1]), self.nodes.depth])
+        Q, nodes = self._kernel_arguments(Q)
         stack_size = nodes.depth + 2
         _search(Q, nodes, self.p, np.empty(stack_size, np.int64), np.empty(stack_size), heaps)
+
+    def within(self, Q: Checked, radii: Vector) -> Iterator[tuple[slice, Pairs]]:
+        """Yield runs of the queries, with the rows that are within each query's radius."""
+        Q, nodes = self._kernel_arguments(Q)
+        list_keys = partial(_search_within, Q, radii, nodes, self.p)
+        for run, pairs in sorted_batches(list_keys, len(Q), len(self.X)):
+            _measure(Q, nodes.X, read_only(self._positions), self.p, pairs)
+            yield run, pairs
 
     def queries_per_block(self) -> int:
         """Return how many queries make one task. With many columns, each may visit every row."""
@@ -78,17 +91,25 @@ class KDTree:
         rows_per_query = min(n, 2.0 ** min(d + 5, 60))
         return int(min(max(2**26 / (d * rows_per_query), 1), 4096))
 
+    @cached_property
+    def _positions(self) -> Indices:
+        return positions_of(self.row_numbers)
+
+    def _kernel_arguments(self, Q: Checked) -> tuple[Matrix, Nodes]:
+        Q = read_only(np.ascontiguousarray(in_format_of(Q, self.X), np.float64))
+        return Q, Nodes._make([*map(read_only, self.nodes[:-1]), self.nodes.depth])
+
 
 @kernel
 def _split_nodes(nodes: Nodes, j: int, n_nodes: int, first: int) -> None:
     """Step 2 of building, for `n_nodes` nodes at depth j. A leaf gets only its box."""
     for node in range(first, min(first + n_nodes, 2 << j)):
-        start, stop = _row_range(nodes, j, node)
+        start, stop = row_range(nodes, j, node)
         X, row_numbers = nodes.X[start:stop], nodes.row_numbers[start:stop]
         _set_bounding_box(X, row_numbers, nodes, node)
         if j < nodes.depth:
             axis = _widest_axis(nodes.low[node], nodes.high[node])
-            _, median = _row_range(nodes, j + 1, 2 * node)  # where the left child's rows end
+            _, median = row_range(nodes, j + 1, 2 * node)  # where the left child's rows end
             _quickselect(X, row_numbers, axis, median - start)
 
 
@@ -111,7 +132,7 @@ def _search(
             if not is_nearer(stack_distances[top], nodes.earliest[node], distances[0], rows[0]):
                 continue  # Step 3: skip a region that lies outside the ball.
             if node >= 1 << nodes.depth:  # Step 2: the node is a leaf.
-                start, stop = _row_range(nodes, nodes.depth, node)
+                start, stop = row_range(nodes, nodes.depth, node)
                 for j in range(np.uint64(start), np.uint64(stop)):
                     distance = _distance_to_box(q, nodes.X[j], nodes.X[j], p)
                     keep_if_nearer(distances, rows, distance, nodes.row_numbers[j])
@@ -125,6 +146,45 @@ def _search(
             stack[left_place], stack_distances[left_place] = left, to_left
             stack[right_place], stack_distances[right_place] = right, to_right
             top += 2
+
+
+@kernel(exact=True)
+def _search_within(
+    Q: Matrix, radii: Vector, nodes: Nodes, p: float, first: int, keys: Indices
+) -> tuple[int, int]:
+    """List the rows within each query's radius, as `sorted_batches` asks."""
+    i, n_keys = first, 0
+    while i < len(Q) and n_keys + len(nodes.X) <= len(keys):
+        q, radius, node, j = Q[i], radii[i], 1, 0
+        while node:
+            low, high = nodes.low[node], nodes.high[node]
+            if _distance_to_box(q, low, high, p) <= radius:
+                # With the corners swapped, this is the distance to the farthest corner.
+                is_inside = _distance_to_box(q, high, low, p) <= radius
+                if j < nodes.depth and not is_inside:
+                    node, j = 2 * node, j + 1
+                    continue
+                start, stop = row_range(nodes, j, node)
+                for m in range(np.uint64(start), np.uint64(stop)):
+                    keys[n_keys] = pair_key(i, nodes.row_numbers[m])  # kept only if it is counted
+                    n_keys += is_inside or _distance_to_box(q, nodes.X[m], nodes.X[m], p) <= radius
+            node, j = skip_subtree(node, j)
+        i += 1
+    return i, n_keys
+
+
+@kernel(inline=True)
+def skip_subtree(node: int, j: int) -> tuple[int, int]:
+    """Return the node to the right of this one's subtree, and its depth. After the last it is 0."""
+    n_up = lowest_bit(node + 1)  # a right child has an odd number, so go up past all of those
+    return (0 if n_up > j else (node + 1) >> n_up), j - n_up
+
+
+@kernel(exact=True)
+def _measure(Q: Matrix, X: Matrix, positions: Indices, p: float, pairs: Pairs) -> None:
+    for m in range(len(pairs.rows)):
+        x = X[positions[pairs.rows[m]]]
+        pairs.distances[m] = _distance_to_box(Q[pairs.queries[m]], x, x, p)
 
 
 @kernel(exact=True, inline=True)
@@ -142,7 +202,7 @@ def _distance_to_box(q: Vector, low: Vector, high: Vector, p: float) -> float:
 
 
 @kernel(inline=True)
-def _row_range(nodes: Nodes, j: int, node: int) -> tuple[int, int]:
+def row_range(nodes: Nodes, j: int, node: int) -> tuple[int, int]:
     """Return where a node's rows start and stop. The 2^j nodes at depth j share X equally."""
     place = node - (1 << j)
     return (place * len(nodes.X)) >> j, ((place + 1) * len(nodes.X)) >> j

@@ -13,7 +13,7 @@ from scipy import sparse
 from chalklearn._core.alerts import warn
 from chalklearn._core.parameters import check_argument
 from chalklearn._core.sklearn_private import Interval
-from chalklearn._core.types import Checked, Matrix
+from chalklearn._core.types import Checked, Matrix, Vector
 from chalklearn._numerics.distances import COSINE
 from chalklearn._numerics.pairwise import divide_rows
 
@@ -31,6 +31,7 @@ _TABULATED = {  # scikit-learn computes these, as a table of distances
 # Multiplying the rows by c multiplies the distances of these metrics by c.
 _PROPORTIONAL = (*_POWER_OF_NAME.keys() - {"cosine"}, "minkowski", "mahalanobis", "seuclidean")
 _MIN_TO_SQUARE = math.sqrt(np.finfo(np.float64).tiny)
+_MARGIN = 1 + 1e-14
 
 RESCALABLE = (*_PROPORTIONAL, "correlation")  # scaling X keeps the order of these distances
 METRIC_NAMES = {"minkowski", "p", "precomputed", *_POWER_OF_NAME, *_TABULATED}
@@ -54,6 +55,13 @@ class Metric(NamedTuple):
         if self.name == "cosine":
             return _normalise_rows(X)
         return X if scale == 1 else divide_rows(X, scale)
+
+    def covering_radii(self, radii: Vector, scale: float) -> Vector:
+        """Return radii among the rescaled rows that hold all that these hold, despite rounding."""
+        with np.errstate(over="ignore"):
+            if self.name == "sqeuclidean":
+                radii = np.maximum(np.sqrt(radii), _MIN_TO_SQUARE)
+            return np.asarray((radii / scale if self.name in _PROPORTIONAL else radii) * _MARGIN)
 
     def restore_distances(self, distances: Matrix, scale: float) -> Matrix:
         """Turn distances between rescaled rows into this metric's distances between the rows."""

@@ -113,10 +113,4 @@ class NearestNeighbors(BaseNeighbors):
         radii = np.broadcast_to(radii, n_queries)
         bytes_per_pair = n_copies * (16 if has_distances else 8)
         search = RadiusSearch(self._index, Q, radii, bytes_per_pair, self.n_jobs)
-        distances, rows = np.empty(n_queries, object), np.empty(n_queries, object)
-        for query, near_distances, numbers in search.results():
-            order = np.arange(len(numbers)) if is_sorted else numbers.argsort()
-            rows[query] = numbers[order]
-            if has_distances:
-                distances[query] = near_distances[order]
-        return distances, rows
+        return search.results(is_sorted, has_distances)

@@ -1,1 +1,1 @@
-"""The tuned parts of the searches: heaps, lower bounds and tables of distances."""
+"""The tuned parts of the searches: heaps, bounds, lists of pairs and tables of distances."""

@@ -1,16 +1,19 @@
 """Search in a table of distances: the user's own, or one that scikit-learn computes."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.metrics import pairwise_distances
 
 from chalklearn._core.checks import check_numbers
 from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import working_bytes
-from chalklearn._core.types import Checked
+from chalklearn._core.types import Checked, Indices, Vector
 from chalklearn._numerics.rows import Rows, as_rows
 from chalklearn.neighbors._search.heap import Neighbors, keep_if_nearer
+from chalklearn.neighbors._search.pairs import Pairs, as_marks
 
 _ENTRIES_PER_BLOCK = 2**20
 
@@ -27,13 +30,35 @@ class DistanceTable:
 
     def search(self, Q: Checked, heaps: Neighbors) -> None:
         """Fill each query's heap with its nearest rows."""
-        _scan_table(as_rows(Q if self.metric == "precomputed" else self._tabulate(Q)), heaps)
+        _scan_table(as_rows(self._tabulate(Q)), heaps)
+
+    def within(self, Q: Checked, radii: Vector) -> Iterator[tuple[slice, Pairs]]:
+        """Yield all the queries as one run, with the rows that are within each query's radius."""
+        table = self._tabulate(Q)
+        if sparse.issparse(table):
+            queries = np.repeat(np.arange(len(radii)), np.diff(table.indptr))
+            stored = Pairs(queries, table.indices.astype(np.int64), table.data.astype(np.float64))
+            pairs = stored.where(stored.distances <= radii[queries])
+        else:
+            entries = np.flatnonzero(table <= radii[:, None])
+            pairs = Pairs(*np.divmod(entries, table.shape[1]), table.take(entries).astype(float))
+        yield slice(0, len(radii)), pairs
+
+    def mark_within(self, Q: Checked, radii: Vector, first: int) -> Indices:
+        """Mark the rows within each query's radius, as `LinearScan.mark_within` does."""
+        is_near = np.zeros((len(radii), len(self.row_numbers)), bool)
+        is_near[:, first:] = self._tabulate(Q, first) <= radii[:, None]
+        return as_marks(is_near)
 
     def queries_per_block(self) -> int:
         return max(int(min(_ENTRIES_PER_BLOCK, working_bytes() / 8) / len(self.row_numbers)), 1)
 
-    def _tabulate(self, Q: Checked) -> Checked:
-        table = pairwise_distances(Q, self.X, metric=self.metric, **self.parameters)
+    def _tabulate(self, Q: Checked, first: int = 0) -> Checked:
+        """Return the distances from each query to the rows from `first` on."""
+        if self.metric == "precomputed":
+            return Q[:, first:] if first else Q
+        X = self.X[first:] if first else self.X
+        table = pairwise_distances(Q, X, metric=self.metric, **self.parameters)
         if not (table >= 0).all():
             raise ValueError(f"metric={self.metric!r} gives NaN or negative distances on this X.")
         return np.ascontiguousarray(table, np.float64)

@@ -52,8 +52,29 @@ def _sift_down(distances: Vector, rows: Indices, size: int, distance: float, row
 def sort_heaps(heaps: Neighbors) -> None:
     """Put each query's neighbours in order, the nearest first."""
     for i in range(len(heaps.rows)):
-        distances, rows = heaps.distances[i], heaps.rows[i]
-        for last in range(len(rows) - 1, 0, -1):
-            distance, row = distances[last], rows[last]
-            distances[last], rows[last] = distances[0], rows[0]
-            _sift_down(distances, rows, last, distance, row)
+        _sort_heap(heaps.distances[i], heaps.rows[i])
+
+
+@kernel(inline=True)
+def _sort_heap(distances: Vector, rows: Indices) -> None:
+    for last in range(len(rows) - 1, 0, -1):
+        distance, row = distances[last], rows[last]
+        distances[last], rows[last] = distances[0], rows[0]
+        _sift_down(distances, rows, last, distance, row)
+
+
+def nearest_first(starts: Indices, distances: Vector, rows: Indices) -> Neighbors:
+    """Sort lists of neighbours of any lengths, which lie end to end and begin at `starts`."""
+    ordered = Neighbors(np.full(len(rows), np.inf), np.full(len(rows), NO_ROW))
+    _heapsort_each(starts, Neighbors(distances, rows), ordered)
+    return ordered
+
+
+@kernel
+def _heapsort_each(starts: Indices, found: Neighbors, heaps: Neighbors) -> None:
+    for i in range(len(starts) - 1):
+        start, stop = starts[i], starts[i + 1]
+        distances, rows = heaps.distances[start:stop], heaps.rows[start:stop]
+        for m in range(start, stop):
+            keep_if_nearer(distances, rows, found.distances[m], found.rows[m])
+        _sort_heap(distances, rows)

@@ -25,7 +25,8 @@ from chalklearn._numerics.rows import Rows, as_rows
 from chalklearn.neighbors._search.heap import NO_ROW, Neighbors, keep_if_nearer
 
 _TILE_ENTRIES = 48 * PANEL_WIDTH  # the bounds that are computed and tested in the first-level cache
-_UNDERFLOW = 1e-30  # more than float32 can lose below its smallest number
+ROUNDING = 1e-6  # more than the relative error of a limit in float32
+UNDERFLOW = 1e-30  # more than float32 can lose below its smallest number
 _OVERFLOW = 1e30  # a squared length beyond which products may not fit in float32
 
 
@@ -56,12 +57,17 @@ class LowerBounds:
 
     def scan(self, Q: Checked, candidates: Candidates, heaps: Neighbors) -> None:
         """Fill each query's heap with its nearest rows."""
+        centred, bound, buffer = self.prepare(Q)
+        limits = np.full(Q.shape[0], np.inf, np.float32)
+        scan_with_bound(as_rows(Q), centred, candidates, bound, buffer, limits, heaps)
+
+    def prepare(self, Q: Checked) -> tuple[Rows, BoundTerms, Matrix]:
+        """Return the centred queries, the terms of their bounds, and a buffer for one tile."""
         panels, (centred, squared_norms) = self.packed.panels(), self.packed.centre(Q)
         query_terms, width = self._terms(squared_norms), panels.dense.shape[1]
         bound = BoundTerms(panels, read_only(self.row_terms), query_terms, self.packed.scale)
         buffer = aligned_zeros((max(_TILE_ENTRIES // width, 1), width), np.float32)
-        limits = np.full(Q.shape[0], np.inf, np.float32)
-        scan_with_bound(as_rows(Q), as_rows(centred), candidates, bound, buffer, limits, heaps)
+        return as_rows(centred), bound, buffer
 
     def _terms(self, squared_norms: Vector) -> Vector:
         """Return each row's own term of the bound: NaN, which rules out nothing, for a huge row."""
@@ -81,14 +87,11 @@ def scan_with_bound(
     The entry is the lower bound without the query's own term, which is moved into limits[i]. A row
     is ruled out for query i if its entry exceeds that limit, which falls as nearer rows are found.
     """
-    panels, width = bound.panels, bound.panels.dense.shape[1]
+    width = buffer.shape[1]
     for left in range(0, len(candidates.row_numbers), width):
         for first in range(0, len(limits), len(buffer)):
-            tile, row_terms = buffer[: len(limits) - first], bound.row_terms[left:]
-            if candidates.p == 1:
-                panel_l1(centred, first, panels, left // width, row_terms, tile)
-            else:
-                panel_products(centred, first, panels, left // width, row_terms, tile)
+            tile = buffer[: len(limits) - first]
+            fill_tile(centred, first, bound, left, candidates.p, tile)
             for i in range(first, first + len(tile)):
                 if Q.is_sparse:
                     radius = _initial_radius(Q, i, candidates, tile[i - first], heaps)
@@ -102,11 +105,27 @@ def scan_with_bound(
 
 
 @kernel(inline=True)
+def fill_tile(Q: Rows, first: int, bound: BoundTerms, left: int, p: float, tile: Matrix) -> None:
+    """Compute the entries of the centred queries from `first` on, and the rows from `left` on."""
+    panel, row_terms = left // tile.shape[1], bound.row_terms[left:]
+    if p == 1:
+        panel_l1(Q, first, bound.panels, panel, row_terms, tile)
+    else:
+        panel_products(Q, first, bound.panels, panel, row_terms, tile)
+
+
+@kernel(inline=True)
+def right_side(radius: float, p: float, scale: float) -> float:
+    """Return the bound's right side at d = radius."""
+    d = radius / scale
+    return 2 * d if p == 1 else 2 * d / scale if p == COSINE else d * d
+
+
+@kernel(inline=True)
 def _limit(radius: float, i: int, p: float, bound: BoundTerms) -> float:
     """Return the bound's right side at d = radius, less query i's term, and rounded up."""
-    d = radius / bound.scale
-    right_side = 2 * d if p == 1 else 2 * d / bound.scale if p == COSINE else d * d
-    return float(right_side * (1 + 1e-6) + _UNDERFLOW - bound.query_terms[i])
+    most = right_side(radius, p, bound.scale) * (1 + ROUNDING) + UNDERFLOW
+    return float(most - bound.query_terms[i])
 
 
 @kernel
