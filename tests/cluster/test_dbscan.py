@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy import sparse
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.datasets import load_digits, load_iris, make_blobs
 from sklearn.neighbors import kneighbors_graph, radius_neighbors_graph
 
@@ -104,6 +104,13 @@ def test_pairs_beyond_the_budget_are_compared_again(monkeypatch):
 def test_decimals_on_the_boundary_fall_as_the_peers_do(eps, metric):
     for min_samples in 3, 5, 8, 12:
         assert_as_peer(load_iris().data, eps=eps, min_samples=min_samples, metric=metric)
+
+
+def test_the_scan_takes_over_from_a_tree_that_skips_little_and_rounds_alike():
+    X = np.random.default_rng(0).integers(5, size=(3000, 9)) / 10
+    model, _ = assert_as_peer(X, eps=0.3, min_samples=25)
+    assert isinstance(model._neighborhoods(X, model._metric()), scan.ScanNeighborhoods)
+    assert 0 < len(model.core_sample_indices_) < 2900
 
 
 @pytest.mark.parametrize("eps", [20, np.sqrt(401), np.sqrt(402), 24])
@@ -218,6 +225,18 @@ def test_the_function_is_the_peers():
     results = (f(X, 0.7, p=1, sample_weight=weights) for f in (dbscan, peer.dbscan))
     for ours, theirs in zip(*results, strict=True):
         assert_array_equal(ours, theirs)
+
+
+def test_a_missing_covariance_is_that_of_the_rows():
+    X = blobs(200, 3)
+    for metric in "mahalanobis", "seuclidean":
+        is_near = squareform(pdist(X, metric)) <= 0.25
+        assert_clusters(DBSCAN(0.25, metric=metric).fit(X), *expand_clusters(is_near, 5))
+
+
+def test_components_keep_their_type_when_there_are_none():
+    components = DBSCAN().fit(sparse.csr_array(np.eye(3, dtype=np.float32))).components_
+    assert (components.format, components.shape, components.dtype) == ("csr", (0, 3), np.float32)
 
 
 def test_minkowski_without_a_power_is_euclidean():

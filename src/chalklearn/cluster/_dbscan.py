@@ -71,7 +71,7 @@ class DBSCAN(SnapshotMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         Further arguments of the metric, such as the covariance `V` for "mahalanobis".
     algorithm : {"auto", "kd_tree", "ball_tree", "brute"}, default="auto"
         Either tree means a k-d tree, where the data and metric allow one. "auto" takes it for up
-        to 15 columns.
+        to 15 columns, unless a sample shows that it would skip few pairs.
     leaf_size : int, default=30
         Changes nothing, since a leaf holds as many rows as one machine word has bits.
     p : float or None, default=None
@@ -144,7 +144,7 @@ class DBSCAN(SnapshotMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         with fitting(self):
             rows = check_table(self, X, reset=True)
             self._weights = _check_signed_weights(sample_weight, rows.shape[0])
-            N = self._neighborhoods(rows)
+            N = self._neighborhoods(rows, self._metric())
             is_core, self.labels_ = density_clusters(N, self.min_samples, self._weights)
             self.core_sample_indices_ = np.flatnonzero(is_core)
             self.components_ = _in_type_of(X, rows[self.core_sample_indices_])
@@ -161,8 +161,8 @@ class DBSCAN(SnapshotMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         p = 2 if self.p is None and "p" not in (self.metric_params or {}) else self.p
         return effective_metric(name, p, self.metric_params, type(self).__name__)
 
-    def _neighborhoods(self, X: Checked) -> Neighborhoods:
-        return neighborhoods_of(X, float(self.eps), self._metric(), self.algorithm, self.n_jobs)
+    def _neighborhoods(self, X: Checked, metric: Metric) -> Neighborhoods:
+        return neighborhoods_of(X, float(self.eps), metric, self.algorithm, self.n_jobs)
 
 
 def dbscan(

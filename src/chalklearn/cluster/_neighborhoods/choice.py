@@ -25,6 +25,8 @@ from chalklearn.neighbors._support.radius import (
 )
 
 _MAX_TREE_COLUMNS = 15
+_MIN_SCAN_COLUMNS, _MIN_SCAN_ROWS = 6, 512
+_MAX_SHARE_COMPARED, _MANY_NEIGHBORS = 0.2, 200
 _KNOWN = {"p", "w", "V", "VI"}
 _MAX_EXPONENT = 100  # of ten in ε^p, beyond which the rows are rescaled
 
@@ -40,7 +42,7 @@ def neighborhoods_of(
         chord = 2 * math.sin(eps / 2) if eps < math.pi else 3.0
         return _minkowski(_on_unit_sphere(X), 2.0, chord, chord * chord, algorithm, n_jobs)
     if metric.power() is None and not sparse.issparse(X):
-        X, metric = _without_column_weights(X, metric)
+        X, metric = _without_column_weights(X, with_covariance(X, metric))
     if (p := metric.power()) is None:
         return _scan(DistanceTable(X, *metric), eps, n_jobs)
     if p == COSINE:
@@ -52,14 +54,34 @@ def neighborhoods_of(
     return _minkowski(X, p, eps, limit, algorithm, n_jobs)
 
 
+def with_covariance(X: Checked, metric: Metric) -> Metric:
+    """Without a `V`, the standardised and Mahalanobis distances take the covariance of X itself."""
+    if metric.parameters or metric.name not in ("seuclidean", "mahalanobis") or sparse.issparse(X):
+        return metric
+    V = np.cov(X.T) if metric.name == "mahalanobis" else X.var(axis=0, ddof=1, dtype=np.float64)
+    return Metric(metric.name, {"V": V})
+
+
 def _minkowski(
     X: Checked, p: float, eps: float, limit: float, algorithm: str, n_jobs: int | None
 ) -> Neighborhoods:
     """Choose the tree or the scan. `limit` is ε^p."""
     is_narrow = X.shape[1] <= _MAX_TREE_COLUMNS
     if algorithm != "brute" and (is_narrow or (algorithm != "auto" and not sparse.issparse(X))):
-        return TreeNeighborhoods(X.toarray() if sparse.issparse(X) else X, p, limit, n_jobs)
+        X = X.toarray() if sparse.issparse(X) else X
+        tree = TreeNeighborhoods(X, p, limit, n_jobs)
+        if algorithm != "auto" or p != 2 or not _is_scan_faster(tree):
+            return tree
     return _scan(LinearScan(X, p), limit if p == 2 else eps, n_jobs, are_squared=p == 2)
+
+
+def _is_scan_faster(tree: TreeNeighborhoods) -> bool:
+    """The scan wins where the tree can skip few leaves, and few neighbours end no count early."""
+    n_rows, n_columns = tree.tree.nodes.X.shape
+    if n_columns < _MIN_SCAN_COLUMNS or n_rows < _MIN_SCAN_ROWS:
+        return False
+    share_compared, n_neighbors = tree.sample_work()
+    return share_compared > _MAX_SHARE_COMPARED and n_neighbors < _MANY_NEIGHBORS
 
 
 def _scan(
@@ -85,22 +107,19 @@ def _in_safe_units(X: Checked, eps: float, p: float) -> tuple[Checked, float]:
 
 
 def _without_column_weights(X: Matrix, metric: Metric) -> tuple[Matrix, Metric]:
-    """Return rows whose plain Minkowski distances are X's by this metric, if there are such.
-
-    Without a `V`, the standardised and Mahalanobis distances take the covariance of X itself.
-    """
+    """Return rows whose plain Minkowski distances are X's by this metric, if there are such."""
     (name, given), d = metric, X.shape[1]
     if name not in ("minkowski", "seuclidean", "mahalanobis") or given.keys() - _KNOWN:
         return X, metric
     X, euclidean = X - X[0].astype(np.float64), Metric("euclidean", {})  # no offset is multiplied
     if name == "mahalanobis":
-        table = DistanceTable(X[:1], name, given or {"V": np.cov(X.T)})
+        table = DistanceTable(X[:1], name, given)
         VI = check_numbers(table.parameters.get("VI"), (d, d), float, "metric_params['VI']")
         with suppress(np.linalg.LinAlgError):  # a singular VI is left to the table of distances
             return X @ np.linalg.cholesky((VI + VI.T) / 2), euclidean
         return X, metric
     if name == "seuclidean":
-        V = check_numbers(given.get("V", X.var(axis=0, ddof=1)), (d,), float, "metric_params['V']")
+        V = check_numbers(given.get("V"), (d,), float, "metric_params['V']")
         if V.min() <= 0:
             raise ValueError("metric='seuclidean' needs a positive variance in every column.")
         return X / np.sqrt(V), euclidean

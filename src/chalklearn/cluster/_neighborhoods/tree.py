@@ -34,6 +34,7 @@ from chalklearn.neighbors._support.radius import as_marks
 
 _WORK_PER_TASK = 2**20  # rows times columns that one row of each of a task's leaves may meet
 _MAX_LEAVES_PER_TASK = 128
+_SAMPLED_LEAVES = 32
 
 
 class TreeNeighborhoods:
@@ -58,6 +59,13 @@ class TreeNeighborhoods:
         self._run(_label, *masks, given, found := given.copy())
         return self._in_row_order(found)
 
+    def sample_work(self) -> tuple[float, float]:
+        """Estimate the share of the leaves that a row is compared with, and its neighbours."""
+        n_leaves, work = len(self.tree.columns), new_workspace(self.tree)
+        sample = range(0, n_leaves, n_leaves // _SAMPLED_LEAVES + 1)
+        n_compared, n_near = np.mean([_survey(self.tree, a, work) for a in sample], axis=0)
+        return n_compared / n_leaves, n_near
+
     def _run(self, step: Callable[..., None], *arguments: Any) -> None:
         """Call step(tree, first, stop, workspace, *arguments) for runs of leaves, on threads."""
         (n, d), n_leaves = self.tree.nodes.X.shape, len(self.tree.columns)
@@ -81,6 +89,19 @@ class TreeNeighborhoods:
         result = np.empty_like(values)
         result[self.order] = values
         return result
+
+
+@kernel(exact=True)
+def _survey(tree: Tree, a: int, work: Workspace) -> tuple[int, int]:
+    """Count the leaves that leaf a's first row must be compared with, and that row's neighbours."""
+    n_whole, n_partial = list_near_nodes(tree, a, len(tree.nodes.X), work)
+    no_weights, n_compared = work.sums[:0], 0
+    n_near = _weight_outside(work.whole[:n_whole], 0, 0, no_weights)
+    for b in work.partial[:n_partial]:
+        if near_leaf(tree, a, b, work.sums) & 1:
+            n_near += weight_of(no_weights, 0, near_row(tree, b, tree.starts[a], work.sums))
+            n_compared += 1
+    return n_compared, int(n_near)
 
 
 @kernel(exact=True)
