@@ -5,7 +5,7 @@ The ε-neighbourhood N(p) of a row p is the set of rows within a distance ε of 
 
 import math
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -105,7 +105,7 @@ class DBSCAN(SnapshotMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     ([0, 0, 0, 0, -1, 1, 1, 1], [1, 2, 6])
     """
 
-    _parameter_constraints = {
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
         "eps": [allowed.POSITIVE],
         "min_samples": [allowed.COUNT],
         "metric": [StrOptions(METRIC_NAMES | {"nan_euclidean"}), callable],

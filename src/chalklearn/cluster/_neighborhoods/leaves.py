@@ -15,7 +15,14 @@ from chalklearn._core.machine import not_above
 from chalklearn._core.memory import aligned_copy
 from chalklearn._core.types import Array, Indices, Matrix, Vector
 from chalklearn._numerics.lanes import LANES, broadcast, load, maximum, minimum, store
-from chalklearn.neighbors._support.radius import KDTree, Nodes, low_bits, row_range, skip_subtree
+from chalklearn.neighbors._support.radius import (
+    LEAST_SQUARE,
+    KDTree,
+    Nodes,
+    low_bits,
+    row_range,
+    skip_subtree,
+)
 
 _LEAF_SIZE = 64
 
@@ -91,7 +98,7 @@ def _box_gaps(low: Vector, high: Vector, other_low: Vector, other_high: Vector, 
 @kernel(exact=True, inline=True)
 def _add_power(total: float, gap: float, p: float) -> float:
     if p == 2:
-        return total + max(gap * gap, 0.0)  # the max keeps the product from fusing with the sum
+        return total + max(gap * gap, LEAST_SQUARE)
     return total + gap if p == 1 else max(total, gap) if p == math.inf else total + float(gap**p)
 
 
@@ -131,7 +138,7 @@ def _sum_in_lanes(
             x = load(columns[k], m, 0.0)
             gap = x - minimum(maximum(x, low[k]), high[k]) if is_box else x - low[k]
             if p == 2:
-                total += maximum(gap * gap, 0.0)
+                total += maximum(gap * gap, LEAST_SQUARE)
             else:
                 gap = maximum(gap, 0.0 - gap)
                 total = total + gap if p == 1 else maximum(total, gap)

@@ -27,6 +27,9 @@ from chalklearn.neighbors._search.lower_bounds import (
 )
 from chalklearn.neighbors._search.pairs import low_bits
 
+LEAST_SQUARE = float(np.finfo(np.float64).tiny)
+"""A floor under a square, which makes the compiler round it and not fuse it with the next sum."""
+
 
 class Balls(NamedTuple):
     """A ball around each query."""
@@ -133,5 +136,5 @@ def _squared_distance(Q: Rows, i: int, X: Rows, j: int) -> float:
     total = 0.0
     for k in range(X.dense.shape[1]):
         gap = np.float64(Q.dense[i, k]) - np.float64(X.dense[j, k])
-        total += max(gap * gap, 0.0)  # the max keeps the product from fusing with the sum
+        total += max(gap * gap, LEAST_SQUARE)
     return total

@@ -13,3 +13,4 @@ from chalklearn.neighbors._linear_scan import LinearScan
 from chalklearn.neighbors._metrics import METRIC_NAMES, Metric, effective_metric
 from chalklearn.neighbors._search.distance_table import DistanceTable
 from chalklearn.neighbors._search.pairs import as_marks, low_bits
+from chalklearn.neighbors._search.two_bounds import LEAST_SQUARE

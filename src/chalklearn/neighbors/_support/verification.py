@@ -20,6 +20,14 @@ def six_points() -> Pair:
     return found, [([[3.25**0.5]], [[0]])] * 2
 
 
+@check("NearestNeighbors radius", "a worked example")
+def within_a_radius() -> Pair:
+    """From (5, 4) the other points are √10, √20, √10, √18 and √8 away."""
+    searches = (NearestNeighbors(radius=4, algorithm=x).fit(_POINTS) for x in ("kd_tree", "brute"))
+    found = [search.radius_neighbors([[5, 4]], sort_results=True) for search in searches]
+    return [(d**2, rows) for (d,), (rows,) in found], [([0, 8, 10, 10], [1, 5, 0, 3])] * 2
+
+
 @check("KNeighborsClassifier, KNeighborsRegressor", "a worked example")
 def votes() -> Pair:
     X, y, query = [[0], [4], [9]], [0, 1, 1], [[1]]
