@@ -79,7 +79,7 @@ class LinearScan:
 
     @cached_property
     def _two_bounds(self) -> TwoBounds | None:
-        return self.bounds and TwoBounds(self.bounds, self.X)
+        return TwoBounds(self.bounds, self.X) if self.bounds else None
 
     @cached_property
     def _positions(self) -> Indices:

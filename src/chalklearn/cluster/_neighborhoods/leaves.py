@@ -6,7 +6,7 @@ is never farther away than a row inside it.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -116,7 +116,7 @@ def near_leaf(tree: Tree, a: int, b: int, sums: Vector) -> int:
 
 
 @kernel(exact=True, inline=True)
-def _near(tree: Tree, a: int, low: Vector, high: Vector, is_box: bool, sums: Vector) -> Any:
+def _near(tree: Tree, a: int, low: Vector, high: Vector, is_box: bool, sums: Vector) -> int:
     columns, p, n_rows = tree.columns[a], tree.p, tree.starts[a + 1] - tree.starts[a]
     if p == 2:  # with a constant p, the compiler takes the choice of a formula out of the loop
         _sum_in_lanes(columns, low, high, is_box, 2.0, sums)
@@ -124,7 +124,8 @@ def _near(tree: Tree, a: int, low: Vector, high: Vector, is_box: bool, sums: Vec
         _sum_in_lanes(columns, low, high, is_box, p, sums)
     else:
         _sum_any_power(tree, tree.starts[a], n_rows, low, high, sums)
-    return not_above(sums, 0, tree.limit) & low_bits(n_rows)
+    mask: int = not_above(sums, 0, tree.limit)
+    return mask & low_bits(n_rows)
 
 
 @kernel(exact=True, inline=True)

@@ -12,7 +12,7 @@ import numpy as np
 from chalklearn._core.kernel import kernel
 from chalklearn._core.machine import lowest_bit
 from chalklearn._core.threads import parallel_map, thread_count
-from chalklearn._core.types import Array, Indices, Vector
+from chalklearn._core.types import Array, Indices, Integer, Vector
 from chalklearn.cluster._neighborhoods.disjoint_sets import (
     DisjointSets,
     first_rows,
@@ -124,7 +124,8 @@ def _count(edges: Edges, weights: Vector, enough: float, short: Indices, sizes: 
 @kernel
 def _connect(edges: Edges, members: Indices, sets: DisjointSets) -> None:
     for m in range(len(edges.rows)):
-        i, word = np.int64(edges.rows[m]), edges.words[m]
+        i: Integer = np.int64(edges.rows[m])
+        word = edges.words[m]
         if _has(members, i):
             unite_with_each(sets, i, 64 * word, edges.masks[m] & members[word])
 

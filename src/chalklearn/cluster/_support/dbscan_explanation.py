@@ -12,7 +12,7 @@ from chalklearn._core.types import Array, Checked, Indices, Vector
 from chalklearn._explanations._explanation import Explanation, Section
 from chalklearn._explanations._question import Question
 from chalklearn._explanations._truncation import top_rows
-from chalklearn.cluster._neighborhoods.choice import with_covariance
+from chalklearn.cluster._neighborhoods.coordinates import with_covariance
 from chalklearn.neighbors import NearestNeighbors
 
 _SLACK = 1 + 1e-6  # more than two ways of computing a distance can differ by

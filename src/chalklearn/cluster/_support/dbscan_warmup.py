@@ -7,7 +7,7 @@ from chalklearn.cluster import DBSCAN
 
 
 def fit_with_trees() -> None:
-    for X in tables(n_rows=600, n_columns=8):
+    for X in *tables(), *tables(n_rows=600, n_columns=8):  # the wider ones sample the tree's work
         DBSCAN(0.5).fit(X)
 
 
