@@ -124,8 +124,8 @@ def _near(tree: Tree, a: int, low: Vector, high: Vector, is_box: bool, sums: Vec
         _sum_in_lanes(columns, low, high, is_box, p, sums)
     else:
         _sum_any_power(tree, tree.starts[a], n_rows, low, high, sums)
-    mask: int = not_above(sums, 0, tree.limit)
-    return mask & low_bits(n_rows)
+    mask: int = not_above(sums, 0, tree.limit) & low_bits(n_rows)
+    return mask
 
 
 @kernel(exact=True, inline=True)

@@ -11,7 +11,7 @@ import numpy as np
 from chalklearn._core.kernel import kernel
 from chalklearn._core.machine import lowest_bit
 from chalklearn._core.threads import parallel_map
-from chalklearn._core.types import Array, Indices, Matrix, Vector
+from chalklearn._core.types import Array, Indices, Integer, Matrix, Vector
 from chalklearn._numerics.vectors import total
 from chalklearn.cluster._neighborhoods.disjoint_sets import (
     DisjointSets,
@@ -114,14 +114,14 @@ def _count(
         start, short = tree.starts[a], 0  # a mask of the rows that have too few so far
         for i in range(start, tree.starts[a + 1]):
             sizes[i] = weight_of(weights, start, near_row(tree, a, i, work.sums))
-            short |= int(sizes[i] < enough) << (i - start)
+            short |= _bit(i - start, sizes[i] < enough)
         if not short:
             continue
         n_whole, n_partial = list_near_nodes(tree, a, len(sizes), work)
         shared = _weight_outside(work.whole[:n_whole], start, tree.starts[a + 1], weights)
         for i in range(start, tree.starts[a + 1]):
             sizes[i] += shared
-            short &= ~(int(sizes[i] >= enough) << (i - start))
+            short &= ~_bit(i - start, sizes[i] >= enough)
         partial = work.partial[:n_partial]
         middle = np.searchsorted(partial, a)
         for step in range(2 * n_partial):  # outwards from leaf a, since near numbers are near boxes
@@ -133,7 +133,12 @@ def _count(
             while rows:
                 i, rows = start + lowest_bit(rows), rows & (rows - 1)
                 sizes[i] += weight_of(weights, tree.starts[b], near_row(tree, b, i, work.sums))
-                short &= ~(int(sizes[i] >= enough) << (i - start))
+                short &= ~_bit(i - start, sizes[i] >= enough)
+
+
+@kernel(inline=True)
+def _bit(position: int, is_set: bool) -> Integer:
+    return np.int64(is_set) << position
 
 
 @kernel(inline=True)

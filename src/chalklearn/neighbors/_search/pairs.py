@@ -7,7 +7,7 @@ import numpy as np
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.machine import lowest_bit
-from chalklearn._core.types import Array, Indices, Vector
+from chalklearn._core.types import Array, Indices, Integer, Vector
 
 _PAIRS_PER_BATCH = 2**17
 _ROW_BITS = 40
@@ -63,9 +63,9 @@ def list_marked(marks: Indices, row_numbers: Indices, first: int, keys: Indices)
 
 
 @kernel(inline=True)
-def low_bits(n: int) -> int:
+def low_bits(n: int) -> Integer:
     """Return the int64 whose lowest n bits are set, for n from 0 up."""
-    return -1 if n >= 64 else ~(-1 << n)
+    return np.int64(-1 if n >= 64 else ~(-1 << n))
 
 
 def as_marks(is_marked: Array) -> Indices:
