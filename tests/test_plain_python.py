@@ -55,6 +55,11 @@ VARIANTS = {
         {"algorithm": "brute", "p": 1, "shape": (600, 20)},
         {"metric": "hamming"},
     ],
+    "DBSCAN": [
+        {"algorithm": "brute"},
+        {"algorithm": "brute", "metric": "chebyshev", "eps": 0.3},
+        {"eps": 0.5, "shape": (520, 6)},
+    ],
     "LabelPropagation": [{"kernel": "knn"}, {"tol": 0, "max_iter": 50}],
     "LabelSpreading": [{"kernel": "rbf", "gamma": 2}, {"kernel": "rbf", "gamma": 1e4}],
     "LogisticRegression": [

@@ -13,7 +13,7 @@ from sklearn.model_selection import cross_val_score
 
 import chalklearn
 from chalklearn import datasets, plot
-from chalklearn.cluster import AgglomerativeClustering, KMeans
+from chalklearn.cluster import DBSCAN, AgglomerativeClustering, KMeans
 from chalklearn.crf import CRF
 from chalklearn.decomposition import NMF, PCA, LatentDirichletAllocation
 from chalklearn.ensemble import (
@@ -34,7 +34,7 @@ from chalklearn.linear_model import (
 )
 from chalklearn.mixture import GaussianMixture
 from chalklearn.naive_bayes import GaussianNB, MultinomialNB
-from chalklearn.neighbors import KNeighborsClassifier
+from chalklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 from chalklearn.neural_network import BernoulliRBM, MLPClassifier
 from chalklearn.pipeline import make_pipeline
 from chalklearn.preprocessing import StandardScaler, TextVectorizer
@@ -171,6 +171,20 @@ def svr(*axes):
 @picture(9, 3.6, 2)
 def neighbours(*axes):
     regions(axes, moons(), {f"k = {k}": KNeighborsClassifier(k) for k in (1, 15)})
+
+
+@picture(9, 3.6, 2)
+def dbscan(left, right):
+    X = make_moons(500, noise=0.08, random_state=0)[0]
+    X = np.r_[X, np.random.default_rng(0).uniform([-1.5, -1], [2.5, 1.5], (30, 2))]
+    left.plot(np.sort(NearestNeighbors().fit(X).kneighbors(X, 5)[0][:, -1]))
+    left.axhline(0.13, color="grey", linestyle="--")
+    left.set(xlabel="rows, sorted", ylabel="least eps that makes the row core", title="The knee")
+    model = DBSCAN(0.13).fit(X)
+    is_core = np.isin(np.arange(len(X)), model.core_sample_indices_)
+    colours = np.array([f"C{k}" if k >= 0 else "black" for k in model.labels_])
+    right.scatter(*X.T, s=14, facecolors=np.where(is_core, colours, "none"), edgecolors=colours)
+    right.set(title="Core (filled), border and noise (black)")
 
 
 @picture(9, 3.8, 2)

@@ -168,6 +168,7 @@ _ALL = [
         "fit_predict",
     ),
     Exhibit(hmm.CategoricalHMM(2, random_state=0), (SENTENCES,)),
+    Exhibit(cluster.DBSCAN(0.35, min_samples=3), (X,), "fit_predict"),
     Exhibit(hmm.GaussianHMM(2, random_state=0), (X,)),
     Exhibit(hmm.PoissonHMM(2, random_state=0), ((5 * X).round(),)),
     Exhibit(hmm.MultinomialHMM(2, random_state=0), ((5 * X).round(),)),

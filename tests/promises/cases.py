@@ -14,6 +14,7 @@ from chalklearn._core.snapshots import snapshot
 from chalklearn.auto import AutoClassifier, AutoRegressor
 from chalklearn.calibration import CalibratedClassifierCV, ConformalRegressor
 from chalklearn.cluster import AgglomerativeClustering, KMeans
+from chalklearn.cluster import DBSCAN
 from chalklearn.crf import CRF
 from chalklearn.decomposition import NMF, PCA, LatentDirichletAllocation, TruncatedSVD
 from chalklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
@@ -211,6 +212,10 @@ CASES = [
             for_checks={"max_iter": 2000, "tol": 1e-6},
         )
         for name, settings in {"cd": {}, "plsa": {"solver": "mu", "beta_loss": 1}}.items()
+        "DBSCAN",
+        DBSCAN(0.55, min_samples=3),
+        "fit_predict",
+        for_checks={"eps": 0.5, "min_samples": 5},
     ),
     _in_float64("NearestNeighbors", NearestNeighbors(), "kneighbors"),
     _in_float64(

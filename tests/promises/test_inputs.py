@@ -166,5 +166,7 @@ def test_the_wrong_number_of_columns_is_refused(case):
 def test_bad_weights_are_named(case, weights, message):
     if not has_fit_parameter(case.estimator, "sample_weight"):
         pytest.skip("it takes no weights")
+    if (case.name, message) == ("DBSCAN", "negative"):
+        pytest.skip("a negative weight counts against min_samples, as in scikit-learn")
     with pytest.raises(ValueError, match=message):
         case.new().fit(*case.data(), sample_weight=weights)

@@ -218,6 +218,7 @@ TRIALS = [
     ("MultinomialNB", on_counts, {}),
     ("CategoricalNB", on_codes, {"min_categories": 10}),
     ("SelfTrainingClassifier", few_labels, {}),
+    ("DBSCAN", as_partition, {"eps": 1.0}),
     ("BernoulliRBM", on_shares, {"n_components": 8, "n_iter": 5}),
     (
         "LatentDirichletAllocation",

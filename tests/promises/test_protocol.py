@@ -130,6 +130,7 @@ GRIDS = {  # each estimator is searched over the first of these that it has
     "fit_intercept": [True, False],
     "with_std": [True, False],
     "n_neighbors": [4, 9],
+    "min_samples": [2, 3],
     "bandwidth": [1.0, 3.0],
     "categorical_features": [None, [0]],
     "cv": [2, 3],

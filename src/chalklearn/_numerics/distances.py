@@ -31,7 +31,8 @@ def minkowski(Q: Rows, i: int, X: Rows, j: int, p: float) -> float:
     if p < 1:  # a low power cannot overflow, and scaling would add a rounding error
         return float(power_sum(Q, i, X, j, p, 1.0) ** (1 / p))
     # A high power overflows or vanishes unless the largest difference is about 1.
-    scale = math.ldexp(1.0, math.frexp(power_sum(Q, i, X, j, math.inf, 1.0))[1])
+    largest = power_sum(Q, i, X, j, math.inf, 1.0)
+    scale = largest if p > 900 and largest else math.ldexp(1.0, math.frexp(largest)[1])
     return float(scale * power_sum(Q, i, X, j, p, 1 / scale) ** (1 / p))
 
 

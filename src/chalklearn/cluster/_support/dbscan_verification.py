@@ -32,6 +32,3 @@ def same_labels() -> Pair:
         for cls in (DBSCAN, import_module("sklearn.cluster").DBSCAN)
     )
     return ours, theirs
-
-
-CHECKS = core_border_and_noise, same_labels

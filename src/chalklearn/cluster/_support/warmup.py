@@ -4,7 +4,7 @@ from typing import Any
 
 from chalklearn._warmup.exercises import fit_and_use
 from chalklearn.cluster import KMeans
-from chalklearn.cluster._support import hierarchy_warmup
+from chalklearn.cluster._support import dbscan_warmup, hierarchy_warmup
 
 NEEDS = ("neighbors",)
 
@@ -19,3 +19,11 @@ def large_hierarchies() -> None:
 
 def kmeans(dtype: Any) -> None:
     fit_and_use(KMeans(3, random_state=0), dtype=dtype)
+
+
+def density_in_trees() -> None:
+    dbscan_warmup.fit_with_trees()
+
+
+def density_by_scans() -> None:
+    dbscan_warmup.fit_with_scans()
