@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from chalklearn._core import machine, views
 from chalklearn._core.kernel import kernel
 from chalklearn._core.sources import source_digests
-from chalklearn._numerics import elementary, lanes, tiles
+from chalklearn._numerics import digamma, elementary, lanes, tiles
 from chalklearn.frequent_patterns import _bitsets
 from tests.helpers import ROOT
 
@@ -160,6 +160,13 @@ def test_intersect():
 def test_an_edit_to_an_emitter_changes_the_digest_of_the_kernels_that_use_it(module):
     emitters = {module.emit.__name__, module.emit.__package__}
     assert emitters <= source_digests(module.__name__).keys()
+
+
+def test_powers_of_two_in_lanes():
+    def use(n, powers):
+        lanes.store(powers, 0, digamma._powers_of_two(lanes.load(n, 0, 0.0)))
+
+    assert_same(use, (np.array([-1023.0, -1022, -1, 0, 1, 52, 1000, 1023]), np.zeros(8)))
 
 
 def test_every_intrinsic_has_a_case():

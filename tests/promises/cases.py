@@ -13,8 +13,7 @@ from chalklearn import ensemble
 from chalklearn._core.snapshots import snapshot
 from chalklearn.auto import AutoClassifier, AutoRegressor
 from chalklearn.calibration import CalibratedClassifierCV, ConformalRegressor
-from chalklearn.cluster import AgglomerativeClustering, KMeans
-from chalklearn.cluster import DBSCAN
+from chalklearn.cluster import DBSCAN, AgglomerativeClustering, KMeans
 from chalklearn.crf import CRF
 from chalklearn.decomposition import NMF, PCA, LatentDirichletAllocation, TruncatedSVD
 from chalklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
@@ -212,6 +211,8 @@ CASES = [
             for_checks={"max_iter": 2000, "tol": 1e-6},
         )
         for name, settings in {"cd": {}, "plsa": {"solver": "mu", "beta_loss": 1}}.items()
+    ),
+    Case(
         "DBSCAN",
         DBSCAN(0.55, min_samples=3),
         "fit_predict",
