@@ -293,3 +293,10 @@ def test_partial_fit_refuses_to_follow_a_fit_that_kept_too_little():
     with pytest.raises(ValueError, match="the first included"):
         model.partial_fit(X)
     assert model.n_samples_ == 20
+
+
+@pytest.mark.parametrize("n_components", [2, None, 0.9, "mle"])
+def test_the_count_of_components_has_the_peers_type(n_components):
+    X = np.random.default_rng(0).normal(size=(40, 4)) * [9, 5, 1, 1]
+    ours, theirs = (cls(n_components).fit(X) for cls in (PCA, peer.PCA))
+    assert type(ours.n_components_) is type(theirs.n_components_)

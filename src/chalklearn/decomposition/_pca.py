@@ -220,7 +220,10 @@ class PCA(Projection):
         self.explained_variance_, self.singular_values_ = in_type(dtype, s**2 / dof, s)
         self.explained_variance_ratio_ = (s**2 / (total or 1)).astype(dtype)
         self.components_, self.mean_ = V.astype(dtype, "C"), moments.mean.astype(dtype)
-        self.noise_variance_, self.n_components_, self.n_samples_ = dtype.type(noise), len(s), n
+        self.noise_variance_, self.n_samples_ = dtype.type(noise), n
+        self.n_components_: Any = len(s)
+        if isinstance(self.n_components, str | RealNotInt):  # scikit-learn's is NumPy's type then
+            self.n_components_ = np.int64(len(s))
         self._is_rounding_error = s <= errors.along(V)
         if self.whiten:
             self._warn_of_whitening(errors.may_explain(s, V))
