@@ -61,6 +61,7 @@ def test_a_k_that_cuts_a_group_is_said_to(run):
     labels = pd.read_csv("rows.csv")["cluster"]
     first, second = sorted(labels[Y == 0].unique())
     assert f"No clear gap separates clusters {first} and {second}." in words
+    assert "Leave out --k" in run("cluster penguins.csv --k 100").stderr
 
 
 @pytest.mark.parametrize(
@@ -68,10 +69,11 @@ def test_a_k_that_cuts_a_group_is_said_to(run):
     [
         BLOBS * [1e6, 1e-6] + [1e12, 0],
         BLOBS.assign(same=7, empty=None, word="one"),
+        BLOBS.assign(**{x: np.resize([0.3, 0.1 + 0.2], len(Y)) for x in "abcdef"}),
         BLOBS.assign(id=np.random.default_rng(0).permutation(len(Y))),
         BLOBS.assign(width=pd.Timestamp("2020") + pd.to_timedelta(100 * X[:, 0], "D").round("D")),
     ],
-    ids=["units", "constants", "identifier", "dates"],
+    ids=["units", "constants", "rounding", "identifier", "dates"],
 )
 def test_the_clusters_do_not_depend_on_how_the_table_is_kept(run, table):
     assert clustered(run, table)[0]["labels"] == Y.tolist()

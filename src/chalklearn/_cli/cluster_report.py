@@ -50,6 +50,8 @@ def conclusions(report: Report) -> Iterator[str]:
                 yield f"No clear gap separates clusters {listed(members)}."
     if len(tried := report["tried"]) > 1:
         yield f"k was chosen from 2 to {tried[-1]['k']}. Pass --k for another number."
+    elif not report["clear"] and report["k"] > 2:
+        yield "Another number of clusters may be clear. Leave out --k to search for one."
 
 
 def traits_table(report: Report) -> tuple[list[str], Rows]:

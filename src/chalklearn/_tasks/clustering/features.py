@@ -1,5 +1,6 @@
 """From a user's table to the matrix in which distances are measured."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -47,13 +48,20 @@ def encode(table: Table, keep: Sequence[str]) -> Encoded:
     A column of two numbers is a category, so that 0 and 1 count as much as no and yes.
     """
     table = _without_identifiers(table, [find_column(x, list(table.kinds)) for x in keep])
-    two_valued = [name for name in table.names(NUMBER) if table.frame[name].nunique() == 2]
+    two_valued = [name for name in table.names(NUMBER) if _has_two_values(table.frame[name])]
     encoder = table._replace(kinds=table.kinds | dict.fromkeys(two_valued, CATEGORY)).encoder()
     frame = table.frame.copy(deep=False)
     for name in table.names(NUMBER):
         frame[name] = _without_wild_values(frame[name])
     X = encoder.fit_transform(frame)
     return Encoded(table, encoder, X, features_of(encoder))
+
+
+def _has_two_values(column: pd.Series) -> bool:
+    """Two that differ only by rounding, as 0.3 and 0.1 + 0.2 do, are one."""
+    return bool(
+        column.nunique() == 2 and not math.isclose(column.min(), column.max(), rel_tol=1e-13)
+    )
 
 
 def _without_identifiers(table: Table, keep: list[str]) -> Table:
