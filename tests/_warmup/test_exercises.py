@@ -36,7 +36,7 @@ def use(family):
             for table in [X, pd.DataFrame(X), *[sparse.csr_matrix(X)] * case.takes_sparse]:
                 case.output(case.new().fit(table, y), table)
             if family != "preprocessing":
-                explain(case.new().fit(X, y), X[:1])
+                explain(case.new().fit(X, y), X[:1] if case.takes_queries else X)
             if has_fit_parameter(case.estimator, "sample_weight"):
                 case.output(case.new().fit(X, y, sample_weight=np.arange(len(X))), X[:1])
     if family in WITHOUT_TABLES:
