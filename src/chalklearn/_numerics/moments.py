@@ -2,8 +2,9 @@
 
 Row i has the value x_i and the weight w_i. The scatter S is the sum of squared deviations.
 
-1. For each block of rows, n = Σ w_i and mean = Σ w_i x_i / n. A second pass over the block gives
-   S = Σ w_i (x_i − mean)². This is `block_moments`.
+1. For each block of rows (`block_moments`), let the centre c be the mean of a sample of them. One
+   pass finds n = Σ w_i, δ = Σ w_i (x_i − c) / n and Q = Σ w_i (x_i − c)². Then mean = c + δ and
+   S = Q − n δ². If that subtraction would lose more than one bit, repeat the pass with c = mean.
 2. Merge two blocks a and b, whose means differ by δ = mean_b − mean_a (`Moments.merge`):
    n = n_a + n_b, mean = mean_a + δ n_b / n, and S = S_a + S_b + δ² n_a n_b / n.
 3. The variance is S / (n − ddof) (`Moments.variance`).
@@ -19,18 +20,23 @@ import numpy as np
 from scipy import sparse
 
 from chalklearn._core.kernel import kernel
-from chalklearn._core.memory import aligned_zeros, read_only, require_memory, row_blocks
-from chalklearn._core.types import Array, Checked, Matrix, Vector
+from chalklearn._core.memory import read_only, require_memory, row_blocks
+from chalklearn._core.types import Array, Checked, Indices, Matrix, Vector
+from chalklearn._core.views import flat
 from chalklearn._numerics.merging import merged
-from chalklearn._numerics.products import multiply_add
+from chalklearn._numerics.streaming import dense_block as dense_block
+from chalklearn._numerics.streaming import prefetch_ahead
+from chalklearn._numerics.tall_gram import add_gram as add_gram
+from chalklearn._numerics.tall_gram import centred_gram
+from chalklearn._numerics.vectors import fill
 
 Statistic = TypeVar("Statistic")
 
-_BLOCK_ENTRIES = 2**19  # read twice, the second time from the cache
+_BLOCK_ENTRIES = 2**19
 _BLOCKS_AT_ONCE = 64
-_TILE_ROWS, _TILE_COLUMNS = 128, 32
-_FOLD = 16  # how many short rows are laid side by side
-_WORK_PER_CALL = 2**31  # multiplications, which Ctrl-C has to wait for
+_SAMPLE_ROWS, _SAMPLE_ROWS_PER_GROUP = 128, 32
+_FOLD, _MIN_FOLDED_ROWS = 16, 2048  # how many short rows are laid side by side, and from when
+_ONE_GROUP = read_only(np.empty(0, np.int64))
 _MAX_ROUNDINGS = 1024
 _MIN_SCATTER = 1e-290  # below this, squares have lost digits
 
@@ -95,7 +101,7 @@ def moments_of(
         return _sparse_moments(X, np.ones(X.shape[0]) if weights is None else weights, skip_nan)
 
     def of_block(block: slice) -> Moments:
-        if weights is None and X.shape[1] < _FOLD and len(X) > _FOLD * _TILE_ROWS:
+        if weights is None and X.shape[1] < _FOLD and len(X) > _MIN_FOLDED_ROWS:
             return _narrow_block_moments(dense_block(X, block), skip_nan)
         return block_moments(dense_block(X, block), block_weights(weights, block), skip_nan)
 
@@ -103,50 +109,98 @@ def moments_of(
 
 
 def block_moments(X: Matrix, w: Vector, skip_nan: bool) -> Moments:
-    """Step 1: one pass over the block finds the means, and a second the scatter about them."""
-    moments = Moments(*np.zeros((4, X.shape[1])))
-    _add_means(X, w, skip_nan, moments)
-    _add_scatters(X, w, skip_nan, moments)
-    return moments
+    """Step 1, for each column of a dense block."""
+    return Moments(*_group_moments(X, w, _ONE_GROUP, 1, skip_nan)[:, 0])
+
+
+def moments_by_group(
+    X: Matrix, w: Vector, groups: Indices, n_groups: int, skip_nan: bool
+) -> Moments:
+    """Step 1, with a row of results for each group. Row i of X is in the group groups[i]."""
+    return Moments(*_group_moments(X, w, read_only(groups), n_groups, skip_nan))
+
+
+def _group_moments(X: Matrix, w: Vector, groups: Indices, n_groups: int, skip_nan: bool) -> Array:
+    """Return the fields of `Moments`, stacked."""
+    fields = np.zeros((6, n_groups, X.shape[1]))
+    step = _sampling_step(len(X), max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_GROUP * n_groups))
+    _find_moments(X, w, groups, skip_nan, step, fields, np.zeros(n_groups, bool))
+    return fields[:4]
+
+
+def _sampling_step(n_rows: int, n_wanted: int) -> int:
+    return n_rows // n_wanted | 1  # odd, since many tables repeat a pattern of even length
 
 
 @kernel
-def _add_means(X: Matrix, w: Vector, skip_nan: bool, m: Moments) -> None:
-    """offset = Σ w (x − origin) / Σ w, where the origin is the first value that has weight.
+def _find_moments(
+    X: Matrix, w: Vector, groups: Indices, skip_nan: bool,
+    step: int, fields: Array, has_origin: Array,
+) -> None:  # fmt: skip
+    _choose_origins(X, w, groups, fields[1], has_origin)
+    for n_passes in range(3):  # the sample, all the rows, and rarely all of them again
+        _sum_deviations(X, w, groups, skip_nan, 1 if n_passes else step, fields)
+        if _move_to_means(fields) and n_passes:
+            break
+
+
+@kernel
+def _choose_origins(X: Matrix, w: Vector, groups: Indices, origins: Matrix, is_done: Array) -> None:
+    """A group's origin in a column is its first value that has weight, or 0 if there is none.
 
     Only NaN differs from itself, so `x == x` tests that x is a number.
     """
-    weight, origin, offset = m.weight, m.origin, m.offset
-    for j in range(len(origin)):
-        for i in range(len(X)):
-            if w[i] > 0 and X[i, j] == X[i, j]:
-                origin[j] = X[i, j]
-                break
+    every_origin = flat(origins)
+    fill(every_origin, np.nan)
     for i in range(len(X)):
-        x, w_i = X[i], w[i]
+        g = groups[i] if len(groups) else 0
+        if not is_done[g] and w[i] > 0:
+            x, origin, n_missing = X[i], origins[g], 0
+            for j in range(len(x)):
+                origin[j] = origin[j] if origin[j] == origin[j] else x[j]
+                n_missing += origin[j] != origin[j]
+            is_done[g] = n_missing == 0
+    for j in range(len(every_origin)):
+        every_origin[j] = every_origin[j] if every_origin[j] == every_origin[j] else 0.0
+
+
+@kernel(exact=True)
+def _sum_deviations(
+    X: Matrix, w: Vector, groups: Indices, skip_nan: bool, step: int, fields: Array
+) -> None:
+    """Find n = Σ w, Σ w (x − c) and Q over every `step`-th row, where c is the mean so far."""
+    weight, origin, offset, Q, centre, total = _flat_fields(fields)
+    for j in range(len(centre)):
+        centre[j], weight[j], total[j], Q[j] = origin[j] + offset[j], 0.0, 0.0, 0.0
+    for i in range(0, len(X), step):
+        prefetch_ahead(X, i, step)
+        x, w_i, first = X[i], w[i], groups[i] * X.shape[1] if len(groups) else 0
+        c, n, sums, squares = centre[first:], weight[first:], total[first:], Q[first:]
         for j in range(len(x)):
             is_counted = x[j] == x[j] or not skip_nan
-            weight[j] += w_i if is_counted else 0.0
-            offset[j] += w_i * _deviation(x[j], origin[j], 0.0) if is_counted else 0.0
-    for j in range(len(origin)):
-        offset[j] /= weight[j] if weight[j] > 0 else 1.0
+            deviation = x[j] - c[j] if is_counted else 0.0
+            n[j] += w_i if is_counted else 0.0
+            sums[j] += w_i * deviation
+            squares[j] += w_i * deviation * deviation
 
 
-@kernel
-def _add_scatters(X: Matrix, w: Vector, skip_nan: bool, m: Moments) -> None:
-    """scatter = Σ w (x - mean)²"""
-    origin, offset, scatter = m.origin, m.offset, m.scatter
-    for i in range(len(X)):
-        x, w_i = X[i], w[i]
-        for j in range(len(x)):
-            deviation = _deviation(x[j], origin[j], offset[j])
-            scatter[j] += w_i * deviation * deviation if x[j] == x[j] or not skip_nan else 0.0
+@kernel(exact=True)
+def _move_to_means(fields: Array) -> bool:
+    """mean = c + δ and S = Q − n δ². Return whether each S has lost at most one bit."""
+    weight, origin, offset, scatter, centre, total = _flat_fields(fields)
+    is_precise = True
+    for j in range(len(centre)):
+        delta = total[j] / weight[j] if weight[j] > 0 else 0.0
+        offset[j], excess = (centre[j] - origin[j]) + delta, total[j] * delta
+        is_precise &= not 2 * excess > scatter[j]
+        scatter[j] -= scatter[j] if excess > scatter[j] else excess
+    return is_precise
 
 
-@kernel(exact=True, inline=True)
-def _deviation(x: float, origin: float, offset: float) -> float:
-    """x − mean. The origin is subtracted first, since that cancels the large common part."""
-    return (np.float64(x) - origin) - offset
+@kernel(inline=True)
+def _flat_fields(F: Array) -> tuple[Vector, Vector, Vector, Vector, Vector, Vector]:
+    """Return the four fields of `Moments`, then c and Σ w (x − c), with their groups end to end."""
+    return flat(F[0]), flat(F[1]), flat(F[2]), flat(F[3]), flat(F[4]), flat(F[5])
 
 
 def merge_blocks(
@@ -154,19 +208,14 @@ def merge_blocks(
     shape: tuple[int, ...],
     n_jobs: int | None,
     least_rows: int = 1,
+    n_entries: int = _BLOCK_ENTRIES,
 ) -> Statistic:
     """Compute a statistic of each block of rows on threads, and merge them in order."""
     n_rows, n_columns = shape[0], max(shape[1], 1)
-    blocks = row_blocks(n_rows, 16 * n_columns, max(_BLOCK_ENTRIES // n_columns, least_rows))
+    blocks = row_blocks(n_rows, 16 * n_columns, max(n_entries // n_columns, least_rows))
     at_once = _BLOCKS_AT_ONCE if least_rows * n_columns <= _BLOCK_ENTRIES else 4
     with np.errstate(invalid="ignore", over="ignore"):  # callers check what comes out
         return merged(statistic, blocks, n_jobs, at_once)
-
-
-def dense_block(X: Checked, block: Any) -> Matrix:
-    """Return some rows of X as a dense, C-ordered, read-only array, which kernels can take."""
-    rows = X[block].toarray() if sparse.issparse(X) else np.require(X[block], None, ["C", "A"])
-    return read_only(rows)
 
 
 def block_weights(weights: Vector | None, block: Any) -> Vector:
@@ -236,15 +285,11 @@ def comoments_of(
     require_memory(64 * width**2, "The covariance matrix", "Use fewer columns.")
 
     def of_block(block: slice) -> Comoments:
-        parts, w = (dense_block(X, block), dense_block(Y, block)), block_weights(weights, block)
-        means = block_means(parts, w)
-        G, tile = np.zeros((width, width)), aligned_zeros((_TILE_ROWS, width), np.float64)
-        step = _TILE_ROWS * max(_WORK_PER_CALL // (_TILE_ROWS * width**2), 1)
-        for rows in (slice(top, top + step) for top in range(0, len(w), step)):
-            _add_centred_gram(parts[0][rows], parts[1][rows], w[rows], means, tile, G)
-        return Comoments(float(w.sum()), means.origin, means.offset, G)
+        return _block_comoments(X[block], Y[block], block_weights(weights, block))
 
-    upper = merge_blocks(of_block, (X.shape[0], width), n_jobs, least_rows=4 * width)
+    # A block needs no copy, and merging its matrix takes time, so a long table has large blocks.
+    n_entries = min(max(X.shape[0] * width // 32, _BLOCK_ENTRIES), 8 * _BLOCK_ENTRIES)
+    upper = merge_blocks(of_block, (X.shape[0], width), n_jobs, 4 * width, n_entries)
     return upper._replace(scatter=mirrored(upper.scatter))
 
 
@@ -253,38 +298,25 @@ def mirrored(G: Matrix) -> Matrix:
     return np.where(np.tri(len(G), dtype=bool), G.T, G)
 
 
+def _block_comoments(X: Checked, Y: Matrix, w: Vector) -> Comoments:
+    """Step 1 for [X Y], with outer products in place of squares. It fills S's upper triangle."""
+    counted = np.arange(len(w)) if w.all() else np.flatnonzero(w)
+    sample = counted[:: _sampling_step(len(counted), 2 * _SAMPLE_ROWS)]
+    parts = dense_block(X, sample), dense_block(Y, sample)
+    _, origin, offset, _ = block_means(parts, block_weights(w, sample))
+    for _ in range(2):
+        centre = origin + offset
+        n, total, Q = centred_gram(X, Y, w, centre)
+        delta = total / (n or 1)
+        offset = (centre - origin) + delta
+        if not (2 * total * delta > Q.diagonal()).any():
+            break
+    S = Q - total[:, None] * delta
+    np.fill_diagonal(S, np.maximum(S.diagonal(), 0))
+    return Comoments(n, origin, offset, S)
+
+
 def block_means(parts: tuple[Matrix, ...], w: Vector) -> Moments:
-    """Return the means of the columns of some dense blocks that stand side by side."""
-    fields, left = np.zeros((4, sum(part.shape[1] for part in parts))), 0
-    for part in parts:
-        _add_means(part, w, False, Moments(*fields[:, left : left + part.shape[1]]))
-        left += part.shape[1]
-    return Moments(*fields)
-
-
-@kernel
-def _add_centred_gram(X: Matrix, Y: Matrix, w: Vector, m: Moments, tile: Matrix, G: Matrix) -> None:
-    """G += Aᵀ A above the diagonal, where A = √w ([X Y] - mean), a tile of rows at a time."""
-    d = X.shape[1]
-    for top in range(0, len(X), len(tile)):
-        A = tile[: len(X) - top]
-        for i in range(len(A)):
-            root = np.sqrt(w[top + i])
-            _centre(X[top + i], root, m.origin, m.offset, A[i])
-            _centre(Y[top + i], root, m.origin[d:], m.offset[d:], A[i][d:])
-        add_gram(A, G)
-
-
-@kernel(exact=True)
-def _centre(x: Vector, factor: float, origin: Vector, offset: Vector, out: Vector) -> None:
-    """out <- factor (x − mean)"""
-    for j in range(len(x)):
-        out[j] = factor * _deviation(x[j], origin[j], offset[j])
-
-
-@kernel
-def add_gram(A: Matrix, G: Matrix) -> None:
-    """G += Aᵀ A, on and above the diagonal. Entries below it are left in any state."""
-    for left in range(0, A.shape[1], _TILE_COLUMNS):
-        right = left + _TILE_COLUMNS
-        multiply_add(A[:, :right].T, A[:, left:right], G[:right, left:right])
+    """Return the moments of the columns of some dense blocks that stand side by side."""
+    fields = [_group_moments(part, w, _ONE_GROUP, 1, False) for part in parts]
+    return Moments(*np.concatenate(fields, axis=2)[:, 0])

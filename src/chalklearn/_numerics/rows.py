@@ -64,7 +64,7 @@ def rows_affine(X: Rows, row: int, column: int, W: Matrix, b: Vector, Z: Matrix)
         return
     for i in range(len(Z)):
         copy(b, Z[i])
-        for p in _entries(X, row + i, column, column + len(W)):
+        for p in entries_between(X, row + i, column, column + len(W)):
             add_multiple(X.values[p], W[X.columns[p] - column], Z[i])
 
 
@@ -81,7 +81,7 @@ def rows_transposed_times(X: Rows, row: int, column: int, D: Matrix, G: Matrix, 
     if not add:
         fill(flat(G), 0)
     for i in range(len(D)):
-        for p in _entries(X, row + i, column, column + len(G)):
+        for p in entries_between(X, row + i, column, column + len(G)):
             add_multiple(X.values[p], D[i], G[X.columns[p] - column])
 
 
@@ -91,12 +91,12 @@ def add_row(X: Rows, row: int, column: int, a: Real, y: Vector) -> None:
     if not X.is_sparse:
         add_multiple(a, X.dense[row][column : column + len(y)], y)
         return
-    for p in _entries(X, row, column, column + len(y)):
+    for p in entries_between(X, row, column, column + len(y)):
         y[X.columns[p] - column] += a * X.values[p]
 
 
 @kernel
-def _entries(X: Rows, i: int, left: int, right: int) -> range:
+def entries_between(X: Rows, i: int, left: int, right: int) -> range:
     """Return the positions of row i's entries in the columns from `left` up to `right`."""
     start, stop = X.spans[i, 0], X.spans[i, 1]
     end = stop

@@ -5,6 +5,7 @@ must be positive use SciPy's L-BFGS-B. Any other problem uses SciPy's LSMR.
 """
 
 import math
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,16 +20,15 @@ from chalklearn._core.types import Matrix, Vector
 from chalklearn._numerics.merging import merged
 from chalklearn._numerics.rows import Rows, as_rows
 from chalklearn._numerics.scores import sparse_affine
-from chalklearn._numerics.vectors import add_sparse_multiple
 from chalklearn._solvers.conjugate_gradients import conjugate_gradients
 from chalklearn._solvers.design import sparse_minus, typical_row
 from chalklearn.linear_model._base import Sample
+from chalklearn.linear_model._kernels.row_products import RowProducts, n_blocks_for
 
 MAX_FACTORED_COLUMNS = 1000
 _OUT_OF_ITERATIONS = 7  # LSMR's code
 _WELL_SCALED = 1e3  # a column's squared length over α, up to which it needs no scaling
 _SAFETY = 1e4  # divides tol, where the residual does not bound the error of w
-_MIN_ENTRIES, _MAX_BLOCKS = 2**18, 32
 
 
 def is_wide_and_sparse(X: Any) -> bool:
@@ -42,20 +42,19 @@ class CentredSparse:
     """
 
     def __init__(self, sample: Sample, fit_intercept: bool, n_jobs: int | None) -> None:
-        check_finite_table(sample.X)
         weights, (n, d) = sample.all_weights(), sample.X.shape
-        self.origin = typical_row(sample.X, weights) if fit_intercept else np.zeros(d)
-        self.X = sparse_minus(sample.X, self.origin)
-        self.root_weights, self.n_jobs, self._rows = np.sqrt(weights), n_jobs, as_rows(self.X)
-        # A block has a sum of its own for each column, so it needs many more entries than those.
-        most = min(self.X.nnz // max(2 * d, _MIN_ENTRIES), _MAX_BLOCKS)
-        self._blocks = row_blocks(n, 0, math.ceil(n / 2 ** max(most.bit_length() - 1, 0)))
+        self.root_weights, self.n_jobs = np.sqrt(weights), n_jobs
+        self._shares = weights / weights.sum() * fit_intercept  # of each row in the mean
+        self._blocks = row_blocks(n, 0, math.ceil(n / n_blocks_for(sample.X.nnz, d)))
         with np.errstate(over="ignore", invalid="ignore"):
-            self.mean = self._column_sums(self._rows, weights) / weights.sum() * fit_intercept
-            squared = self._rows._replace(values=read_only(np.square(self._rows.values)))
-            squares = self._column_sums(squared, weights)
+            self.origin = typical_row(sample.X, weights) if fit_intercept else np.zeros(d)
+            self.X = sparse_minus(sample.X, self.origin)
+            self._rows = as_rows(self.X)
+            self.mean = self._column_sums(self._shares)
+            squares = self._column_sums(weights, of_squares=True)
             self.squares = np.maximum(squares - weights.sum() * self.mean**2, 1e-12 * squares)
         if not np.isfinite(self.squares).all():
+            check_finite_table(sample.X)
             raise ValueError("X is too large to square in float64. Rescale it.")
         self.y_mean = np.average(sample.Y, axis=0, weights=weights) * fit_intercept
         self.Y: Matrix = self.root_weights[:, None] * (sample.Y - self.y_mean)
@@ -71,24 +70,37 @@ class CentredSparse:
         return np.asarray(self.root_weights * Z[:, 0])
 
     def transposed_times(self, r: Vector) -> Vector:
-        sums = self._column_sums(self._rows, self.root_weights * r)
+        sums = self._column_sums(self.root_weights * r)
         sums -= (self.root_weights @ r) * self.mean
         return sums
 
-    def _column_sums(self, X: Rows, c: Vector) -> Vector:
+    def gram_times(self, p: Vector) -> Vector:
+        """A Aᵀ p, with each centring done on a vector that has an entry for each row"""
+        q = self.root_weights * p
+        z = self._row_products.times(q - q.sum() * self._shares)
+        return np.asarray(self.root_weights * (z - self._shares @ z))
+
+    @cached_property
+    def _row_products(self) -> RowProducts:
+        return RowProducts(self._rows, self.n_jobs)
+
+    def _column_sums(self, c: Vector, of_squares: bool = False) -> Vector:
         def of_block(block: slice) -> Vector:
-            _add_rows(X, block.start, read_only(c[block]), sums := np.zeros(len(self.origin)))
+            sums = np.zeros(len(self.origin))
+            _add_rows(self._rows, block.start, read_only(c[block]), of_squares, sums)
             return sums
 
         return merged(of_block, self._blocks, self.n_jobs)
 
 
 @kernel
-def _add_rows(X: Rows, first: int, c: Vector, sums: Vector) -> None:
-    """sums += Σ_i c_i x_i, over the rows from `first` on"""
+def _add_rows(X: Rows, first: int, c: Vector, of_squares: bool, sums: Vector) -> None:
+    """sums += Σ_i c_i x_i, or Σ_i c_i x_i², over the rows from `first` on"""
     for i in range(len(c)):
         start, stop = X.spans[first + i, 0], X.spans[first + i, 1]
-        add_sparse_multiple(c[i], X.values[start:stop], X.columns[start:stop], sums)
+        x, columns = X.values[start:stop], X.columns[start:stop]
+        for p in range(len(x)):
+            sums[np.uint32(columns[p])] += c[i] * (x[p] * x[p] if of_squares else x[p])
 
 
 class IterativeSolver(NamedTuple):
@@ -120,20 +132,21 @@ class IterativeSolver(NamedTuple):
         A residual r leaves the fit within ‖r‖ of the solution's, and w within ‖r‖ / 2√α.
         """
         size = np.abs(y).max() or 1.0
-        y, w, At_p = y / size, np.zeros(len(self.A.mean)), np.zeros(len(self.A.mean))
+        y, fit, K_p = y / size, np.zeros(len(y)), np.zeros(len(y))
 
         def times(p: Vector) -> Vector:
-            nonlocal At_p  # c moves along p, so w moves along this
-            At_p = self.A.transposed_times(p)
-            return self.A.times(At_p) + alpha * p
+            nonlocal K_p  # c moves along p, so the fit A Aᵀ c moves along this
+            K_p = self.A.gram_times(p)
+            return K_p + alpha * p
 
         y_y = y @ y
-        for n_iter, (_, r, step) in enumerate(conjugate_gradients(times, y)):
-            w += step * At_p
-            is_close = r @ r <= max(self.tol**2 * min(y_y, 4 * alpha * (w @ w)), 1e-32 * y_y)
+        for n_iter, (c, r, step) in enumerate(conjugate_gradients(times, y)):
+            fit += step * K_p
+            w_w = c @ fit
+            is_close = r @ r <= max(self.tol**2 * min(y_y, 4 * alpha * w_w), 1e-32 * y_y)
             if is_close or n_iter == self.max_iter:
                 break
-        return size * w, n_iter, bool(is_close)
+        return size * self.A.transposed_times(c), n_iter, bool(is_close)
 
     def _lsmr(self, y: Vector, scales: Vector, alpha: float) -> tuple[Vector, int, bool]:
         """min ‖[y 0] - [A √α I] w‖, solved for v = w / scales"""

@@ -84,10 +84,14 @@ def ridge_by_qr(factor: Factor, alpha: float) -> Matrix:
     """
     basis = basis_of(factor)
     Q, T, order = _row_sorted_qr(np.vstack([np.eye(len(basis.kept)), basis.K.T]))
-    A, B = _with_penalty(basis.T[:, order] @ T.T, basis.Q.T @ factor.Z, alpha)
+    A = _with_penalty(basis.T[:, order] @ T.T, basis.Q.T @ factor.Z, alpha)[0]
     Q_A, T_A, order_A = _row_sorted_qr(A)
-    W = np.zeros((factor.R.shape[1], B.shape[1]))
-    W[np.append(basis.kept, basis.others)] = Q[:, order_A] @ _back_substitute(T_A, Q_A.T @ B)
+    W = np.zeros((factor.R.shape[1], factor.Z.shape[1]))
+    columns = np.append(basis.kept, basis.others)
+    for _ in range(2):  # one step of refinement restores the tiny coefficient of a huge column
+        of_fit, of_penalty = basis.Q.T @ (factor.Z - factor.R @ W), Q.T @ W[columns]
+        residuals = np.vstack([of_fit, -np.sqrt(alpha) * of_penalty])
+        W[columns] += Q[:, order_A] @ _back_substitute(T_A, Q_A.T @ residuals)
     return W
 
 
