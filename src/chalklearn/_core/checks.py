@@ -12,14 +12,21 @@ from narwhals.dependencies import is_polars_dataframe
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
+from sklearn.utils import validation
 from sklearn.utils.validation import check_array, validate_data
 
 from chalklearn._core.alerts import warn
+from chalklearn._core.plain_input import FLOATS as FLOATS
+from chalklearn._core.plain_input import is_finite, plain_floats, plain_vector, takes_plain_columns
+from chalklearn._core.plain_input import is_plain_vector as is_plain_vector
 from chalklearn._core.sparse_checks import refuse_damaged
 from chalklearn._core.types import Array, Checked, Table, Vector
 
-FLOATS = (np.float64, np.float32)
-_SMALL = 10_000  # entries: below this, scikit-learn's checks take longer than the work
+
+def check_is_fitted(estimator: Any, attribute: str | None = None) -> None:
+    """Raise as scikit-learn's check does, but spare a fitted estimator the building of its tags."""
+    if (attribute or "n_features_in_") not in vars(estimator):
+        validation.check_is_fitted(estimator, attribute)
 
 
 def check_table(
@@ -34,9 +41,9 @@ def check_table(
     and its values are not checked, so call `check_finite_table` if a result is not finite.
     Without `sort`, a sparse row's entries stay as they came: in any order, and perhaps repeated.
     """
-    is_usable = _is_float_table(X) if lazily else _is_small_and_canonical(X)
-    if dtype is FLOATS and is_usable and _takes_plain_columns(estimator, X, reset):
-        return X
+    values = plain_floats(X, dtype, lazily)
+    if values is not None and takes_plain_columns(estimator, X, reset):
+        return values
     refuse_unreadable(X, "X")
     X = validate_data(estimator, with_plain_names(X), reset=reset, **_options(dtype, lazily))
     return _canonical(X, lazily, sort)
@@ -44,15 +51,18 @@ def check_table(
 
 def is_ready(estimator: Any, X: Table) -> bool:
     """Return whether X is a few finite rows that a fitted estimator can take as they are."""
-    return _is_small_and_canonical(X) and _takes_plain_columns(estimator, X, reset=False)
+    is_usable = type(X) is np.ndarray and plain_floats(X, FLOATS, lazily=False) is X
+    return is_usable and takes_plain_columns(estimator, X, reset=False)
 
 
 def check_table_and_target(
     estimator: Any, X: Table, y: Any, *, reset: bool, dtype: Any = FLOATS, lazily: bool = False
 ) -> tuple[Checked, Array]:
     """Return X as `check_table` does, and y as an array with a row for each of X's."""
-    if dtype is FLOATS and _is_small_and_canonical(X) and is_plain_vector(y, len(X)):
-        return check_table(estimator, X, reset=reset), y
+    values = plain_floats(X, dtype, lazily)
+    target = None if values is None else plain_vector(y, len(values))
+    if values is not None and target is not None and takes_plain_columns(estimator, X, reset):
+        return values, target
     refuse_unreadable(X, "X")
     refuse_unreadable(y, "y")
     X, y = validate_data(
@@ -70,8 +80,9 @@ def with_plain_names(X: Table) -> Table:
 
 def record_columns(estimator: Any, X: Table, *, reset: bool) -> None:
     """Record X's columns, or check them against those recorded, without reading its values."""
-    header = pd.DataFrame(columns=X.columns) if is_polars_dataframe(X) else X
-    validate_data(estimator, header, reset=reset, skip_check_array=True)
+    if not takes_plain_columns(estimator, X, reset):
+        header = pd.DataFrame(columns=X.columns) if is_polars_dataframe(X) else X
+        validate_data(estimator, header, reset=reset, skip_check_array=True)
 
 
 def _options(dtype: Any, lazily: bool) -> dict[str, Any]:
@@ -148,42 +159,15 @@ def refuse_no_weight(weights: Vector | None) -> None:
 
 def check_numbers(values: Any, shape: tuple[int, ...], dtype: Any, name: str) -> Array:
     """Return an array that a user may have assigned, after checking its shape and its values."""
-    with np.errstate(over="ignore"):
-        array = np.asarray(values, dtype)
+    array: Array = values
+    if type(array) is not np.ndarray or array.dtype != dtype:
+        with np.errstate(over="ignore"):
+            array = np.asarray(values, dtype)
     if array.shape != shape:
         raise ValueError(f"{name} has shape {array.shape}, and this model needs {shape}.")
-    if not np.isfinite(array).all():
+    if not is_finite(array):
         raise ValueError(f"{name} holds NaN, infinity or a value too large for {array.dtype}.")
     return array
-
-
-def _is_float_table(X: Table) -> bool:
-    return type(X) is np.ndarray and X.dtype in FLOATS and X.ndim == 2 and X.size > 0
-
-
-def _is_small_and_canonical(X: Table) -> bool:
-    return (
-        _is_float_table(X)
-        and X.size <= _SMALL
-        and X.flags.c_contiguous
-        and X.flags.aligned
-        and bool(np.isfinite(X).all())
-    )
-
-
-def _takes_plain_columns(estimator: Any, X: Array, reset: bool) -> bool:
-    """Return whether the estimator takes X's unnamed columns. With `reset`, record their number."""
-    if hasattr(estimator, "feature_names_in_"):
-        return False
-    if reset:
-        estimator.n_features_in_ = X.shape[1]
-    return bool(getattr(estimator, "n_features_in_", None) == X.shape[1])
-
-
-def is_plain_vector(y: Any, length: int) -> bool:
-    """Return whether y is an array of finite numbers, which needs no further check."""
-    is_array = type(y) is np.ndarray and y.shape == (length,) and y.dtype.isnative
-    return is_array and (y.dtype.kind in "biu" or (y.dtype in FLOATS and np.isfinite(y).all()))
 
 
 def refuse_unreadable(values: Any, name: str) -> None:

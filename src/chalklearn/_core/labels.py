@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array
 
-from chalklearn._core.checks import flatten_column, is_plain_vector, refuse_masked
+from chalklearn._core.checks import flatten_column, refuse_masked
 from chalklearn._core.distinct import distinct, numbered
+from chalklearn._core.plain_input import plain_vector
 from chalklearn._core.types import Array, Indices, Vector
 
 
@@ -18,8 +19,8 @@ def check_labels(estimator: Any, y: Any, n_rows: int) -> Array:
     if y is None:
         name = type(estimator).__name__
         raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-    if is_plain_vector(y, n_rows):
-        return np.asarray(y)
+    if (plain := plain_vector(y, n_rows)) is not None:
+        return plain
     refuse_masked(y, "y")
     labels = flatten_column(check_array(y, ensure_2d=False, dtype=None, input_name="y"))
     if labels.shape != (n_rows,):

@@ -23,6 +23,8 @@ def working_bytes() -> float:
 
 def row_blocks(n_rows: int, bytes_per_row: float, most_rows: int) -> list[slice]:
     """Cut rows into blocks of at most `most_rows`, each inside scikit-learn's `working_memory`."""
+    if n_rows == 1:
+        return [slice(0, 1)]
     affordable = working_bytes() / max(bytes_per_row, 1)
     size = max(int(min(most_rows, affordable)), 1)
     return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
@@ -85,5 +87,5 @@ def aligned_copy(array: Array, dtype: DTypeLike) -> Array:
 def read_only(array: Array) -> Array:
     """Return a read-only view, so that one compilation serves writable and read-only input."""
     view = array.view(np.ndarray)
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view

@@ -5,9 +5,11 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from inspect import signature
 from typing import Any
 
+from sklearn.base import BaseEstimator
 from sklearn.utils import _safe_indexing as take_rows
 from sklearn.utils._array_api import get_namespace as array_namespace
 from sklearn.utils._param_validation import (
@@ -27,6 +29,20 @@ from sklearn.utils.validation import _check_method_params as select_metadata
 from sklearn.utils.validation import _num_samples as count_rows
 
 CALLBACKS = "_skl_callbacks"  # the attribute that holds an estimator's
+
+
+class CachedParameterNames:
+    """Reads the constructor's signature once, and not in every `get_params` and `clone`."""
+
+    @classmethod
+    def _get_param_names(cls) -> list[str]:
+        return list(_parameter_names(cls, cls.__init__))
+
+
+@lru_cache(maxsize=1024)
+def _parameter_names(cls: Any, constructor: object) -> Any:
+    """The constructor is part of the key, since a program may replace it."""
+    return BaseEstimator._get_param_names.__func__(cls)
 
 
 def callbacks_of(estimator: Any) -> Any:

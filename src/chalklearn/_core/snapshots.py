@@ -15,6 +15,8 @@ from functools import lru_cache, wraps
 from types import FunctionType
 from typing import Any, NamedTuple, TypeVar
 
+from chalklearn._core.sklearn_private import CachedParameterNames
+
 Result = TypeVar("Result")
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -27,20 +29,15 @@ class _RunningFit(NamedTuple):
     before: Any  # its snapshot
 
 
-class _Call(NamedTuple):
-    model: Any
-    view: Any  # the snapshot that it reads
-
-
 lock = threading.RLock()
 """Held while a snapshot is taken, and while a fit starts or ends."""
 _fit_has_ended = threading.Condition(lock)
 _fits: dict[int, _RunningFit] = {}  # by the model's id
 _own_fits: ContextVar[frozenset[int]] = ContextVar("own_fits", default=frozenset())
-_in_calls: dict[int, _Call] = {}  # by the snapshot's id
+_in_calls: dict[int, tuple[Any, Any]] = {}  # each call's model and snapshot, by the snapshot's id
 
 
-class SnapshotMixin:
+class SnapshotMixin(CachedParameterNames):
     """Makes every public method that only reads the model run on a snapshot of it.
 
     List it before scikit-learn's mixins. Methods that a user's subclass adds are left as they are.
@@ -88,7 +85,7 @@ def snapshot(model: Any) -> Iterator[Any]:
 def _open(model: Any) -> Any:
     with lock:
         view = _snapshot_of(model)
-        _in_calls[id(view)] = _Call(model, view)
+        _in_calls[id(view)] = model, view
     return view
 
 
@@ -154,7 +151,7 @@ def is_being_read(value: object) -> bool:
         is_own = any(x is value for x in list(getattr(view, "__dict__", {}).values()))
         return is_own or any(holds(step) for _, step in _steps_of(view))
 
-    views = [call.view for call in _in_calls.copy().values()]
+    views = [view for _, view in _in_calls.copy().values()]
     return any(map(holds, [*views, *(fit.before for fit in _fits.values())]))
 
 
@@ -185,12 +182,12 @@ def _pass_on_to_original(view: Any) -> None:
     That happens when a user's pipeline step trains while it predicts.
     """
     calls = list(_in_calls.copy().values())
-    for call in calls:  # the list grows to include the steps of pipelines
-        if call.view is view and call.model is not view and not _steps_of(view):
-            set_state(call.model, vars(view))
-            _pass_on_to_original(call.model)
-        pairs = zip(_steps_of(call.model), _steps_of(call.view), strict=False)
-        calls += [_Call(step, its_view) for (_, step), (_, its_view) in pairs]
+    for model, being_read in calls:  # the list grows to include the steps of pipelines
+        if being_read is view and model is not view and not _steps_of(view):
+            set_state(model, vars(view))
+            _pass_on_to_original(model)
+        pairs = zip(_steps_of(model), _steps_of(being_read), strict=False)
+        calls += [(step, its_view) for (_, step), (_, its_view) in pairs]
 
 
 def _undo_other_threads_fits() -> None:

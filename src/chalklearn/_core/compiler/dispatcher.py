@@ -47,11 +47,13 @@ class BaseDispatcher(CPUDispatcher):  # type: ignore[misc]
         """
         if code.library.has_dynamic_globals:
             return None
-        (name, form, (machine_code, _)), *parts = code._replace(type_annotation="")._reduce()
+        # The last part is the callees' Python globals. Kernels read none, and restoring them would
+        # import much of Numba's library.
+        (name, form, (machine_code, _)), *parts, _ = code._replace(type_annotation="")._reduce()
         # Numba reads the IR to learn which functions the code defines, so a stub must remain.
         stub = f'define void @"{code.fndesc.llvm_cpython_wrapper_name}"() {{ ret void }}'
         library = name, form, (machine_code, llvm.parse_assembly(stub).as_bitcode())
-        return bytes(serialize.dumps((library, *parts)))
+        return bytes(serialize.dumps((library, *parts, ())))
 
     def deserialise(self, entry: bytes) -> Any:
         """Load code without starting Numba's compiler and runtime, which would take 0.25 s."""

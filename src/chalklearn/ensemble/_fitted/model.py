@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.inspection import permutation_importance
 from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core.alerts import warn
@@ -128,6 +127,8 @@ class SupervisedEnsemble(TreeEnsemble):
         Unlike `feature_importances_`, this gives a column of noise about 0, however many values it
         has. X is dense, and `scoring` is as in scikit-learn.
         """
+        from sklearn.inspection import permutation_importance  # which imports most of scikit-learn
+
         check_is_fitted(self, "_schema")
         options = {"scoring": scoring, "n_repeats": n_repeats, "random_state": random_state}
         falls = permutation_importance(self, X, y, sample_weight=sample_weight, **options)
