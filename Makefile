@@ -81,7 +81,7 @@ figures: .venv/has-docs
 
 # DATA=folder adds the workloads on real data, and ONLY=family runs one table.
 bench: .venv/has-bench
-	$(BIN)/python -m benchmarks $(if $(DATA),--data "$(DATA)") $(if $(ONLY),--only "$(ONLY)")
+	$(BIN)/python -m benchmarks $(if $(DATA),--data "$(DATA)") $(if $(ONLY),--only $(ONLY))
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

@@ -2,15 +2,15 @@
 
 import argparse
 import os
+import subprocess
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks.families import FAMILIES, conclusion, needless_columns, workloads_of
 from benchmarks.limits import measure_peaks
-from benchmarks.measure import measure
+from benchmarks.measure import PROCESSES, measure
 from benchmarks.report import format_table, write_table
 from benchmarks.summary import format_summary
 from benchmarks.workload import Unavailable
@@ -21,17 +21,18 @@ PAGES = Path(__file__).parents[1] / "docs" / "performance"
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--data", type=Path, help="a folder of real data sets")
-    parser.add_argument("--only", choices=FAMILIES, help="run one family's table")
+    parser.add_argument("--only", choices=FAMILIES, nargs="+", help="run these families' tables")
     parser.add_argument(
         "--match", help="print the workloads with this in their name; write nothing"
     )
-    parser.add_argument("--rounds", type=int, default=5, help="timed runs of each contender")
+    parser.add_argument("--rounds", type=int, default=3, help="timed runs of each contender")
     options = parser.parse_args()
     # These pin BLAS to older kernels, which would handicap the peers. Workers inherit the change.
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(name, None)
+    subprocess.run([sys.executable, "-m", "chalklearn", "warmup"], check=True, stdout=sys.stderr)
 
-    for family in [options.only] if options.only else FAMILIES:
+    for family in options.only or FAMILIES:
         print(table := _run_family(family, options.match or "", options.data, options.rounds))
         if not options.match:
             write_table(PAGES / f"{family}.md", family, table)
@@ -51,7 +52,7 @@ def _run_family(family: str, match: str, data: Path | None, rounds: int) -> str:
     if not (work := {name: x.work for name, x in workloads.items() if x.work}):
         table = format_table(results, skipped, rounds, {}, needless_columns(family))
         return table + conclusion(family, results)
-    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:  # this process has the old BLAS
+    with ProcessPoolExecutor(1, PROCESSES) as fresh:  # this process has the old BLAS
         peaks = fresh.submit(measure_peaks).result()
     limits = {name: peaks.least_seconds(needed) for name, needed in work.items()}
     return f"{format_table(results, skipped, rounds, limits)} Limits are at {peaks}."

@@ -4,7 +4,6 @@ import ctypes
 import os
 import statistics
 import sys
-import tempfile
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
@@ -13,54 +12,55 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from threadpoolctl import threadpool_limits
+
 from benchmarks.workload import OURS, UNFINISHED
 
 _PAUSE = 0.3  # seconds, for the last contender's threads to stop spinning
-_ENOUGH = 20.0  # seconds of timed runs, after which a contender is not run again
-_TOO_LONG = 60.0  # seconds, beyond which a first run is the only one
+_ENOUGH = 10.0  # seconds of timed runs, after which a contender is not run again
+_NEEDS_NO_WARM_UP = 20.0  # seconds, beyond which a first run counts as a timed one
+_NEEDS_NO_TRIAL = 60.0  # seconds, beyond which a peer is not tried on one thread
+
+# Each worker is forked from a server that has only imported these, which saves it two seconds.
+PROCESSES = get_context("forkserver")
+PROCESSES.set_forkserver_preload(["benchmarks.datasets", "sklearn.model_selection"])
 
 Run = tuple[float, int | None]
 
 
 class Measurement(NamedTuple):
     seconds: float  # the median
-    first_seconds: float  # for chalklearn, on an empty kernel cache
     peak_bytes: int | None
     quality: str
 
 
 def measure(family: str, name: str, data: Path | None, rounds: int) -> dict[str, Measurement]:
     """Return each installed contender's measurement."""
-    from benchmarks.families import needless_columns, workloads_of
+    from benchmarks.families import workloads_of
 
+    workload = workloads_of(family)[name]
     with ExitStack() as stack:
-        is_cold = "Compiling" not in needless_columns(family)
-        cache = stack.enter_context(tempfile.TemporaryDirectory()) if is_cold else None
-        workers, first, again = {}, {}, []
-        runs: dict[str, list[Any]] = {}
-        workload = workloads_of(family)[name]
+        workers = {}
         for contender in workload.installed():
-            worker = stack.enter_context(ProcessPoolExecutor(1, get_context("spawn")))
+            workers[contender] = stack.enter_context(ProcessPoolExecutor(1, PROCESSES))
             if site := workload.contenders[contender].site:
-                worker.submit(_import_from, site()).result()
-            started = worker.submit(_start, family, name, contender, data, cache)
-            first[contender], is_final = started.result()
-            workers[contender], runs[contender] = worker, [first[contender]] * is_final
-            again += [contender] * (not is_final)
-        for _ in range(rounds):
-            for contender in again:
-                if sum(seconds for seconds, _ in runs[contender]) < _ENOUGH:
-                    time.sleep(_PAUSE)
-                    runs[contender].append(workers[contender].submit(_run).result())
-        results = {}
+                workers[contender].submit(_import_from, site()).result()
+        runs, has_failed = {}, {}
         for contender, worker in workers.items():
-            seconds, peaks = zip(*runs[contender], strict=True)
-            peak = None if None in peaks else max(peaks)
-            quality = worker.submit(_finish).result()
-            results[contender] = Measurement(
-                statistics.median(seconds), first[contender][0], peak, quality
-            )
-        return results
+            started = worker.submit(_start, family, name, contender, data)
+            runs[contender], has_failed[contender] = started.result()
+        for n_wanted in range(1, rounds + 1):
+            for contender, worker in workers.items():
+                is_enough = sum(seconds for seconds, _ in runs[contender]) >= _ENOUGH
+                if len(runs[contender]) < n_wanted and not (is_enough or has_failed[contender]):
+                    time.sleep(_PAUSE)
+                    runs[contender].append(worker.submit(_run).result())
+        return {x: _summarised(runs[x], workers[x].submit(_finish).result()) for x in workers}
+
+
+def _summarised(runs: list[Run], quality: str) -> Measurement:
+    seconds, peaks = zip(*runs, strict=True)
+    return Measurement(statistics.median(seconds), None if None in peaks else max(peaks), quality)
 
 
 # The rest runs in a worker, which keeps its contender and data here.
@@ -74,17 +74,8 @@ def _import_from(site: Path) -> None:
     os.environ["PYTHONPATH"] = str(site)
 
 
-def _start(
-    family: str, name: str, contender: str, data: Path | None, cache: str | None
-) -> tuple[Run, bool]:
-    """Load the data and warm up. A peer then keeps the faster of one thread and all of them.
-
-    Return the first run, and whether it is to be the only one.
-    """
-    if cache:
-        os.environ["NUMBA_CACHE_DIR"] = cache  # before anything imports Numba
-    from threadpoolctl import threadpool_limits
-
+def _start(family: str, name: str, contender: str, data: Path | None) -> tuple[list[Run], bool]:
+    """Load the data and warm up. Return any run that counts as timed, and whether it failed."""
     from benchmarks.families import workloads_of
 
     warnings.simplefilter("ignore")
@@ -92,14 +83,20 @@ def _start(
     _job["contender"] = workload.contenders[contender]
     _job["data"] = _job["contender"].prepare(workload.load(data))
     first = _run()
-    has_failed = isinstance(_job["result"], str) and _job["result"].startswith(UNFINISHED)
-    is_final = has_failed or first[0] > _TOO_LONG
-    if contender != OURS and not (_job["contender"].sets_threads or is_final):
-        with_all = first[0] if first[0] > _ENOUGH else _run()[0]
-        limit = threadpool_limits(1)
-        if _run()[0] > with_all:
-            limit.restore_original_limits()
-    return first, is_final
+    if isinstance(_job["result"], str) and _job["result"].startswith(UNFINISHED):
+        return [first], True
+    if contender == OURS or _job["contender"].sets_threads or first[0] > _NEEDS_NO_TRIAL:
+        return [first] if first[0] > _NEEDS_NO_WARM_UP else [], False
+    return [_keep_faster_threads(first if first[0] > _NEEDS_NO_WARM_UP else _run())], False
+
+
+def _keep_faster_threads(with_all: Run) -> Run:
+    """Try one thread, keep whichever setting is faster, and return the run that had it."""
+    limit = threadpool_limits(1)
+    if (with_one := _run())[0] <= with_all[0]:
+        return with_one
+    limit.restore_original_limits()
+    return with_all
 
 
 def _run() -> Run:

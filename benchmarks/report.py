@@ -19,7 +19,6 @@ _COLUMNS = {
     "Ratio": "--:",
     "Peak memory": "--:",
     "Quality": "---",
-    "Compiling": "--:",
 }
 _DISTRIBUTIONS = {"PyTorch": "torch", "faiss": "faiss-cpu", "XGBoost": "xgboost-cpu"}
 
@@ -61,10 +60,7 @@ def _cells(library: str, measured: Measurement, ours: Measurement) -> dict[str, 
     cells = {"Library": library, "Time": _duration(measured.seconds), "Quality": measured.quality}
     if measured.peak_bytes is not None:
         cells["Peak memory"] = f"{measured.peak_bytes / 2**20:,.0f} MiB"
-    if library == OURS:
-        extra = ours.first_seconds - ours.seconds
-        cells["Compiling"] = f"{max(extra, 0):.1f} s" if extra else "included"
-    elif not measured.quality.startswith(UNFINISHED):
+    if library != OURS and not measured.quality.startswith(UNFINISHED):
         ratio = measured.seconds / ours.seconds
         cells["Ratio"] = f"**{ratio:.{2 if ratio < 2 else 1}f}x**"
     return cells

@@ -1,7 +1,7 @@
 """The geometric means, from the tables as their pages have them, so that one table can be rerun."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from statistics import geometric_mean
 from typing import NamedTuple
@@ -9,6 +9,17 @@ from typing import NamedTuple
 from benchmarks.workload import OURS, UNFINISHED
 
 _SECONDS = {"s": 1, "ms": 1e-3}
+_DURATION = r"([\d.e+]+) (m?s)"
+_ROW = re.compile(rf"^\| ([^|]*) \| ([^|]*) \| {_DURATION} \|(?: {_DURATION} \|)?(.*)", re.M)
+_HEAVY = "Heavy work"  # the rows of every table but these two
+_LIGHT = {"small_calls": "Small calls", "scripts": "Whole scripts"}
+
+
+class Row(NamedTuple):
+    """One workload of a table."""
+
+    seconds: dict[str, float]  # of each contender that finished
+    limit: float | None
 
 
 class Ratios(NamedTuple):
@@ -19,23 +30,48 @@ class Ratios(NamedTuple):
 
 
 def format_summary(folder: Path) -> str:
-    """Return a row for each table that has peers, and one for them all."""
+    """Return the mean of each kind of work, and then that of each table of heavy work."""
+    kinds: dict[str, list[Row]] = {kind: [] for kind in (_HEAVY, *_LIGHT.values())}
     tables = {}
     for page in folder.glob("*.md"):
         heading, _, text = page.read_text(encoding="utf-8").partition("\n")
-        tables[f"[{heading.removeprefix('# ')}]({folder.name}/{page.name})"] = list(_ratios(text))
-    tables = dict(sorted(tables.items()))
-    tables["**All**"] = [row for rows in tables.values() for row in rows]
-    lines = ["| Table | Rows | Geometric mean | Lowest, against any peer |", "|---|--:|--:|--:|"]
-    for title, rows in tables.items():
-        if rows:
-            mean, lowest = geometric_mean(x.first for x in rows), min(x.lowest for x in rows)
-            lines.append(f"| {title} | {len(rows)} | **{mean:.1f}x** | {lowest:.2f}x |")
+        kinds[_LIGHT.get(page.stem, _HEAVY)] += (rows := _rows(text))
+        tables[f"[{heading.removeprefix('# ')}]({folder.name}/{page.name})"] = rows
+    parts = (
+        _means("Work", kinds),
+        _limits(kinds[_HEAVY]),
+        _means("Table", dict(sorted(tables.items()))),
+    )
+    return "\n\n".join(filter(None, parts))
+
+
+def _means(heading: str, groups: dict[str, list[Row]]) -> str:
+    lines = [
+        f"| {heading} | Rows | Geometric mean | Rows behind a peer | Lowest, against any peer |",
+        "|---|--:|--:|--:|--:|",
+    ]
+    for title, rows in groups.items():
+        if ratios := list(_ratios(rows)):
+            mean, lowest = geometric_mean(x.first for x in ratios), min(x.lowest for x in ratios)
+            n_lost = sum(x.lowest < 1 for x in ratios)
+            lines.append(
+                f"| {title} | {len(ratios)} | **{mean:.2f}x** | {n_lost} | {lowest:.2f}x |"
+            )
     return "\n".join(lines)
 
 
-def _ratios(table: str) -> Iterator[Ratios]:
-    for times in _workloads(table):
+def _limits(rows: Iterable[Row]) -> str:
+    if not (multiples := [x.seconds[OURS] / x.limit for x in rows if x.limit]):
+        return ""
+    return (
+        f"Of the {len(multiples)} rows that have a limit, {sum(x <= 2 for x in multiples)} take at "
+        f"most twice that limit. The geometric mean is {geometric_mean(multiples):.1f} times the "
+        f"limit, and the furthest row takes {max(multiples):.0f} times."
+    )
+
+
+def _ratios(rows: Iterable[Row]) -> Iterator[Ratios]:
+    for times, _ in rows:
         ratios = {name: x / times[OURS] for name, x in times.items() if _library(name) != OURS}
         if ratios:
             first = _library(next(iter(ratios)))
@@ -43,16 +79,14 @@ def _ratios(table: str) -> Iterator[Ratios]:
             yield Ratios(min(of_first), min(ratios.values()))
 
 
-def _workloads(table: str) -> list[dict[str, float]]:
-    """Return the seconds of each contender that finished, workload by workload."""
-    workloads: list[dict[str, float]] = []
-    for name, contender, time, unit, rest in re.findall(
-        r"^\| ([^|]*) \| ([^|]*) \| ([\d.e+]+) (m?s) \|(.*)", table, re.M
-    ):
-        workloads += [{}] if name else []
+def _rows(table: str) -> list[Row]:
+    rows: list[Row] = []
+    for name, contender, time, unit, limit, limit_unit, rest in _ROW.findall(table):
+        if name:
+            rows.append(Row({}, float(limit) * _SECONDS[limit_unit] if limit else None))
         if UNFINISHED not in rest:
-            workloads[-1][contender] = float(time) * _SECONDS[unit]
-    return workloads
+            rows[-1].seconds[contender] = float(time) * _SECONDS[unit]
+    return rows
 
 
 def _library(contender: str) -> str:

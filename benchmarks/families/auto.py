@@ -21,7 +21,7 @@ from benchmarks.measure import Measurement
 from benchmarks.tree_libraries import boosters
 from benchmarks.workload import OURS, Contender, Workload
 
-NEEDLESS_COLUMNS = "Compiling", "Peak memory"
+NEEDLESS_COLUMNS = ("Peak memory",)
 _PEERS = "CatBoost", "LightGBM", "scikit-learn"
 
 

@@ -13,7 +13,6 @@ from benchmarks.families.tree import adult
 from benchmarks.tree_libraries import Model, boosters, quality, same_class
 from benchmarks.workload import OURS, Contender, Workload
 
-NEEDLESS_COLUMNS = ("Compiling",)
 Load = Callable[[Path | None], Split]
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from benchmarks.wheel import installed_wheel
 from benchmarks.workload import OURS, Contender, Workload
 
-NEEDLESS_COLUMNS = ("Peak memory", "Compiling")
+NEEDLESS_COLUMNS = ("Peak memory",)
 
 _DIGITS = "load_digits(return_X_y=True)"
 _SCRIPT = """

@@ -4,7 +4,7 @@ from benchmarks.families import workloads_of
 from benchmarks.wheel import installed_wheel
 from benchmarks.workload import OURS, Workload
 
-NEEDLESS_COLUMNS = ("Peak memory", "Compiling")
+NEEDLESS_COLUMNS = ("Peak memory",)
 
 _ROWS = {  # by how their names begin
     "neural_network": ("Adam, 50,000", "Adam, 20,000", "Adam, sparse", "L-BFGS", "RBM"),

@@ -11,7 +11,6 @@ import pandas as pd
 
 from benchmarks.workload import OURS, Contender, Workload
 
-NEEDLESS_COLUMNS = ("Compiling",)
 _N_ROWS = 1_000_000
 
 
