@@ -62,6 +62,8 @@ def on_snapshot(method: Method) -> Method:
 
     @wraps(method)
     def call(self: Any, *arguments: Any, **options: Any) -> Any:
+        if id(self) in _in_calls:  # one method is calling another, on its snapshot
+            return method(self, *arguments, **options)
         view = _open(self)
         try:
             result = method(view, *arguments, **options)
