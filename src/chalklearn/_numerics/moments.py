@@ -84,6 +84,15 @@ class Moments(NamedTuple):
         scatter = self.scatter + other.scatter + factor * delta * delta
         return Moments(self.weight + other.weight, origin, offset, scatter)
 
+    def pooled(self) -> "Moments":
+        """Step 2 for many blocks at once, if each field has a row for each block."""
+        n = self.weight.sum(axis=0)
+        origin = self.origin[self.weight.argmax(axis=0), np.arange(len(n))]
+        deltas = np.where(self.weight > 0, (self.origin - origin) + self.offset, 0)
+        offset = (self.weight / np.where(n > 0, n, 1) * deltas).sum(axis=0)
+        deltas -= offset
+        return Moments(n, origin, offset, (self.scatter + self.weight * deltas * deltas).sum(axis=0))
+
 
 def merged_means(a: Any, b: Any) -> tuple[Vector, Vector, Vector, Vector]:
     """Return the origin and offset of mean_a + δ n_b / n, then δ, and then n_a n_b / n."""

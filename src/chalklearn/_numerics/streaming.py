@@ -8,10 +8,12 @@ from scipy import sparse
 from chalklearn._core.kernel import kernel
 from chalklearn._core.machine import prefetch
 from chalklearn._core.memory import read_only
-from chalklearn._core.types import Checked, Matrix, Vector
+from chalklearn._core.types import Checked, Indices, Matrix, Vector
 from chalklearn._core.views import flat
+from chalklearn._numerics.rows import Rows
 
 _CACHE_LINE, _BYTES_AHEAD = 64, 4096
+_ROWS_AHEAD, _MAX_ENTRIES = 6, 256
 
 
 def dense_block(X: Checked, block: Any) -> Matrix:
@@ -35,3 +37,20 @@ def prefetch_ahead(X: Matrix, i: int, step: int) -> None:
     d, ahead = X.shape[1], _BYTES_AHEAD // X.itemsize
     if d <= ahead:
         prefetch_range(flat(X), i * d + (ahead if step == 1 else 4 * step * d), d)
+
+
+@kernel(inline=True)
+def prefetch_row(X: Rows, order: Indices, t: int) -> int:
+    """Start to load a row that comes soon after order[t], and return its number."""
+    last = len(order) - 1
+    i = order[min(t + _ROWS_AHEAD, last)]
+    if X.is_sparse:
+        prefetch(flat(X.spans), 2 * order[min(t + 2 * _ROWS_AHEAD, last)])
+        start, length = X.spans[i, 0], min(X.spans[i, 1] - X.spans[i, 0], _MAX_ENTRIES)
+        prefetch_range(X.values, start, length)
+        prefetch_range(X.columns, start, length)
+    else:
+        d = X.dense.shape[1]
+        prefetch_range(flat(X.dense), i * d, min(d, _MAX_ENTRIES))
+        prefetch(flat(X.dense), i * d + d - 1)
+    return int(i)

@@ -13,15 +13,19 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from chalklearn._core import parameters as allowed
-from chalklearn._core.checks import check_table
+from chalklearn._core.checks import check_finite_table, check_table
 from chalklearn._core.docstrings import with_sections
+from chalklearn._core.memory import row_blocks
 from chalklearn._core.parameters import keep_parameters
-from chalklearn._core.types import Checked, Matrix, Table
+from chalklearn._core.threads import parallel_map
+from chalklearn._core.types import Array, Checked, Matrix, Table
 from chalklearn._numerics.distributions import log
 from chalklearn._numerics.scores import linear_scores
 from chalklearn.naive_bayes._machinery.class_statistics import Targets, class_sums
-from chalklearn.naive_bayes._naive_bayes import NaiveBayes, log_frequencies, sum_with_log_zero
+from chalklearn.naive_bayes._naive_bayes import NaiveBayes, frequencies, sum_with_log_zero
 from chalklearn.naive_bayes._parameters import SMOOTHING, SMOOTHING_CONSTRAINTS, checked_alpha
+
+_BLOCK_ENTRIES = 2**17
 
 
 @with_sections(smoothing=SMOOTHING)
@@ -82,13 +86,13 @@ class BernoulliNB(NaiveBayes):
         keep_parameters(self, locals())
 
     def _check_input(self, X: Table, reset: bool) -> tuple[Checked, int]:
-        X = check_table(self, X, reset=reset)
+        X = check_table(self, X, reset=reset, lazily=self.binarize is not None)
         values = X.data if sparse.issparse(X) else X
         if self.binarize is None:
             if values.size and not 0 <= values.min() <= values.max() <= 1:
                 raise ValueError("X has values outside 0 to 1. Give binarize a threshold.")
             return X, X.shape[0]
-        yes = (values > self.binarize).view(np.uint8)
+        yes = _binarised(values, self.binarize, self.n_jobs)
         if sparse.issparse(X):
             yes = sparse.csr_array((yes, X.indices, X.indptr), X.shape)
         return yes, X.shape[0]
@@ -99,8 +103,8 @@ class BernoulliNB(NaiveBayes):
     def _estimate_conditionals(self, N: Matrix) -> None:
         """Step 1b: add α to the counts of both yes and no, and take the share of yes."""
         yes_and_no = np.stack([N, np.maximum(self.class_count_[:, None] - N, 0)])
-        logs = log_frequencies(yes_and_no + checked_alpha(self), axis=0)
-        self.feature_log_prob_ = np.asfortranarray(logs[0])
+        yes_and_no += checked_alpha(self)
+        self.feature_log_prob_ = np.asfortranarray(log(frequencies(yes_and_no, axis=0)[0]))
 
     def _log_likelihood(self, X: Checked) -> Matrix:
         """Step 2, as Σ_j ln(1 − p_cj) + Σ_j x_j (ln p_cj − ln(1 − p_cj)): zeros cost no time."""
@@ -115,3 +119,17 @@ class BernoulliNB(NaiveBayes):
         if min(log_yes.min(), log_no.min()) == -np.inf:
             return sum_with_log_zero(weighted_sum, log_yes, log_no)
         return weighted_sum(log_yes, log_no)
+
+
+def _binarised(values: Array, threshold: float, n_jobs: int | None) -> Array:
+    """Return 1 where a value is above the threshold. Each block is checked while it is cached."""
+    yes = np.empty(values.shape, bool)
+
+    def fill(block: slice) -> bool:
+        np.greater(values[block], threshold, out=yes[block])
+        return bool(np.isfinite(values[block]).all())
+
+    most_rows = _BLOCK_ENTRIES * len(values) // (values.size + 1) + 1
+    if not all(parallel_map(fill, row_blocks(len(values), 0, most_rows), n_jobs)):
+        check_finite_table(values)
+    return yes.view(np.uint8)

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from chalklearn._core import parameters as allowed
+from chalklearn._core.checks import record_columns
 from chalklearn._core.columns import Column, distinct_values, read_columns, sort_categories
 from chalklearn._core.coverage import checking_coverage, record_coverage
 from chalklearn._core.docstrings import with_sections
@@ -22,6 +23,7 @@ from chalklearn._core.memory import require_memory
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.types import Indices, Matrix, Table, Vector
 from chalklearn.naive_bayes._machinery.class_statistics import Targets
+from chalklearn.naive_bayes._machinery.codes import CodedTable, as_coded_table, count_codes, sum_of_terms
 from chalklearn.naive_bayes._naive_bayes import NaiveBayes, log_frequencies
 from chalklearn.naive_bayes._parameters import SMOOTHING, SMOOTHING_CONSTRAINTS, checked_alpha
 
@@ -54,7 +56,10 @@ def count_categories(column: Column, targets: Targets) -> CategoryCounts:
     codes, values = distinct_values(column)
     width = len(values) + 1  # the first column collects the missing values, whose code is -1
     cells = np.bincount(targets.y * width + codes + 1, targets.w, targets.n_classes * width)
-    counts = cells.reshape(targets.n_classes, width)[:, 1:]
+    return _table_of_seen(values, cells.reshape(targets.n_classes, width)[:, 1:])
+
+
+def _table_of_seen(values: list[Any], counts: Matrix) -> CategoryCounts:
     seen = np.flatnonzero(counts.any(axis=0))
     categories = [values[v] for v in seen]
     return CategoryCounts(categories, counts[:, seen]).reindexed(sort_categories(categories))
@@ -74,11 +79,16 @@ def add_category_terms(codes: Indices, n_categories: int, log_p: Matrix, L: Matr
 
     `codes` has each row's category number, which is -1 for a missing or unseen value.
     """
-    if np.shape(log_p) != (L.shape[1], n_categories):
+    L += _terms_by_code(n_categories, log_p, L.shape[1]).take(codes, axis=0)
+
+
+def _terms_by_code(n_categories: int, log_p: Matrix, n_classes: int) -> Matrix:
+    """Return a row of ln P(x_j = v | c) for each code v, and then a row of zeros for code -1."""
+    if np.shape(log_p) != (n_classes, n_categories):
         raise ValueError("feature_log_prob_ does not match classes_ and categories_. Fit again.")
-    terms = np.vstack([np.transpose(log_p), np.zeros(L.shape[1])])  # the last row is for code -1
+    terms = np.vstack([np.transpose(log_p), np.zeros(n_classes)], dtype=np.float64)
     terms[(terms == -np.inf).all(axis=1)] = 0  # skip a value of probability 0 in every class
-    L += terms.take(codes, axis=0)
+    return terms
 
 
 @with_sections(smoothing=SMOOTHING)
@@ -135,11 +145,26 @@ class CategoricalNB(NaiveBayes):
     ) -> None:
         keep_parameters(self, locals())
 
-    def _check_input(self, X: Table, reset: bool) -> tuple[list[Column], int]:
+    def _check_input(self, X: Table, reset: bool) -> tuple[list[Column] | CodedTable, int]:
+        if (table := as_coded_table(X)) and (reset or self._knows_codes(table.sizes)):
+            record_columns(self, X, reset=reset)
+            return table, len(table.codes)
         columns = read_columns(self, X, reset=reset)
         return columns, len(columns[0].values)
 
-    def _sufficient_statistics(self, X: list[Column], targets: Targets) -> list[CategoryCounts]:
+    def _knows_codes(self, sizes: Indices) -> bool:
+        """Return whether each column's categories start 0, 1, 2, ... and reach this many."""
+        return len(sizes) == len(self.categories_) and all(
+            list(known[:S]) == list(range(S))
+            for known, S in zip(self.categories_, sizes.tolist(), strict=True)
+        )
+
+    def _sufficient_statistics(
+        self, X: list[Column] | CodedTable, targets: Targets
+    ) -> list[CategoryCounts]:
+        if isinstance(X, CodedTable):
+            values = np.arange(X.sizes.max()).astype(X.dtype).tolist()
+            return [_table_of_seen(values, N) for N in count_codes(X, targets)]
         return [count_categories(column, targets) for column in X]
 
     def _estimate_conditionals(self, tables: list[CategoryCounts]) -> None:
@@ -152,7 +177,11 @@ class CategoricalNB(NaiveBayes):
         self.categories_, self.category_count_, self.feature_log_prob_ = estimates
         self.n_categories_ = np.array([len(known) for known in self.categories_])
 
-    def _log_likelihood(self, X: list[Column]) -> Matrix:
+    def _log_likelihood(self, X: list[Column] | CodedTable) -> Matrix:
+        if isinstance(X, CodedTable):
+            by_column, K = zip(self.categories_, self.feature_log_prob_, strict=True), len(self.classes_)
+            with checking_coverage(self, len(X.codes)):  # these rows have nothing missing or unseen
+                return sum_of_terms(X, [_terms_by_code(len(v), log_p, K) for v, log_p in by_column])
         L = np.zeros((len(X[0].values), len(self.classes_)))
         tables = zip(X, self.categories_, self.feature_log_prob_, strict=True)
         with checking_coverage(self, len(L)) as check:

@@ -77,9 +77,11 @@ class MultinomialNB(NaiveBayes):
         keep_parameters(self, locals())
 
     def _check_input(self, X: Table, reset: bool) -> tuple[Checked, int]:
-        X = check_table(self, X, reset=reset, lazily=sparse.issparse(X))
-        check_not_negative(X, "counts")
-        return X, X.shape[0]
+        # Both steps are sums over a sparse row's entries, so these may be unsorted or repeated.
+        checked = check_table(self, X, reset=reset, lazily=sparse.issparse(X), sort=False)
+        if (checked.data if sparse.issparse(checked) else checked).min(initial=0) < 0:
+            check_not_negative(checked := check_table(self, X, reset=False), "counts")
+        return checked, checked.shape[0]
 
     def _sufficient_statistics(self, X: Checked, targets: Targets) -> Matrix:
         return class_sums(X, targets, self.n_jobs)

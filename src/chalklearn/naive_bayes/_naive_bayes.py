@@ -20,18 +20,18 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core.alerts import warn
-from chalklearn._core.checks import check_numbers, check_weights, refuse_no_weight
+from chalklearn._core.checks import check_is_fitted, check_numbers, check_weights, refuse_no_weight
 from chalklearn._core.coverage import coverage_of
 from chalklearn._core.fitting import fitting
 from chalklearn._core.labels import check_labels, class_numbers, classes_of
 from chalklearn._core.snapshots import SnapshotMixin
-from chalklearn._core.types import Array, Matrix, Table, Vector
+from chalklearn._core.types import Array, Indices, Matrix, Table, Vector
 from chalklearn._numerics.distributions import log
 from chalklearn._numerics.merging import merge
 from chalklearn._numerics.scores import log_probabilities, probabilities
+from chalklearn.naive_bayes._machinery.best_classes import add_prior
 from chalklearn.naive_bayes._machinery.class_statistics import Targets
 
 
@@ -99,41 +99,50 @@ class NaiveBayes(SnapshotMixin, ClassifierMixin, BaseEstimator):  # type: ignore
 
     def predict(self, X: Table) -> Array:
         """Return the class with the largest posterior probability, for each row."""
-        log_posterior = self._unnormalised_log_posterior(X)  # step 2
-        return np.asarray(np.asarray(self.classes_)[log_posterior.argmax(axis=1)])  # step 3
+        _, best = self._unnormalised_log_posterior(X)  # steps 2 and 3
+        return np.asarray(self.classes_).take(best)
 
     def predict_proba(self, X: Table) -> Matrix:
         """Return the posterior P(c | x) = P(x, c) / Σ_c P(x, c)."""
-        return probabilities(self._unnormalised_log_posterior(X))
+        return probabilities(self._unnormalised_log_posterior(X)[0])
 
     def predict_log_proba(self, X: Table) -> Matrix:
         """Return ln P(c | x)."""
-        return log_probabilities(self._unnormalised_log_posterior(X))
+        return log_probabilities(self._unnormalised_log_posterior(X)[0])
 
     def predict_joint_log_proba(self, X: Table) -> Matrix:
         """Return ln P(x, c) = ln P(c) + Σ_j ln P(x_j | c)."""
-        return self._log_joint(X, self._log_likelihood)
+        return self._log_joint(X, self._log_likelihood)[0]
 
-    def _log_joint(self, X: Table, log_likelihood: Callable[[Any], Matrix]) -> Matrix:
-        """Step 2: ln P(c) + Σ_j ln P(x_j | c)"""
+    def _log_joint(
+        self, X: Table, log_likelihood: Callable[[Any], Matrix]
+    ) -> tuple[Matrix, Indices, int]:
+        """Steps 2 and 3: return ln P(c) + Σ_j ln P(x_j | c), and each row's best class.
+
+        The third result is the number of rows that have probability zero in every class.
+        """
         check_is_fitted(self, "classes_")
         joint = log_likelihood(self._check_input(X, reset=False)[0])
-        joint += self._log_prior()
-        if joint.shape[1] != len(self.classes_) or not joint.max() < np.inf:
-            raise ValueError("X is too large for float64, or the model's attributes are damaged.")
-        return joint
+        log_prior = np.array(self._log_prior(), np.float64)
+        if joint.shape[1:] == log_prior.shape == (len(self.classes_),):
+            best, n_not_finite = add_prior(joint, log_prior, getattr(self, "n_jobs", 1))
+            if not n_not_finite or joint.max() < np.inf:
+                return joint, best, n_not_finite
+        raise ValueError("X is too large for float64, or the model's attributes are damaged.")
 
-    def _unnormalised_log_posterior(self, X: Table) -> Matrix:
-        """Return ln P(x, c) plus any constant for each row, which cancels in the posterior."""
-        joint = self._log_joint(X, self._relative_log_likelihood)
-        if joint.min() == -np.inf and (is_impossible := joint.max(axis=1) == -np.inf).any():
+    def _unnormalised_log_posterior(self, X: Table) -> tuple[Matrix, Indices]:
+        """Return ln P(x, c) plus any constant for each row, which cancels, and the best classes."""
+        joint, best, n_impossible = self._log_joint(X, self._relative_log_likelihood)
+        if n_impossible:
+            is_impossible = joint.max(axis=1) == -np.inf
             warn(
-                f"{is_impossible.sum()} rows, the first being row {is_impossible.argmax()}, have "
+                f"{n_impossible} rows, the first being row {is_impossible.argmax()}, have "
                 "probability zero in every class, and get the prior. Smooth more, or check their "
                 "units."
             )
             joint[is_impossible] = self._log_prior()
-        return joint
+            best[is_impossible] = self._log_prior().argmax()
+        return joint, best
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -167,14 +176,18 @@ def prior(N_c: Vector, given: ArrayLike | None, name: str) -> Vector:
     return P.copy()
 
 
-def log_frequencies(counts: Array, axis: int = -1) -> Array:
-    """Return ln(n_v / Σ n) for the counts n along an axis. If all are zero, they count as equal."""
+def log_frequencies(counts: Array) -> Array:
+    return log(frequencies(counts, axis=-1))
+
+
+def frequencies(counts: Array, axis: int) -> Array:
+    """Return n_v / Σ n for the counts n along an axis. If all are zero, they count as equal."""
     totals = counts.sum(axis, keepdims=True)
     if not np.isfinite(totals).all():
         raise ValueError("The counts are too large for float64. Rescale X or its weights.")
     if not totals.all() and counts.size:
-        return log_frequencies(counts + (totals == 0), axis)
-    return log(counts / totals)
+        return frequencies(counts + (totals == 0), axis)
+    return np.asarray(counts / totals)
 
 
 def sum_with_log_zero(weighted_sum: Callable[..., Matrix], *logs: Matrix) -> Matrix:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from chalklearn._core.columns import Column, as_numbers, category_codes
+from chalklearn._core.columns import Column, as_numbers, category_codes, read_columns
 from chalklearn._core.types import Array, Matrix
 from chalklearn._explanations._explanation import Explanation, Section
 from chalklearn._explanations._question import Question, row_as_vector
@@ -16,6 +16,7 @@ from chalklearn._numerics.distributions import log
 from chalklearn.naive_bayes import BernoulliNB, CategoricalNB, GaussianNB, MixedNB, MultinomialNB
 from chalklearn.naive_bayes._categorical import add_category_terms
 from chalklearn.naive_bayes._gaussian import normal_log_likelihood
+from chalklearn.naive_bayes._machinery.codes import CodedTable
 from chalklearn.naive_bayes._naive_bayes import NaiveBayes
 
 _BAYES = "total = ln P(class) + Σ {}\nprobability = exp(total) / Σ exp(total)"
@@ -30,7 +31,9 @@ def explain_naive_bayes(model: NaiveBayes, question: Question) -> Explanation:
 def _log_joint(model: Any, question: Question) -> Section:
     """Lay out step 2 for one row, with a line for each term of the sum."""
     X, is_counts = question.one_row(), isinstance(model, MultinomialNB)
-    values, terms = _terms(model, model._check_input(X, reset=False)[0])
+    row = model._check_input(X, reset=False)[0]
+    row = read_columns(model, X, reset=False) if isinstance(row, CodedTable) else row
+    values, terms = _terms(model, row)
     used = np.flatnonzero(values if is_counts else np.ones(len(values)))
     joint = model.predict_joint_log_proba(X)[0]
     shown, note = top_columns(joint, question.top)
