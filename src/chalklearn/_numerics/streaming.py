@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from chalklearn._core.kernel import kernel
+from chalklearn._core.compiler.emitters import streaming as emit
+from chalklearn._core.kernel import intrinsic, kernel
 from chalklearn._core.machine import prefetch
 from chalklearn._core.memory import read_only
 from chalklearn._core.types import Checked, Indices, Matrix, Vector
@@ -22,12 +23,17 @@ def dense_block(X: Checked, block: Any) -> Matrix:
     return read_only(rows)
 
 
+@intrinsic(emit.prefetch_to_l2)
+def prefetch_to_l2(x: Vector, position: int) -> None:
+    """As `prefetch`, but into the second-level cache, which can wait for more lines at once."""
+
+
 @kernel(inline=True)
 def prefetch_range(x: Vector, start: int, length: int) -> None:
     """Start to load x[start : start + length] into the cache. Any range is harmless."""
     position, stop = start, start + length
     while position < stop:
-        prefetch(x, position)
+        prefetch_to_l2(x, position)
         position += _CACHE_LINE // x.itemsize
 
 
@@ -52,5 +58,5 @@ def prefetch_row(X: Rows, order: Indices, t: int) -> int:
     else:
         d = X.dense.shape[1]
         prefetch_range(flat(X.dense), i * d, min(d, _MAX_ENTRIES))
-        prefetch(flat(X.dense), i * d + d - 1)
+        prefetch_to_l2(flat(X.dense), i * d + d - 1)
     return int(i)

@@ -33,10 +33,11 @@ from chalklearn._core.types import Array, Checked, Indices, Matrix, Table
 from chalklearn.linear_model._base import Sample, read_sample
 from chalklearn.linear_model._factorisation.factor import column_norms, factor_of
 from chalklearn.linear_model._kernels.local_moments import TrainingRows, local_moments
+from chalklearn.linear_model._kernels.shared_moments import shared_moments
 from chalklearn.linear_model._rounding import basis_without_rounding, is_negligible
 
 _MAX_LEFT_OUT = 2000
-_BLOCK_WORK = 2**24
+_BLOCK_WORK, _MIN_SHARING, _MAX_QUERIES = 2**27, 12, 264
 _FLAT = 1e-10  # a direction with less than this share of the local variance has none
 
 
@@ -50,11 +51,24 @@ def local_fits(
     (width, n), d = rows.values.shape, U.shape[1]
 
     def of_block(block: slice) -> Matrix:
-        means, covariances = local_moments(rows, Q[block], k, left_out[block])  # steps 1 and 2
-        return line_at(U[block] - means[:, :d], means[:, d:], covariances[:, :d])  # step 3
+        means, covariances = _moments_at(rows, Q[block], d, k, left_out[block])  # steps 1 and 2
+        return line_at(U[block] - means[:, :d], means[:, d:], covariances)  # step 3
 
-    most = _BLOCK_WORK // (n * (width**2 // 2 + len(rows.positions) + 20)) + 1
-    return np.concatenate(parallel_map(of_block, row_blocks(len(Q), 32 * width**2, most), n_jobs))
+    work = n * (width**2 // 2 + len(rows.positions) + 20)  # for one query
+    most = min(_BLOCK_WORK // work + 1, len(Q) // 2 + 2**22 // work + 1, _MAX_QUERIES)
+    return np.concatenate(parallel_map(of_block, row_blocks(len(Q), 64 * width**2, most), n_jobs))
+
+
+def _moments_at(
+    rows: TrainingRows, Q: Matrix, d: int, k: float, left_out: Indices
+) -> tuple[Matrix, Array]:
+    """Return the means of [u r], and cov(u, [u r]). Queries share their work if that is precise."""
+    if len(Q) < _MIN_SHARING:
+        return local_moments(rows, Q, d, k, left_out)
+    means, covariances, is_precise = shared_moments(rows, Q, d, k, left_out)
+    if len(rest := np.flatnonzero(~is_precise)):
+        means[rest], covariances[rest] = local_moments(rows, Q[rest], d, k, left_out[rest])
+    return means, covariances
 
 
 def line_at(offsets: Matrix, mean_r: Matrix, covariances: Array) -> Matrix:

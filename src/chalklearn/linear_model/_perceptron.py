@@ -26,6 +26,7 @@ from chalklearn._core.checks import check_finite_table, check_numbers
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.fitting import fitting
 from chalklearn._core.kernel import kernel
+from chalklearn._core.machine import prefetch
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.progress import Progress, progress
 from chalklearn._core.sklearn_private import Interval, StrOptions
@@ -33,6 +34,7 @@ from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Array, Indices, Matrix, Seed, Table, Vector
 from chalklearn._numerics.rows import Rows, as_rows
 from chalklearn._numerics.scores import linear_scores
+from chalklearn._numerics.streaming import prefetch_row
 from chalklearn.linear_model._classifier import LabelledRows, LinearClassifier, n_scores
 from chalklearn.linear_model._kernels import lazy_weights as lazy
 from chalklearn.linear_model._kernels.shuffling import row_orders, shuffling_seeds
@@ -79,7 +81,7 @@ def _correct_mistakes(
     n_mistakes, loss = 0, 0.0
     for t in range(len(order)):
         i = order[t]  # step 2
-        lazy.prefetch_row(X, eta_y, order, t)
+        prefetch(eta_y, prefetch_row(X, order, t))  # shuffled rows would otherwise stall
         margin = np.sign(eta_y[i]) * lazy.score(weights, X, i)  # y_i (w·x_i + b)
         lazy.apply_l2(weights)
         if (margin <= 0 and eta_y[i] != 0) or not math.isfinite(margin):  # step 3

@@ -19,13 +19,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from chalklearn._core.kernel import kernel
-from chalklearn._core.machine import prefetch
 from chalklearn._core.types import Indices, Vector
-from chalklearn._core.views import flat
 from chalklearn._numerics.rows import Rows, add_row
 from chalklearn._numerics.vectors import add_multiple, dot, fill, scale, sparse_dot
 
-_ROWS_AHEAD, _CACHE_LINE = 6, 8
 _MIN_SCALE = 1e-4
 _SCALE, _SCALE_SUM, _N_VISITS = range(3)
 
@@ -119,17 +116,3 @@ def _apply_l1(weights: Weights, columns: Indices | range) -> None:
         weights.v[j] += change
         weights.l1_applied[j] += s * change
         weights.excess[j] += S * change
-
-
-@kernel(inline=True)
-def prefetch_row(X: Rows, steps: Vector, order: Indices, t: int) -> None:
-    """Start to load a row that comes soon after visit t. Shuffling would otherwise stall."""
-    i = order[min(t + _ROWS_AHEAD, len(order) - 1)]
-    prefetch(steps, i)
-    if X.is_sparse:
-        prefetch(X.values, X.spans[i, 0])
-        prefetch(X.columns, X.spans[i, 0])
-        return
-    d = X.dense.shape[1]
-    for j in range(0, min(d + _CACHE_LINE - 1, 32 * _CACHE_LINE), _CACHE_LINE):
-        prefetch(flat(X.dense), i * d + j)

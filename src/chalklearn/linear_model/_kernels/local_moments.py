@@ -29,14 +29,14 @@ class TrainingRows(NamedTuple):
 
 
 def local_moments(
-    rows: TrainingRows, Q: Matrix, k: float, left_out: Indices
+    rows: TrainingRows, Q: Matrix, d: int, k: float, left_out: Indices
 ) -> tuple[Matrix, Array]:
-    """Return the mean and covariance of the rows' values, as weighted for each query position."""
+    """Return each query's weighted means of the values, and their covariances with the first d."""
     (width, n), rows = rows.values.shape, rows.for_kernels()
     means, covariances = np.zeros((len(Q), width)), np.zeros((len(Q), width, width))
     buffers = aligned_zeros(n, np.float64), aligned_zeros(width * _TILE_ROWS, np.float64)
     _local_moments(rows, Q, 0.5 / k / k, left_out, *buffers, means, covariances)
-    return means, covariances
+    return means, covariances[:, :d]
 
 
 @kernel
