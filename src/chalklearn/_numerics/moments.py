@@ -37,7 +37,7 @@ _BLOCKS_AT_ONCE = 64
 _SAMPLE_ROWS, _SAMPLE_ROWS_PER_GROUP = 128, 32
 _FOLD, _MIN_FOLDED_ROWS = 16, 2048  # how many short rows are laid side by side, and from when
 _ONE_GROUP = read_only(np.empty(0, np.int64))
-_MAX_ROUNDINGS = 1024
+_EPSILON, _MAX_ROUNDINGS = 2.0**-52, 1024
 _MIN_SCATTER = 1e-290  # below this, squares have lost digits
 
 
@@ -70,7 +70,7 @@ class Moments(NamedTuple):
 
     def varies_within(self, n_roundings: Vector) -> Array:
         """Return whether each standard deviation is within that many rounding errors of zero."""
-        rounding = np.finfo(np.float64).eps * np.abs(self.mean)
+        rounding = _EPSILON * np.abs(self.mean)
         return np.asarray(~(np.sqrt(self.variance(ddof=0)) > n_roundings * rounding))
 
     def has_underflowed(self) -> Array:
@@ -119,7 +119,7 @@ def moments_of(
 
 def block_moments(X: Matrix, w: Vector, skip_nan: bool) -> Moments:
     """Step 1, for each column of a dense block."""
-    return Moments(*_group_moments(X, w, _ONE_GROUP, 1, skip_nan)[:, 0])
+    return Moments._make(_group_moments(X, w, _ONE_GROUP, 1, skip_nan)[:, 0])
 
 
 def moments_by_group(
@@ -224,7 +224,7 @@ def merge_blocks(
     blocks = row_blocks(n_rows, 16 * n_columns, max(n_entries // n_columns, least_rows))
     at_once = _BLOCKS_AT_ONCE if least_rows * n_columns <= _BLOCK_ENTRIES else 4
     with np.errstate(invalid="ignore", over="ignore"):  # callers check what comes out
-        return merged(statistic, blocks, n_jobs, at_once)
+        return statistic(blocks[0]) if len(blocks) == 1 else merged(statistic, blocks, n_jobs, at_once)
 
 
 def block_weights(weights: Vector | None, block: Any) -> Vector:
@@ -311,8 +311,7 @@ def _block_comoments(X: Checked, Y: Matrix, w: Vector) -> Comoments:
     """Step 1 for [X Y], with outer products in place of squares. It fills S's upper triangle."""
     counted = np.arange(len(w)) if w.all() else np.flatnonzero(w)
     sample = counted[:: _sampling_step(len(counted), 2 * _SAMPLE_ROWS)]
-    parts = dense_block(X, sample), dense_block(Y, sample)
-    _, origin, offset, _ = block_means(parts, block_weights(w, sample))
+    _, origin, offset, _ = block_moments(side_by_side(X, Y, sample), block_weights(w, sample), False)
     for _ in range(2):
         centre = origin + offset
         n, total, Q = centred_gram(X, Y, w, centre)
@@ -325,7 +324,8 @@ def _block_comoments(X: Checked, Y: Matrix, w: Vector) -> Comoments:
     return Comoments(n, origin, offset, S)
 
 
-def block_means(parts: tuple[Matrix, ...], w: Vector) -> Moments:
-    """Return the moments of the columns of some dense blocks that stand side by side."""
-    fields = [_group_moments(part, w, _ONE_GROUP, 1, False) for part in parts]
-    return Moments(*np.concatenate(fields, axis=2)[:, 0])
+def side_by_side(X: Checked, Y: Matrix, rows: Any) -> Matrix:
+    """Return some rows of [X Y], as a float64 block that kernels can take."""
+    left, right = X[rows].toarray() if sparse.issparse(X) else X[rows], Y[rows]
+    joined = np.empty((len(left), left.shape[1] + right.shape[1]))
+    return read_only(np.concatenate([left, right], axis=1, out=joined))

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from chalklearn._core.compiler.emitters import streaming as emit
 from chalklearn._core.kernel import intrinsic, kernel
@@ -19,8 +18,8 @@ _ROWS_AHEAD, _MAX_ENTRIES = 6, 256
 
 def dense_block(X: Checked, block: Any) -> Matrix:
     """Return some rows of X as a dense, C-ordered, read-only array, which kernels can take."""
-    rows = X[block].toarray() if sparse.issparse(X) else np.require(X[block], None, ["C", "A"])
-    return read_only(rows)
+    rows = X[block] if isinstance(X, np.ndarray) else X[block].toarray()
+    return read_only(rows if rows.flags.c_contiguous and rows.flags.aligned else rows.copy("C"))
 
 
 @intrinsic(emit.prefetch_to_l2)

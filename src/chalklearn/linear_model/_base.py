@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils.validation import check_array
 
 from chalklearn._core.checks import (
     check_finite_table,
+    check_is_fitted,
     check_numbers,
     check_table,
     check_table_and_target,
@@ -17,6 +18,7 @@ from chalklearn._core.checks import (
     is_plain_vector,
     refuse_no_weight,
 )
+from chalklearn._core.plain_input import is_finite
 from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.sparse_checks import refuse_damaged
 from chalklearn._core.types import Array, Checked, Matrix, Table, Vector
@@ -90,7 +92,7 @@ class LinearModel(SnapshotMixin, BaseEstimator):  # type: ignore[misc]
         with np.errstate(over="ignore"):
             self.coef_: Any = coef.astype(dtype, order="F")
             self.intercept_: Any = intercept.astype(dtype)
-        if not (np.isfinite(self.coef_).all() and np.isfinite(self.intercept_).all()):
+        if not (is_finite(self.coef_) and is_finite(self.intercept_)):
             raise ValueError(f"The coefficients are too large for {dtype}. Rescale X or y.")
 
 

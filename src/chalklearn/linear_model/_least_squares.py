@@ -37,7 +37,7 @@ from chalklearn._core.types import Matrix, Table, Vector
 from chalklearn.linear_model import _rounding as rounding
 from chalklearn.linear_model import _sparse_least_squares as iterative
 from chalklearn.linear_model._base import LinearRegressor, Sample, read_sample
-from chalklearn.linear_model._factorisation.basis import Basis, basis_of, nonnegative
+from chalklearn.linear_model._factorisation.basis import Basis, basis_of, nonnegative, plain_basis
 from chalklearn.linear_model._factorisation.factor import Factor, factor_of
 from chalklearn.linear_model._factorisation.spectrum import svd_of
 from chalklearn.linear_model._summary import coefficient_table
@@ -68,7 +68,9 @@ def least_squares(
     With `drops_rounding_error`, a column that is only rounding error is left out of the basis.
     Where several w fit equally well, the result is the shortest, and a warning names the columns.
     """
-    if drops_rounding_error:  # step 3
+    if basis := plain_basis(factor, rounding.CLEARLY_REAL):  # step 3
+        n_dropped = 0
+    elif drops_rounding_error:
         basis, n_dropped = rounding.basis_without_rounding(factor, name_columns)
         if not positive:
             rounding.warn_of_suspect_columns(factor, basis, name_columns)
@@ -151,11 +153,14 @@ class LeastSquaresModel(LinearRegressor):
         if factor.R.size <= _MAX_KEPT_ENTRIES:
             self._factor = factor
         factor = factor if self.fit_intercept else factor.through_origin()
-        W = np.empty((factor.R.shape[1], len(alphas)))
         with blas_threads_for(factor.R.shape):
-            for alpha in np.unique(alphas):
-                part = factor if len(alphas) == 1 else factor.of_targets(alphas == alpha)
-                W[:, alphas == alpha] = self._coefficients(part, alpha)  # steps 3 and 4
+            if len(distinct := set(alphas.tolist())) == 1:
+                W = self._coefficients(factor, *distinct)  # steps 3 and 4
+            else:
+                W = np.empty((factor.R.shape[1], len(alphas)))
+                for alpha in sorted(distinct):
+                    is_chosen = alphas == alpha
+                    W[:, is_chosen] = self._coefficients(factor.of_targets(is_chosen), alpha)
         return W, factor.intercept(W)  # step 5
 
     def _solve_iteratively(self, sample: Sample, alphas: Vector) -> tuple[Matrix, Vector]:
@@ -235,13 +240,36 @@ class LinearRegression(LeastSquaresModel):
             copy.__class__ = Peer.register(_RansacClone)  # a virtual subclass inherits nothing
         return copy
 
+    @property
+    def singular_(self) -> Vector:
+        """Few users read these, so where the factor is kept they are computed on request."""
+        state = vars(self)
+        if "singular_" in state:
+            return np.asarray(state["singular_"])
+        if "_factor" not in state:
+            raise AttributeError("singular_ needs a fit that was solved directly.")
+        return _singular_values(state["_factor"])
+
+    @singular_.setter
+    def singular_(self, values: Vector) -> None:
+        vars(self)["singular_"] = values
+
+    @singular_.deleter
+    def singular_(self) -> None:
+        del vars(self)["singular_"]
+
     def summary(self, confidence: float = 0.95) -> Any:
         """Return a data frame of each coefficient's standard error, t, p-value and interval.
 
         These assume independent normal errors, of variance σ² / weight.
         """
         check_is_fitted(self)
-        if isinstance(statistics := getattr(self, "_statistics", "X was too wide"), str):
+        if hasattr(self, "_factor") and not hasattr(self, "_statistics"):  # they were put off
+            with blas_threads_for(self._factor.R.shape):
+                statistics = _sampling_variances(self._factor, basis_of(self._factor), True)
+        else:
+            statistics = getattr(self, "_statistics", "X was too wide")
+        if isinstance(statistics, str):
             raise ValueError(f"{statistics}, so there are no standard errors.")
         variances, degrees = statistics
         intercepts = np.zeros(variances.shape[1]) + self.intercept_
@@ -252,9 +280,10 @@ class LinearRegression(LeastSquaresModel):
 
     def _coefficients(self, factor: Factor, alpha: float) -> Matrix:
         """Return `least_squares`, or the truncated SVD's solution if `tol` cuts directions off."""
-        size = min(factor.n_rows, self.n_features_in_)
-        singular = factorise_interruptibly(np.linalg.svd, factor.R, compute_uv=False)
-        self.singular_ = np.append(singular, np.zeros(size))[:size]
+        for name in "singular_", "_statistics":
+            vars(self).pop(name, None)
+        if not (is_kept_factor := factor is getattr(self, "_factor", None)):
+            self.singular_ = _singular_values(factor)
         if self.tol not in (0, _DEFAULT_TOL) and not self.positive:
             _, s, V, C = svd_of(factor)
             if not (is_kept := s > self.tol * s.max(initial=0)).all():
@@ -265,24 +294,35 @@ class LinearRegression(LeastSquaresModel):
         self.rank_ = len(basis.kept)
         if len(basis.others):
             self._statistics = _why_not_unique(factor, basis, self.fit_intercept, names)
-        else:
-            self._statistics = self._sampling_variances(factor, basis)
+        elif self.positive:
+            self._statistics = "The fit has positive=True"
+        elif not is_kept_factor:
+            self._statistics = _sampling_variances(factor, basis, self.fit_intercept)
         return W
 
-    def _sampling_variances(self, factor: Factor, basis: Basis) -> tuple[Matrix, int] | str:
-        """Return the variances of b and w with their degrees of freedom, or why there are none.
 
-        var(w) = σ² (Rᵀ R)⁻¹, and var(b) = σ² / n + mean(x) var(w) mean(x)ᵀ for a total weight n.
-        """
-        degrees = factor.n_rows - self.rank_ - self.fit_intercept
-        if self.positive or degrees < 1:
-            return "The fit has positive=True" if self.positive else "No row is left over"
-        with np.errstate(over="ignore", invalid="ignore"):
-            R_inverse = linalg.lapack.dtrtri(basis.T)[0][np.argsort(basis.kept)]
-            of_b = 1 / factor.weight + np.square(factor.means()[0] @ R_inverse).sum()
-            of_w = np.square(R_inverse).sum(axis=1)
-            per_unit_noise = np.append(of_b, of_w) if self.fit_intercept else of_w
-            return np.outer(per_unit_noise, basis.rss(factor) / degrees), degrees
+def _singular_values(factor: Factor) -> Vector:
+    size = min(factor.n_rows, factor.R.shape[1])
+    with blas_threads_for(factor.R.shape):
+        singular = factorise_interruptibly(np.linalg.svd, factor.R, compute_uv=False)
+    return np.append(singular, np.zeros(size))[:size]
+
+
+def _sampling_variances(
+    factor: Factor, basis: Basis, has_intercept: bool
+) -> tuple[Matrix, int] | str:
+    """Return the variances of b and w with their degrees of freedom, or why there are none.
+
+    var(w) = σ² (Rᵀ R)⁻¹, and var(b) = σ² / n + mean(x) var(w) mean(x)ᵀ for a total weight n.
+    """
+    if (degrees := factor.n_rows - len(basis.kept) - has_intercept) < 1:
+        return "No row is left over"
+    with np.errstate(over="ignore", invalid="ignore"):
+        R_inverse = linalg.lapack.dtrtri(basis.T)[0][np.argsort(basis.kept)]
+        of_b = 1 / factor.weight + np.square(factor.means()[0] @ R_inverse).sum()
+        of_w = np.square(R_inverse).sum(axis=1)
+        per_unit_noise = np.append(of_b, of_w) if has_intercept else of_w
+        return np.outer(per_unit_noise, basis.rss(factor) / degrees), degrees
 
 
 class _RansacClone(LinearRegression):

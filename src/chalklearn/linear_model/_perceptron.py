@@ -28,6 +28,7 @@ from chalklearn._core.fitting import fitting
 from chalklearn._core.kernel import kernel
 from chalklearn._core.machine import prefetch
 from chalklearn._core.parameters import keep_parameters
+from chalklearn._core.plain_input import is_finite
 from chalklearn._core.progress import Progress, progress
 from chalklearn._core.sklearn_private import Interval, StrOptions
 from chalklearn._core.threads import parallel_map
@@ -61,10 +62,11 @@ def perceptron(
     """
     size = _WORK_PER_CALL // (100 if X.is_sparse else len(weights.v)) + 1
     for order in orders:
-        parts = (order[first : first + size] for first in range(0, len(order), size))
-        results = [_correct_mistakes(X, eta_y, weights, part) for part in parts]  # steps 2 and 3
-        result = Pass(len(order), *map(sum, zip(*results, strict=True)))
-        yield result
+        n_mistakes, loss = 0, 0.0
+        for first in range(0, len(order), size):  # steps 2 and 3
+            n_more, more_loss = _correct_mistakes(X, eta_y, weights, order[first : first + size])
+            n_mistakes, loss = n_mistakes + n_more, loss + more_loss
+        yield (result := Pass(len(order), n_mistakes, loss))
         if is_finished(result):  # step 4
             return
 
@@ -90,6 +92,12 @@ def _correct_mistakes(
         lazy.end_visit(weights)
     lazy.flush(weights)
     return n_mistakes, loss
+
+
+def _penalty(w: Vector, l2: float, l1: float) -> float:
+    with np.errstate(over="ignore"):
+        of_l2 = l2 * np.square(w).sum() / 2 if l2 else 0.0
+        return float(of_l2 + (l1 * np.abs(w).sum() if l1 else 0.0))
 
 
 @with_sections()
@@ -277,12 +285,12 @@ class Perceptron(LinearClassifier):
         A run that has finished gives None. Return the number of mistakes in the runs' last passes.
         """
         n_jobs = self.n_jobs if rows.X.size > _ENTRIES_PER_THREAD else 1
-        n_visits, n_updates, last_mistakes = np.zeros((3, len(W)), np.int64)
+        n_visits, n_updates, last_mistakes = ([0] * len(W) for _ in range(3))
         for iteration in range(1, max_iter + 1):
             passes = parallel_map(lambda run: next(run, None), runs, n_jobs)
             if not (made := {k: result for k, result in enumerate(passes) if result}):
                 break
-            if not np.isfinite(np.append(W, [result.loss for result in made.values()])).all():
+            if not (is_finite(W) and all(math.isfinite(result.loss) for result in made.values())):
                 check_finite_table(rows.X)
                 raise ValueError("The weights have overflowed. Scale X, or lower eta0.")
             for k, result in made.items():
@@ -290,7 +298,7 @@ class Perceptron(LinearClassifier):
                 n_updates[k] += result.n_mistakes
                 last_mistakes[k] = result.n_mistakes
             self.n_iter_ = iteration
-            report.advance(mistakes=sum(last_mistakes.tolist()))
+            report.advance(mistakes=sum(last_mistakes))
         self.t_ += self.n_iter_ * len(rows.labels)
         self.n_updates_ = self.n_updates_ + n_updates
         self._last = W if self.average else None  # from which training goes on
@@ -298,7 +306,7 @@ class Perceptron(LinearClassifier):
             self._n_visits = self._n_visits + n_visits
             W = self._totals / self._n_visits[:, None]
         self._keep_coefficients(W[:, :-1], W[:, -1], rows.X.dtype)
-        return int(last_mistakes.sum())
+        return int(sum(last_mistakes))
 
     def _weights_for(self, rows: LabelledRows, w: Vector, total: Vector) -> lazy.Weights:
         """Wrap [w b] and its running total for the kernel.
@@ -348,10 +356,7 @@ class Perceptron(LinearClassifier):
                 is_wrong = (z > 0) != is_positive[is_held_out]
                 error = float(np.average(is_wrong, weights=rows.row_weights[is_held_out]))
             else:
-                with np.errstate(over="ignore"):
-                    penalty = l2 * np.square(w).sum() / 2 if l2 else 0.0
-                    penalty += l1 * np.abs(w).sum() if l1 else 0.0
-                error = float(result.loss / result.n_visits + penalty)
+                error = result.loss / result.n_visits + (_penalty(w, l2, l1) if l2 or l1 else 0.0)
             n_without_gain = n_without_gain + 1 if error > best - self.tol else 0
             best = min(best, error)
             return bool(n_without_gain == self.n_iter_no_change)

@@ -20,6 +20,7 @@ from chalklearn._core import parameters as allowed
 from chalklearn._core.checks import check_numbers, listed_columns
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.parameters import keep_parameters
+from chalklearn._core.plain_input import is_finite
 from chalklearn._core.sklearn_private import StrOptions
 from chalklearn._core.types import Matrix, Seed, Table, Vector
 from chalklearn.linear_model import _least_squares as ordinary
@@ -39,13 +40,12 @@ def ridge(factor: Factor, alpha: float) -> Matrix:
     is_wide = len(R) < R.shape[1]
     with np.errstate(over="ignore", invalid="ignore"):
         G, B = (R @ R.T, Z) if is_wide else (R.T @ R, R.T @ Z)
-        G = G + alpha * np.eye(len(G))  # step 3
-        if np.isfinite(G).all() and np.isfinite(B).all():  # step 4
+        G.flat[:: len(G) + 1] += alpha  # step 3
+        if is_finite(G) and is_finite(B):  # step 4
             scale = np.sqrt(G.diagonal())[:, None]
             U, order, rank, _ = linalg.lapack.dpstrf(G / (scale * scale.T), tol=MIN_PIVOT)
             if rank == len(G):  # no pivot is small
-                V = linalg.cho_solve((U, False), (B / scale)[order - 1], check_finite=False)
-                V = V[np.argsort(order)] / scale
+                V = linalg.lapack.dpotrs(U, (B / scale)[order - 1])[0][order.argsort()] / scale
                 return np.asarray(R.T @ V if is_wide else V)
     return ridge_by_qr(factor, alpha)
 
@@ -112,6 +112,8 @@ class Ridge(ordinary.LeastSquaresModel):
         keep_parameters(self, locals())
 
     def _alphas(self, n_targets: int) -> Vector:
+        if isinstance(self.alpha, float) and 0 <= self.alpha < np.inf:
+            return np.full(n_targets, self.alpha)
         alphas = np.ravel(self.alpha)
         alphas = alphas.repeat(n_targets) if len(alphas) == 1 else alphas
         return checked_alphas(alphas, "alpha", n_targets)

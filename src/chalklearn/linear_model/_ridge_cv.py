@@ -22,12 +22,14 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from chalklearn._core import parameters as allowed
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.fitting import fitting
+from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import require_memory, row_blocks
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import StrOptions, select_metadata, takes_sample_weight
 from chalklearn._core.threads import parallel_map, single_threaded_blas
 from chalklearn._core.types import Array, Matrix, Table, Vector
-from chalklearn._numerics.moments import block_weights, dense_block
+from chalklearn._numerics.moments import block_weights
+from chalklearn._numerics.streaming import dense_block
 from chalklearn.linear_model._base import LinearRegressor, Sample, read_sample
 from chalklearn.linear_model._factorisation.spectrum import Spectrum, spectrum_of
 from chalklearn.linear_model._ridge import Ridge, checked_alphas
@@ -46,28 +48,25 @@ def leave_one_out(
     """
     factor, s, V, C = spectrum
     (x_mean, y_mean), to_U = factor.means(), V / s
-    shrinkage = alphas / (np.square(s)[:, None] + alphas)
-    lost_fit = (C[:, :, None] * shrinkage[:, None, :]).reshape(len(s), C.shape[1] * len(alphas))
     shape = len(sample.Y), len(y_mean), len(alphas)
+    # Along each direction: the share of the fit that each α takes away, and last the whole of it.
+    shares = np.ones((len(s), len(alphas) + 1))
+    shares[:, :-1] = alphas / (np.square(s)[:, None] + alphas)
+    fits = (C[:, :, None] * shares[:, None, :]).reshape(len(s), shape[1] * shares.shape[1])
+    of_intercept, fits_every_row = has_intercept / factor.weight, len(s) + has_intercept >= factor.n_rows
     if keeps_errors:
         require_memory(8.0 * np.prod(shape), "Keeping each row's error", "Use fewer alphas.")
     errors = np.empty(shape) if keeps_errors else None
 
     def of_block(block: slice) -> Matrix:
-        w = block_weights(sample.weights, block)
         U = (dense_block(sample.X, block) - x_mean) @ to_U
-        r = sample.Y[block] - y_mean - U @ C  # step 2
-        E = (U @ lost_fit).reshape(len(U), *shape[1:])
-        U_squared = np.square(U, out=U)
-        one_minus_h = 1 - w * (U_squared.sum(axis=1) + has_intercept / factor.weight)
-        # Where least squares passes through a row, both are zero, and α alone decides their ratio.
-        is_exact = (one_minus_h < 1e-10) | ((len(s) + has_intercept >= factor.n_rows) & (w > 0))
-        r[is_exact], one_minus_h[is_exact] = 0, 0
-        E += r[:, :, None]
-        E /= (one_minus_h[:, None] + w[:, None] * (U_squared @ shrinkage))[:, None, :]  # step 3
+        E = (U @ fits).reshape(len(U), shape[1], -1)
+        H, totals = np.square(U, out=U) @ shares, np.zeros(shape[1:])
+        Y, w = np.subtract(sample.Y[block], y_mean, order="C"), block_weights(sample.weights, block)
+        _left_out_errors(Y, w, float(of_intercept), bool(fits_every_row), H, E, totals)
         if errors is not None:
-            errors[block] = E
-        return np.tensordot(w, np.square(E, out=E), 1)
+            errors[block] = E[:, :, :-1]
+        return totals
 
     width = sample.X.shape[1] + shape[1] * shape[2]
     blocks = row_blocks(shape[0], 24 * width, max(_BLOCK_ENTRIES // width, 64))
@@ -75,6 +74,28 @@ def leave_one_out(
         return of_block(blocks[0]), errors
     with single_threaded_blas():
         return np.sum(parallel_map(of_block, blocks, n_jobs), axis=0), errors
+
+
+@kernel(exact=True)
+def _left_out_errors(
+    Y: Matrix, w: Vector, of_intercept: float, fits_every_row: bool,
+    H: Matrix, E: Array, totals: Matrix,
+) -> None:  # fmt: skip
+    """E <- r / (1 - h), and totals += Σ w e².
+
+    On entry E and H have what each α takes from a row's fit, and from its leverage per unit of
+    weight. Their last columns have the fit and the leverage of least squares.
+    """
+    for i in range(len(Y)):
+        one_minus_h, lost_h = 1 - w[i] * (H[i, -1] + of_intercept), H[i]
+        # Where least squares passes through a row, both are zero, and α alone decides their ratio.
+        is_exact = one_minus_h < 1e-10 or (fits_every_row and w[i] > 0)
+        one_minus_h, w_i = 0.0 if is_exact else one_minus_h, w[i]
+        for k in range(Y.shape[1]):
+            r, e, total = 0.0 if is_exact else Y[i, k] - E[i, k, -1], E[i, k], totals[k]  # step 2
+            for a in range(len(total)):
+                e[a] = (r + e[a]) / (one_minus_h + w_i * lost_h[a])  # step 3
+                total[a] += w_i * (e[a] * e[a])
 
 
 @with_sections()
@@ -209,7 +230,7 @@ class RidgeCV(LinearRegressor):
             if self.store_cv_results:
                 self.cv_results_ = results[:, 0] if is_vector else results
         if not self.scoring:
-            return np.asarray(-(totals if is_per_target else totals.mean(axis=0)) / len(Y))
+            return np.asarray(-(totals if is_per_target else totals.sum(axis=0) / len(totals)) / len(Y))
         scorer, by_alpha = self._scorer(), np.moveaxis(results, 2, 0)
 
         def scores_of(k: int | slice) -> list[float]:
@@ -240,11 +261,11 @@ class RidgeCV(LinearRegressor):
         return np.asarray(np.reshape(scores, (-1, len(alphas))).mean(axis=0))
 
     def _choose(self, alphas: Vector, scores: Array) -> None:
-        if np.isnan(scores).all(axis=-1).any():
+        self.cv_scores_, self.best_score_ = scores, np.fmax.reduce(scores, axis=-1)  # skips NaN
+        if np.isnan(self.best_score_).any():
             raise ValueError("Every penalty scored NaN. Use larger folds, or another scoring.")
-        best, self.cv_scores_ = np.nanargmax(scores, axis=-1), scores
+        best = (scores.T == self.best_score_).argmax(axis=0)
         self.alpha_ = alphas[best] if scores.ndim == 2 else float(alphas[best])
-        self.best_score_ = np.nanmax(scores, axis=-1)
 
 
 def _with_same_gram(sample: Sample, fit_intercept: bool) -> Sample:

@@ -23,6 +23,7 @@ from chalklearn.linear_model._factorisation.factor import Factor, column_norms
 NameColumns = Callable[[Indices], str]  # lists some columns for a message
 SIGNIFICANCE = 1e-3
 _SUSPECT_SHARE, _WIDE_GAP = 1e-6, 1e4
+CLEARLY_REAL = 2 * _SUSPECT_SHARE  # a share of the largest column that is above every limit here
 _MAX_ROUNDING = 0.01  # a larger standard deviation is always taken to be real
 DROPPED = (
     "What the columns {} add to the others is no larger than rounding error, and does not predict "

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils.validation import check_array
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.alerts import warn
@@ -22,6 +22,7 @@ from chalklearn._core.callbacks import CallbackMixin, fit_task
 from chalklearn._core.checks import (
     FLOATS,
     check_finite_table,
+    check_is_fitted,
     check_matrix,
     check_table,
     check_underflow,
@@ -33,10 +34,12 @@ from chalklearn._core.fitting import fitting
 from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import read_only, row_blocks
 from chalklearn._core.parameters import keep_parameters
+from chalklearn._core.plain_input import is_finite
 from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Checked, Matrix, Table, Vector
-from chalklearn._numerics.moments import Moments, dense_block, moments_of
+from chalklearn._numerics.moments import Moments, moments_of
+from chalklearn._numerics.streaming import dense_block
 
 _BLOCK_ENTRIES = 2**19
 
@@ -121,24 +124,30 @@ class StandardScaler(
     def _column_moments(self, X: Checked, weights: Vector | None) -> Moments:
         self._refuse_to_centre_sparse(X)
         moments = moments_of(X, weights, self.n_jobs, skip_nan=True)
-        if not np.isfinite(moments.scatter).all():
+        if not is_finite(moments.scatter):
             check_finite_table(X, allow_nan=True)
         return moments
 
     def _estimate(self, moments: Moments) -> None:
         """Set `mean_` = μ, `var_` = S / n and `scale_` = σ. A column with no values gets NaN."""
-        if not np.isfinite(moments.scatter).all():
+        if not is_finite(moments.scatter):
             raise ValueError("X is too large to square in float64. Rescale it.")
-        if self.with_std:
-            self._check_precision(moments)
-        self._moments, counts = moments, moments.weight
-        if (counts == counts.round()).all() and counts.max() < 2**53:
-            counts = counts.astype(np.int64)
-        self.n_samples_seen_ = counts[0] if (counts == counts[0]).all() else counts
-        mean = np.where(counts > 0, moments.mean, np.nan)
+        self._moments, counts, mean = moments, moments.weight, moments.mean
+        least, most = counts.min(), counts.max()
+        is_whole = most < 2**53 and not np.count_nonzero(counts % 1)
+        counts = counts.astype(np.int64) if is_whole else counts
+        self.n_samples_seen_ = counts[0] if least == most else counts
+        mean = mean if least > 0 else np.where(counts > 0, mean, np.nan)
         self.mean_ = mean if self.with_mean or self.with_std else None
         self.var_ = moments.variance(ddof=0) if self.with_std else None
-        self.scale_ = np.where(counts > 0, moments.scale(), np.nan) if self.with_std else None
+        self.scale_ = self._scale(moments, np.sqrt(self.var_)) if self.with_std else None
+
+    def _scale(self, moments: Moments, deviations: Vector) -> Vector:
+        """Return σ. Only a column that hardly varies needs a closer look."""
+        if not (moments.varies_within(np.maximum(moments.weight, 1)) | moments.has_underflowed()).any():
+            return deviations
+        self._check_precision(moments)
+        return np.where(moments.weight > 0, moments.scale(), np.nan)
 
     def _check_precision(self, moments: Moments) -> None:
         check_underflow(self, moments.has_underflowed(), moments.scatter > 0)

@@ -43,10 +43,10 @@ class Basis(NamedTuple):
         """
         W = np.zeros((len(self.kept) + len(self.others), Z.shape[1]))
         W[self.kept] = _back_substitute(self.T, self.Q.T @ Z)
-        if (is_shared := self.K.any(axis=1)).any():
+        if self.K.size and (is_shared := self.K.any(axis=1)).any():
             shared = self.kept[is_shared]
             Q, T, order = _row_sorted_qr(np.vstack([np.eye(len(shared)), self.K[is_shared].T]))
-            W[np.append(shared, self.others)] = Q @ _back_substitute(T, W[shared][order], "T")
+            W[np.append(shared, self.others)] = Q @ _back_substitute(T, W[shared][order], trans=1)
         return W
 
     def residuals(self, A: Matrix) -> Matrix:
@@ -74,6 +74,28 @@ def basis_of(factor: Factor, least: float | Vector = 0.0) -> Basis:
     K[np.abs(K) * column_norms(T[:rank, :rank])[:, None] < 1] = 0
     K *= thresholds[others] / thresholds[kept, None]
     return Basis(kept, others, Q[:, :rank], T[:rank, :rank] * thresholds[kept], K)
+
+
+def plain_basis(factor: Factor, least_share: float) -> Basis | None:
+    """Return all the columns, if R is triangular and none of them is near the span of the others.
+
+    The residual of column j on all the others has the length 1 / ‖row j of R⁻¹‖. Each must be well
+    above its rounding error, and above `least_share` of the longest column.
+    """
+    R, d = factor.R, factor.R.shape[1]
+    if len(R) != d:
+        return None
+    last_rows = d - 1 - (R[::-1] != 0).argmax(axis=0)
+    order = last_rows.argsort()
+    if np.count_nonzero(last_rows[order] - np.arange(d)):
+        return None
+    T = R[:, order]
+    inverse, is_singular = linalg.lapack.dtrtri(T)
+    least = np.maximum(8 * factor.rounding_errors()[order], least_share * column_norms(R).max())
+    with np.errstate(over="ignore", invalid="ignore"):
+        if is_singular or not np.square(inverse * least[:, None]).sum(axis=1).max() < 1:
+            return None
+    return Basis(order, order[:0], np.eye(d), T, T[:, :0])
 
 
 def ridge_by_qr(factor: Factor, alpha: float) -> Matrix:
@@ -118,7 +140,11 @@ def _row_sorted_qr(A: Matrix) -> tuple[Matrix, Matrix, Indices]:
     return Q[np.argsort(rows)], T, order
 
 
-def _back_substitute(T: Matrix, B: Matrix, trans: str = "N") -> Matrix:
+def _back_substitute(T: Matrix, B: Matrix, trans: int = 0) -> Matrix:
+    """Return T⁻¹ B, or with `trans` T⁻ᵀ B."""
     if not B.size:
         return np.zeros(B.shape)
-    return np.asarray(linalg.solve_triangular(T, B, trans, check_finite=False))
+    solution, is_singular = linalg.lapack.dtrtrs(T, B, trans=trans)
+    if is_singular:
+        raise linalg.LinAlgError("A triangular factor is singular. Rescale X.")
+    return np.asarray(solution)

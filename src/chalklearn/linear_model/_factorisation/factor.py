@@ -9,6 +9,7 @@ the best fit. Then for every w,
 The factor of two sets of data is found by stacking their rows [R z], and factorising again.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from scipy import linalg, sparse
 
 from chalklearn._core.checks import check_finite_table
 from chalklearn._core.memory import require_memory
+from chalklearn._core.plain_input import is_finite
 from chalklearn._core.threads import blas_threads_for, single_threaded_blas
 from chalklearn._core.types import Array, Indices, Matrix, Vector
 from chalklearn._numerics import moments
@@ -40,9 +42,10 @@ class Factor(NamedTuple):
     rss: Vector
     resolution: float  # the machine epsilon of X's type
 
-    def means(self) -> list[Vector]:
+    def means(self) -> tuple[Vector, Vector]:
         """Return the means of X and of Y."""
-        return np.split(self.origin + self.offset, [self.R.shape[1]])
+        means, d = self.origin + self.offset, self.R.shape[1]
+        return means[:d], means[d:]
 
     def merge(self, other: "Factor") -> "Factor":
         """Return the factor of the rows of both.
@@ -84,14 +87,17 @@ class Factor(NamedTuple):
     def rounding_errors(self) -> Vector:
         """Bound the length of each column's rounding error, both in X and in our sums."""
         spread = column_norms(self.R)
-        size = np.hypot(spread, np.sqrt(self.weight) * self.means()[0])
-        n_roundings = 8 + min(self.R.shape) + np.sqrt(self.n_rows)
+        size = np.hypot(spread, math.sqrt(self.weight) * self.means()[0])
+        n_roundings = 8 + min(self.R.shape) + math.sqrt(self.n_rows)
         errors = self.resolution * size + n_roundings * np.finfo(np.float64).eps * spread
         return np.where(errors > 0, errors, 1.0)
 
 
 def column_norms(A: Matrix) -> Vector:
     """Return each column's length, even where its square is out of range."""
+    squares = np.einsum("ij,ij->j", A, A)
+    if len(squares) and squares.min() > 1e-250 and squares.max() < np.inf:
+        return np.asarray(np.sqrt(squares))
     size = np.abs(A).max(axis=0, initial=0)
     return np.asarray(size * np.sqrt(np.square(A / np.where(size > 0, size, 1)).sum(axis=0)))
 
@@ -109,7 +115,7 @@ def factor_of(sample: Sample, n_jobs: int | None, alpha: float = 0.0) -> Factor:
         if n > d and n * d > _FEW_ENTRIES and n_targets <= max(d, 32):
             factor = _by_cholesky(sample, n_jobs, alpha)
         factor = factor or _by_qr(sample, n_jobs)
-    if not all(np.isfinite(field).all() for field in (factor.offset, factor.R, factor.Z)):
+    if not all(map(is_finite, (factor.offset, factor.R, factor.Z))):
         check_finite_table(sample.X)
         raise ValueError("X, y or the weights are too large to sum in float64. Rescale them.")
     return factor
@@ -120,15 +126,15 @@ def _by_qr(sample: Sample, n_jobs: int | None) -> Factor:
     (n, d), width = sample.X.shape, sample.X.shape[1] + sample.Y.shape[1]
 
     def of_block(block: slice) -> Factor:
-        parts = moments.dense_block(sample.X, block), moments.dense_block(sample.Y, block)
+        rows = moments.side_by_side(sample.X, sample.Y, block)
         w = moments.block_weights(sample.weights, block)
-        means, A = moments.block_means(parts, w), np.empty((len(w), width), order="F")
-        A[:, :d], A[:, d:] = parts
-        A -= means.origin
+        means = moments.block_moments(rows, w, skip_nan=False)
+        A = np.subtract(rows, means.origin, order="F")
         A -= means.offset
-        A *= np.sqrt(w)[:, None]
+        if sample.weights is not None:
+            A *= np.sqrt(w)[:, None]
         counts = int(np.count_nonzero(w)), float(w.sum())
-        resolution = float(np.finfo(parts[0].dtype).eps)
+        resolution = float(np.finfo(sample.X.dtype).eps)
         return Factor(*counts, means.origin, means.offset, *_qr(A, d), resolution)
 
     if n <= 8 * d or n * d <= _FEW_ENTRIES:
@@ -142,6 +148,10 @@ def _qr(A: Matrix, d: int) -> tuple[Matrix, Matrix, Vector]:
     if len(A) <= d:
         return A[:, :d], A[:, d:], np.zeros(A.shape[1] - d)
     A = np.asfortranarray(A)
+    if A.size <= _FEW_ENTRIES:  # the triangle of [X Y] is [R Z], on top of the residuals' own
+        T = linalg.lapack.dgeqrf(A, overwrite_a=True)[0][: A.shape[1]]
+        T = np.where(np.arange(len(T))[:, None] <= np.arange(T.shape[1]), T, 0.0)
+        return T[:d, :d].copy(), T[:d, d:].copy(), np.square(T[d:, d:]).sum(axis=0)
     R, Z = np.zeros((d, d)), np.empty((d, A.shape[1] - d))
     for left in range(0, d, _PANEL):  # A is what lies below and to the right of R[left, left]
         k = min(_PANEL, d - left)

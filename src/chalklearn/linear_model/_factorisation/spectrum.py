@@ -36,11 +36,11 @@ def svd_of(factor: Factor) -> Spectrum:
     """Return the SVD of R, without the singular values that are only rounding error."""
     R, lengths = factor.R, column_norms(factor.R)
     with blas_threads_for(R.shape):
-        if lengths.max() > _MAX_LENGTH_RATIO * lengths[lengths > 0].min(initial=np.inf):
+        if (longest := lengths.max()) > _MAX_LENGTH_RATIO * lengths[lengths > 0].min(initial=np.inf):
             (U, s, V), svd_error = jacobi_svd(R), 0.0
         else:
             U, s, Vt = factorise_interruptibly(np.linalg.svd, R, full_matrices=False)
-            V, svd_error = Vt.T, np.finfo(float).eps * max(R.shape) * lengths.max()
-        errors = factor.rounding_errors() * R.any(axis=0)
+            V, svd_error = Vt.T, np.finfo(float).eps * max(R.shape) * longest
+        errors = factor.rounding_errors() * (lengths > 0)
         is_real = s > column_norms(errors[:, None] * V) + svd_error
         return Spectrum(factor, s[is_real], V[:, is_real], U[:, is_real].T @ factor.Z)

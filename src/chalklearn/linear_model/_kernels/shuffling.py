@@ -1,6 +1,7 @@
 """The order of the rows in each pass. One `random_state` gives the same as in scikit-learn."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -11,12 +12,19 @@ from chalklearn._core.types import Array, Indices, Seed
 _SEEDS = 2**31 - 1
 
 
-def shuffling_seeds(random_state: Seed, n_scores: int) -> list[int]:
+def shuffling_seeds(random_state: Seed, n_scores: int) -> tuple[int, ...]:
     """Return a seed for each score. It is the second number that the score's generator draws."""
+    return (_seeds_of_number if isinstance(random_state, int) else _seeds)(random_state, n_scores)
+
+
+def _seeds(random_state: Seed, n_scores: int) -> tuple[int, ...]:
     generators = [check_random_state(random_state)]
     if n_scores > 1:
         generators = [check_random_state(x) for x in generators[0].randint(_SEEDS, size=n_scores)]
-    return [int((random.randint(1, _SEEDS), random.randint(_SEEDS))[1]) for random in generators]
+    return tuple(int((x.randint(1, _SEEDS), x.randint(_SEEDS))[1]) for x in generators)
+
+
+_seeds_of_number = lru_cache(maxsize=64)(_seeds)  # a generator takes longer to make than many passes
 
 
 def row_orders(is_held_out: Array, seed: int | None) -> Iterator[Indices]:
@@ -24,9 +32,10 @@ def row_orders(is_held_out: Array, seed: int | None) -> Iterator[Indices]:
     order, permutation = np.arange(len(is_held_out)), np.arange(len(is_held_out))
     if seed is not None:
         _fisher_yates(permutation, seed or 1)
+    holds_out = is_held_out.any()
     while True:
-        order = order[permutation]
-        yield order[~is_held_out[order]] if is_held_out.any() else order
+        order = order.take(permutation)
+        yield order[~is_held_out[order]] if holds_out else order
 
 
 @kernel
