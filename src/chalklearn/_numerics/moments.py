@@ -13,6 +13,7 @@ All sums are in float64. A mean is stored as an offset from an origin, which is 
 own values. It then loses no digits to a large common part, and a constant column has exactly S = 0.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -217,11 +218,10 @@ def merge_blocks(
     shape: tuple[int, ...],
     n_jobs: int | None,
     least_rows: int = 1,
-    n_entries: int = _BLOCK_ENTRIES,
 ) -> Statistic:
     """Compute a statistic of each block of rows on threads, and merge them in order."""
     n_rows, n_columns = shape[0], max(shape[1], 1)
-    blocks = row_blocks(n_rows, 16 * n_columns, max(n_entries // n_columns, least_rows))
+    blocks = row_blocks(n_rows, 16 * n_columns, max(_BLOCK_ENTRIES // n_columns, least_rows))
     at_once = _BLOCKS_AT_ONCE if least_rows * n_columns <= _BLOCK_ENTRIES else 4
     with np.errstate(invalid="ignore", over="ignore"):  # callers check what comes out
         return statistic(blocks[0]) if len(blocks) == 1 else merged(statistic, blocks, n_jobs, at_once)
@@ -297,8 +297,11 @@ def comoments_of(
         return _block_comoments(X[block], Y[block], block_weights(weights, block))
 
     # A block needs no copy, and merging its matrix takes time, so a long table has large blocks.
-    n_entries = min(max(X.shape[0] * width // 32, _BLOCK_ENTRIES), 8 * _BLOCK_ENTRIES)
-    upper = merge_blocks(of_block, (X.shape[0], width), n_jobs, 4 * width, n_entries)
+    n, most = X.shape[0], min(max(X.shape[0] * width // 32, _BLOCK_ENTRIES), 8 * _BLOCK_ENTRIES)
+    size = math.ceil(n / math.ceil(n / max(most // width, 4 * width)))  # the same for each block
+    at_once = _BLOCKS_AT_ONCE if 4 * width**2 <= _BLOCK_ENTRIES else 4
+    with np.errstate(invalid="ignore", over="ignore"):
+        upper = merged(of_block, row_blocks(n, 16 * width, size), n_jobs, at_once)
     return upper._replace(scatter=mirrored(upper.scatter))
 
 
@@ -310,7 +313,7 @@ def mirrored(G: Matrix) -> Matrix:
 def _block_comoments(X: Checked, Y: Matrix, w: Vector) -> Comoments:
     """Step 1 for [X Y], with outer products in place of squares. It fills S's upper triangle."""
     counted = np.arange(len(w)) if w.all() else np.flatnonzero(w)
-    sample = counted[:: _sampling_step(len(counted), 2 * _SAMPLE_ROWS)]
+    sample = counted[:: _sampling_step(len(counted), _SAMPLE_ROWS)]
     _, origin, offset, _ = block_moments(side_by_side(X, Y, sample), block_weights(w, sample), False)
     for _ in range(2):
         centre = origin + offset

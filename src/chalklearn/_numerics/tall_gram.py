@@ -4,9 +4,10 @@ Only the upper triangle is computed. Entries below the diagonal are left in any 
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from chalklearn._core.kernel import kernel
-from chalklearn._core.memory import aligned_zeros
+from chalklearn._core.memory import aligned_zeros, read_only
 from chalklearn._core.types import Checked, Matrix, Vector
 from chalklearn._core.views import flat, strided
 from chalklearn._numerics.lanes import LANES
@@ -31,27 +32,51 @@ def centred_gram(X: Checked, Y: Matrix, w: Vector, c: Vector) -> tuple[float, Ve
     G, part = aligned_zeros((2, d + 1, padded), np.float64)
     step = max(min(max(_ENTRIES_PER_CALL // d, 4 * d), _WORK_PER_CALL // G.size), len(tile))
     for rows in (slice(top, top + step) for top in range(0, len(w), step)):
-        _add_centred_gram(dense_block(X, rows), dense_block(Y, rows), w[rows], c, tile, part, G)
+        _add_centred_gram(*_as_stored(X, rows), dense_block(Y, rows), w[rows], c, tile, part, G)
     return float(G[d, d]), G[:d, d], G[:d, :d]
+
+
+def _as_stored(X: Checked, rows: slice) -> tuple[Matrix, Vector, int]:
+    """Return X[rows] as a C-ordered block, or else as values with a step from column to column.
+
+    The second form saves copying a table that is stored by columns, as a data frame is.
+    """
+    if isinstance(X, np.ndarray) and X.flags.aligned and X.strides[1] > X.strides[0] == X.itemsize:
+        block, step = X[rows], X.strides[1] // X.itemsize
+        values = as_strided(block, ((X.shape[1] - 1) * step + len(block),), X.strides[:1])
+        return dense_block(X, slice(0)), read_only(values), step
+    return dense_block(X, rows), read_only(np.empty(0, X.dtype)), 0
 
 
 @kernel
 def _add_centred_gram(
-    X: Matrix, Y: Matrix, w: Vector, c: Vector, tile: Matrix, part: Matrix, G: Matrix
-) -> None:
+    X: Matrix, by_columns: Vector, step: int, Y: Matrix, w: Vector, c: Vector,
+    tile: Matrix, part: Matrix, G: Matrix,
+) -> None:  # fmt: skip
     """G += Aᵀ A for these rows, which are first summed on their own in `part`."""
-    d = X.shape[1]
+    d, height = X.shape[1], len(tile)
     fill(flat(part), 0.0)
-    for top in range(0, len(X), len(tile)):
-        A = tile[: len(X) - top]
+    for top in range(0, len(w), height):
+        A = tile[: len(w) - top]
+        roots = A[:, len(c)]
         for i in range(len(A)):
-            root = A[i, len(c)] = np.sqrt(w[top + i])
-            centre_row(X[top + i], c, root, A[i])
+            roots[i] = np.sqrt(w[top + i])
+            if len(X):
+                centre_row(X[top + i], c, roots[i], A[i])
+        for j in range(0 if len(X) else d):
+            column = by_columns[j * step + top :]
+            prefetch_range(column, height, height)
+            _centre_column(column, c[j], roots, A[:, j])
         for k in range(Y.shape[1]):
-            for i in range(len(A)):
-                A[i, d + k] = A[i, len(c)] * (Y[top + i, k] - c[d + k])
-        _add_gram(A, part, flat(X[top + len(tile) : top + 2 * len(tile)]))
+            _centre_column(Y[top:, k], c[d + k], roots, A[:, d + k])
+        _add_gram(A, part, flat(X[top + height : top + 2 * height]))
     add_multiple(1.0, flat(part), flat(G))
+
+
+@kernel(exact=True, inline=True)
+def _centre_column(x: Vector, c: float, factors: Vector, out: Vector) -> None:
+    for i in range(len(out)):
+        out[i] = factors[i] * (x[i] - c)
 
 
 @kernel(exact=True, inline=True)

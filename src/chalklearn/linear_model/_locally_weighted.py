@@ -33,11 +33,11 @@ from chalklearn._core.types import Array, Checked, Indices, Matrix, Table
 from chalklearn.linear_model._base import Sample, read_sample
 from chalklearn.linear_model._factorisation.factor import column_norms, factor_of
 from chalklearn.linear_model._kernels.local_moments import TrainingRows, local_moments
-from chalklearn.linear_model._kernels.shared_moments import shared_moments
+from chalklearn.linear_model._kernels.shared_moments import pays_to_share, shared_moments
 from chalklearn.linear_model._rounding import basis_without_rounding, is_negligible
 
 _MAX_LEFT_OUT = 2000
-_BLOCK_WORK, _MIN_SHARING, _MAX_QUERIES = 2**27, 12, 264
+_MIN_WORK, _BLOCK_WORK, _MAX_QUERIES = 2**22, 2**28, 264
 _FLAT = 1e-10  # a direction with less than this share of the local variance has none
 
 
@@ -49,26 +49,16 @@ def local_fits(
     Query i leaves out the training row left_out[i], unless that is -1.
     """
     (width, n), d = rows.values.shape, U.shape[1]
+    work = n * (width**2 // 2 + len(rows.positions) + 20)  # for one query
+    most = min(_BLOCK_WORK // work + 1, len(Q) // 2 + _MIN_WORK // work + 1, _MAX_QUERIES)
+    blocks = row_blocks(len(Q), 64 * width**2, most)
+    moments_at = shared_moments if pays_to_share(rows, Q, d, k, left_out, most) else local_moments
 
     def of_block(block: slice) -> Matrix:
-        means, covariances = _moments_at(rows, Q[block], d, k, left_out[block])  # steps 1 and 2
+        means, covariances = moments_at(rows, Q[block], d, k, left_out[block])  # steps 1 and 2
         return line_at(U[block] - means[:, :d], means[:, d:], covariances)  # step 3
 
-    work = n * (width**2 // 2 + len(rows.positions) + 20)  # for one query
-    most = min(_BLOCK_WORK // work + 1, len(Q) // 2 + 2**22 // work + 1, _MAX_QUERIES)
-    return np.concatenate(parallel_map(of_block, row_blocks(len(Q), 64 * width**2, most), n_jobs))
-
-
-def _moments_at(
-    rows: TrainingRows, Q: Matrix, d: int, k: float, left_out: Indices
-) -> tuple[Matrix, Array]:
-    """Return the means of [u r], and cov(u, [u r]). Queries share their work if that is precise."""
-    if len(Q) < _MIN_SHARING:
-        return local_moments(rows, Q, d, k, left_out)
-    means, covariances, is_precise = shared_moments(rows, Q, d, k, left_out)
-    if len(rest := np.flatnonzero(~is_precise)):
-        means[rest], covariances[rest] = local_moments(rows, Q[rest], d, k, left_out[rest])
-    return means, covariances
+    return np.concatenate(parallel_map(of_block, blocks, n_jobs))
 
 
 def line_at(offsets: Matrix, mean_r: Matrix, covariances: Array) -> Matrix:

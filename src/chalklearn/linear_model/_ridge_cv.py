@@ -26,16 +26,18 @@ from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import require_memory, row_blocks
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import StrOptions, select_metadata, takes_sample_weight
-from chalklearn._core.threads import parallel_map, single_threaded_blas
 from chalklearn._core.types import Array, Matrix, Table, Vector
+from chalklearn._numerics.merging import merged
 from chalklearn._numerics.moments import block_weights
 from chalklearn._numerics.streaming import dense_block
+from chalklearn._numerics.vectors import copy
 from chalklearn.linear_model._base import LinearRegressor, Sample, read_sample
 from chalklearn.linear_model._factorisation.spectrum import Spectrum, spectrum_of
+from chalklearn.linear_model._kernels.projections import Projections, Tile, new_projections, new_tile, project
 from chalklearn.linear_model._ridge import Ridge, checked_alphas
 from chalklearn.linear_model._sparse_least_squares import CentredSparse, is_wide_and_sparse
 
-_BLOCK_ENTRIES = 2**17
+_BLOCK_WORK = 2**26  # multiplications
 
 
 def leave_one_out(
@@ -47,55 +49,55 @@ def leave_one_out(
     Both r and 1 - h are computed as their least squares values, plus what α adds to them.
     """
     factor, s, V, C = spectrum
-    (x_mean, y_mean), to_U = factor.means(), V / s
+    x_mean, y_mean = factor.means()
     shape = len(sample.Y), len(y_mean), len(alphas)
     # Along each direction: the share of the fit that each α takes away, and last the whole of it.
     shares = np.ones((len(s), len(alphas) + 1))
     shares[:, :-1] = alphas / (np.square(s)[:, None] + alphas)
     fits = (C[:, :, None] * shares[:, None, :]).reshape(len(s), shape[1] * shares.shape[1])
-    of_intercept, fits_every_row = has_intercept / factor.weight, len(s) + has_intercept >= factor.n_rows
+    P = new_projections(x_mean, V / s, fits, shares)
+    settings = float(has_intercept / factor.weight), bool(len(s) + has_intercept >= factor.n_rows)
     if keeps_errors:
         require_memory(8.0 * np.prod(shape), "Keeping each row's error", "Use fewer alphas.")
-    errors = np.empty(shape) if keeps_errors else None
+    errors = np.empty((shape[0] * keeps_errors, *shape[1:]))
 
     def of_block(block: slice) -> Matrix:
-        U = (dense_block(sample.X, block) - x_mean) @ to_U
-        E = (U @ fits).reshape(len(U), shape[1], -1)
-        H, totals = np.square(U, out=U) @ shares, np.zeros(shape[1:])
-        Y, w = np.subtract(sample.Y[block], y_mean, order="C"), block_weights(sample.weights, block)
-        _left_out_errors(Y, w, float(of_intercept), bool(fits_every_row), H, E, totals)
-        if errors is not None:
-            errors[block] = E[:, :, :-1]
+        X, Y = dense_block(sample.X, block), np.subtract(sample.Y[block], y_mean, order="C")
+        w, totals = block_weights(sample.weights, block), np.zeros(shape[1:])
+        _left_out_errors(X, Y, w, *settings, P, new_tile(P), errors[block], totals)
         return totals
 
-    width = sample.X.shape[1] + shape[1] * shape[2]
-    blocks = row_blocks(shape[0], 24 * width, max(_BLOCK_ENTRIES // width, 64))
-    if len(blocks) == 1:
-        return of_block(blocks[0]), errors
-    with single_threaded_blas():
-        return np.sum(parallel_map(of_block, blocks, n_jobs), axis=0), errors
+    d, work = sample.X.shape[1], P.to_U.size + P.to_E.size + P.to_H.size + 200  # for one row
+    blocks = row_blocks(shape[0], 8 * d, max(_BLOCK_WORK // work, 192))
+    return merged(of_block, blocks, n_jobs, at_once=256), errors if keeps_errors else None
 
 
 @kernel(exact=True)
 def _left_out_errors(
-    Y: Matrix, w: Vector, of_intercept: float, fits_every_row: bool,
-    H: Matrix, E: Array, totals: Matrix,
+    X: Matrix, Y: Matrix, w: Vector, of_intercept: float, fits_every_row: bool,
+    P: Projections, tile: Tile, errors: Array, totals: Matrix,
 ) -> None:  # fmt: skip
-    """E <- r / (1 - h), and totals += Σ w e².
+    """errors <- r / (1 - h) unless it is empty, and totals += Σ w e².
 
-    On entry E and H have what each α takes from a row's fit, and from its leverage per unit of
-    weight. Their last columns have the fit and the leverage of least squares.
+    The tile's E and H have what each α takes from a row's fit, and from its leverage per unit of
+    weight. After those come the fit and the leverage of least squares.
     """
-    for i in range(len(Y)):
-        one_minus_h, lost_h = 1 - w[i] * (H[i, -1] + of_intercept), H[i]
-        # Where least squares passes through a row, both are zero, and α alone decides their ratio.
-        is_exact = one_minus_h < 1e-10 or (fits_every_row and w[i] > 0)
-        one_minus_h, w_i = 0.0 if is_exact else one_minus_h, w[i]
-        for k in range(Y.shape[1]):
-            r, e, total = 0.0 if is_exact else Y[i, k] - E[i, k, -1], E[i, k], totals[k]  # step 2
-            for a in range(len(total)):
-                e[a] = (r + e[a]) / (one_minus_h + w_i * lost_h[a])  # step 3
-                total[a] += w_i * (e[a] * e[a])
+    n_alphas = totals.shape[1]
+    for top in range(0, len(X), len(tile.U)):
+        for i in range(top, top + project(X, top, P, tile)):
+            lost_h, w_i = tile.H[i - top], w[i]
+            one_minus_h = 1 - w_i * (lost_h[n_alphas] + of_intercept)
+            # Where least squares passes through a row, both are zero, and α alone sets their ratio.
+            is_exact = one_minus_h < 1e-10 or (fits_every_row and w_i > 0)
+            one_minus_h = 0.0 if is_exact else one_minus_h
+            for k in range(len(totals)):
+                e, total = tile.E[i - top][k * (n_alphas + 1) :], totals[k]
+                r = 0.0 if is_exact else Y[i, k] - e[n_alphas]  # step 2
+                for a in range(n_alphas):
+                    e[a] = (r + e[a]) / (one_minus_h + w_i * lost_h[a])  # step 3
+                    total[a] += w_i * (e[a] * e[a])
+                if len(errors):
+                    copy(e[:n_alphas], errors[i, k])
 
 
 @with_sections()
@@ -181,7 +183,7 @@ class RidgeCV(LinearRegressor):
             else:
                 scores = self._score_folds(sample, alphas, for_scorer, for_splitter, is_vector)
             self._choose(alphas, scores)  # step 4
-            if is_wide or not np.all(self.alpha_):  # with no penalty, Ridge checks the columns
+            if is_wide or not np.asarray(self.alpha_).all():  # with no penalty, Ridge checks the columns
                 best = Ridge(self.alpha_, fit_intercept=self.fit_intercept, tol=1e-8).fit(*given)
                 W, b = np.atleast_2d(best.coef_).T, np.atleast_1d(best.intercept_)
             else:

@@ -4,7 +4,7 @@ Let P have a row for each training row, with the products v_a v_b of its values 
 a row of weights for each query. Then W P has every query's Σ w, Σ w v and Σ w vᵀ v.
 
 A covariance is then a difference, mean(vᵀ v) − mean(v)ᵀ mean(v), which loses digits if the weighted
-rows vary little for their distance from the origin. Such queries are marked, to be done again.
+rows vary little for their distance from the origin. Such a query is done again on its own.
 """
 
 import numpy as np
@@ -18,14 +18,35 @@ from chalklearn._numerics.lanes import LANES, broadcast, load, store
 from chalklearn._numerics.products import multiply_add
 from chalklearn._numerics.vectors import dot
 from chalklearn._numerics.wide_vectors import use_wide_vectors
-from chalklearn.linear_model._kernels.local_moments import TrainingRows
+from chalklearn.linear_model._kernels.local_moments import TrainingRows, local_moments
 
 _TILE_ROWS, _TILE_PRODUCTS = 128, 96
+_MIN_QUERIES, _MIN_IN_BLOCK, _N_TRIED = 48, 12, 6
 _MIN_PIVOT = 1e-4  # a coordinate's variance that the others leave unexplained, over its mean square
 _MIN_WEIGHT, _MIN_EXPONENT = 1e-100, -400.0  # smaller weights add nothing, and denormals are slow
 
 
+def pays_to_share(
+    rows: TrainingRows, Q: Matrix, d: int, k: float, left_out: Indices, block_size: int
+) -> bool:
+    """Return whether there are enough queries, and a sample of them mostly keeps its digits."""
+    if len(Q) < _MIN_QUERIES or block_size < _MIN_IN_BLOCK:
+        return False
+    tried = np.arange(_N_TRIED) * len(Q) // _N_TRIED
+    return bool(_by_product(rows, Q[tried], d, k, left_out[tried])[2].mean() >= 0.5)
+
+
 def shared_moments(
+    rows: TrainingRows, Q: Matrix, d: int, k: float, left_out: Indices
+) -> tuple[Matrix, Array]:
+    """Return what `local_moments` does."""
+    means, covariances, is_precise = _by_product(rows, Q, d, k, left_out)
+    if len(rest := np.flatnonzero(~is_precise)):
+        means[rest], covariances[rest] = local_moments(rows, Q[rest], d, k, left_out[rest])
+    return means, covariances
+
+
+def _by_product(
     rows: TrainingRows, Q: Matrix, d: int, k: float, left_out: Indices
 ) -> tuple[Matrix, Array, Array]:
     """Return the means, the covariances of the d coordinates, and which queries' are precise."""
