@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +12,7 @@ from sklearn import linear_model as peer
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
+import chalklearn
 from chalklearn.linear_model import LinearRegression, Ridge
 from tests.helpers import collinear_columns, tiny_columns
 from tests.linear_model.problems import exact_least_squares, parameters, regression
@@ -201,3 +204,41 @@ def test_it_works_inside_ransac():
     assert_allclose(ours.predict(X), theirs.predict(X))
     assert type(ours.estimator_) is type(clone(ours).estimator) is LinearRegression
     assert not isinstance(ours.estimator_, peer.LinearRegression)
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_what_is_computed_on_request_belongs_to_the_last_fit(fit_intercept, tmp_path):
+    X, y, _ = regression()
+    singular = np.linalg.svd(X - fit_intercept * X.mean(axis=0), compute_uv=False)
+    errors = sm.OLS(y, sm.add_constant(X) if fit_intercept else X).fit().bse
+    model = LinearRegression(fit_intercept=not fit_intercept).fit(X[:30], y[:30])
+    model.set_params(fit_intercept=fit_intercept).partial_fit(X[30:], y[30:])
+    X[:] = 0
+    chalklearn.save(model.set_params(fit_intercept=not fit_intercept), tmp_path / "model")
+    for each in model, chalklearn.load(tmp_path / "model"), pickle.loads(pickle.dumps(model)):
+        assert_allclose(each.singular_, singular)
+        assert_allclose(each.summary()["std_err"], errors)
+    assert not hasattr(LinearRegression(), "singular_")
+
+
+def test_ridge_keeps_the_digits_of_a_huge_column_in_a_wide_table():
+    X, y, _ = regression(11, 30)
+    unpenalised_first = np.vstack([X, np.eye(30)[1:]])
+    expected = np.linalg.lstsq(unpenalised_first, np.append(y, np.zeros(29)))[0]
+    for unit in np.linspace(1e9, 2e9, 8):
+        units = np.append(unit, np.ones(29))
+        assert_allclose(Ridge(fit_intercept=False).fit(X * units, y).coef_ * units, expected, 1e-9)
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_wide_sparse_ridge_in_several_blocks_solves_the_dual_equations(fit_intercept):
+    rng = np.random.default_rng(0)
+    shares = np.append(
+        np.full(3000, 0.9), np.full(2000, 0.005)
+    )  # some columns have one entry or none
+    X = rng.normal(size=(200, 5000)) * (rng.random((200, 5000)) < shares)
+    y, w = rng.normal(size=200), rng.random(200) * (np.arange(200) > 0)
+    model = Ridge(5.0, fit_intercept=fit_intercept, tol=1e-10)
+    fits = [clone(model).set_params(n_jobs=n).fit(sparse.csr_array(X), y, w) for n in (1, 3)]
+    assert_allclose(fits[0].coef_, model.fit(X, y, w).coef_, atol=1e-10)
+    assert_array_equal(fits[0].coef_, fits[1].coef_)

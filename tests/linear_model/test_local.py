@@ -74,3 +74,14 @@ def test_there_is_no_table_of_all_pairs():
         assert tracemalloc.get_traced_memory()[1] < len(X) ** 2 / 2
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize(("n_columns", "n_targets"), [(1, None), (3, 2), (14, None)])
+@pytest.mark.parametrize("k", [0.01, 0.4, 3])
+def test_queries_that_share_their_work_get_what_each_would_alone(n_columns, n_targets, k):
+    X, y, w = regression(301, n_columns, n_targets)
+    queries = np.vstack([X[:70] + 0.1, X[:2] + 40])  # from the last, every weight underflows
+    model = LocallyWeightedRegression(k * n_columns**0.5).fit(X, np.sin(y), w)
+    alone = np.concatenate([model.predict(part) for part in np.split(queries, 4)])
+    assert_allclose(model.predict(queries)[:70], alone[:70], 1e-9, 1e-9)
+    assert_allclose(model.predict(queries)[70:], alone[70:], 1e-3)

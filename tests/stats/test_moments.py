@@ -120,3 +120,20 @@ def test_a_refused_batch_loses_nothing():
     with pytest.raises(ValueError, match="NaN"):
         running.update([5, np.nan])
     assert (running.count, running.mean) == (2, 2)
+
+
+@pytest.mark.parametrize("function", [var, cov])
+def test_a_sample_that_is_far_from_the_mean_costs_no_digits(function):
+    X = np.random.default_rng(0).normal(size=(1000, 20))
+    weights = np.ones(len(X))
+    X[::7] += 1e7  # the rows that are sampled, here with next to no weight
+    weights[::7] = 1e-20
+    expected = np.cov(X, rowvar=False, aweights=weights, ddof=0)
+    result = function(X, weights=weights, ddof=0)
+    assert_allclose(result, expected if function is cov else expected.diagonal(), atol=1e-13)
+
+
+@pytest.mark.parametrize("function", [var, cov])
+def test_a_column_is_constant_whatever_its_rows_of_no_weight_hold(function):
+    weights = np.random.default_rng(0).random(1000) * (np.arange(1000) % 7 > 0)
+    assert function(np.where(weights > 0, 0.1, 1e9), weights=weights) == 0

@@ -92,7 +92,9 @@ class Moments(NamedTuple):
         deltas = np.where(self.weight > 0, (self.origin - origin) + self.offset, 0)
         offset = (self.weight / np.where(n > 0, n, 1) * deltas).sum(axis=0)
         deltas -= offset
-        return Moments(n, origin, offset, (self.scatter + self.weight * deltas * deltas).sum(axis=0))
+        return Moments(
+            n, origin, offset, (self.scatter + self.weight * deltas * deltas).sum(axis=0)
+        )
 
 
 def merged_means(a: Any, b: Any) -> tuple[Vector, Vector, Vector, Vector]:
@@ -224,7 +226,9 @@ def merge_blocks(
     blocks = row_blocks(n_rows, 16 * n_columns, max(_BLOCK_ENTRIES // n_columns, least_rows))
     at_once = _BLOCKS_AT_ONCE if least_rows * n_columns <= _BLOCK_ENTRIES else 4
     with np.errstate(invalid="ignore", over="ignore"):  # callers check what comes out
-        return statistic(blocks[0]) if len(blocks) == 1 else merged(statistic, blocks, n_jobs, at_once)
+        return (
+            statistic(blocks[0]) if len(blocks) == 1 else merged(statistic, blocks, n_jobs, at_once)
+        )
 
 
 def block_weights(weights: Vector | None, block: Any) -> Vector:
@@ -296,13 +300,17 @@ def comoments_of(
     def of_block(block: slice) -> Comoments:
         return _block_comoments(X[block], Y[block], block_weights(weights, block))
 
-    # A block needs no copy, and merging its matrix takes time, so a long table has large blocks.
-    n, most = X.shape[0], min(max(X.shape[0] * width // 32, _BLOCK_ENTRIES), 8 * _BLOCK_ENTRIES)
-    size = math.ceil(n / math.ceil(n / max(most // width, 4 * width)))  # the same for each block
     at_once = _BLOCKS_AT_ONCE if 4 * width**2 <= _BLOCK_ENTRIES else 4
     with np.errstate(invalid="ignore", over="ignore"):
-        upper = merged(of_block, row_blocks(n, 16 * width, size), n_jobs, at_once)
+        upper = merged(of_block, _large_blocks(X.shape[0], width), n_jobs, at_once)
     return upper._replace(scatter=mirrored(upper.scatter))
+
+
+def _large_blocks(n_rows: int, width: int) -> list[slice]:
+    """Cut rows into equal blocks. They are not copied, and a merge costs as much as 1,500 rows."""
+    usual = min(max(n_rows // 32, _BLOCK_ENTRIES // width), 8 * _BLOCK_ENTRIES // width)
+    n_blocks = math.ceil(n_rows / max(usual, 4 * width, min(n_rows // 8 + 1, 8192)))
+    return row_blocks(n_rows, 16 * width, math.ceil(n_rows / n_blocks))
 
 
 def mirrored(G: Matrix) -> Matrix:
@@ -314,7 +322,9 @@ def _block_comoments(X: Checked, Y: Matrix, w: Vector) -> Comoments:
     """Step 1 for [X Y], with outer products in place of squares. It fills S's upper triangle."""
     counted = np.arange(len(w)) if w.all() else np.flatnonzero(w)
     sample = counted[:: _sampling_step(len(counted), _SAMPLE_ROWS)]
-    _, origin, offset, _ = block_moments(side_by_side(X, Y, sample), block_weights(w, sample), False)
+    _, origin, offset, _ = block_moments(
+        side_by_side(X, Y, sample), block_weights(w, sample), False
+    )
     for _ in range(2):
         centre = origin + offset
         n, total, Q = centred_gram(X, Y, w, centre)
@@ -322,7 +332,8 @@ def _block_comoments(X: Checked, Y: Matrix, w: Vector) -> Comoments:
         offset = (centre - origin) + delta
         if not (2 * total * delta > Q.diagonal()).any():
             break
-    S = Q - total[:, None] * delta
+    S = np.outer(-total, delta)
+    S += Q
     np.fill_diagonal(S, np.maximum(S.diagonal(), 0))
     return Comoments(n, origin, offset, S)
 

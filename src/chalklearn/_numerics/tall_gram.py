@@ -16,6 +16,7 @@ from chalklearn._numerics.tiles import TILE_ROWS, multiply_panel, new_panel
 from chalklearn._numerics.vectors import add_multiple, fill
 
 _ROWS_AT_ONCE = 64
+_WIDE = 400  # columns: G is then not cached, so each pass over it takes twice as many rows
 _ENTRIES_PER_CALL = 2**18  # a short sum has little rounding error, and a short copy stays cached
 _WORK_PER_CALL = 2**31  # multiplications, which Ctrl-C has to wait for
 
@@ -27,10 +28,12 @@ def centred_gram(X: Checked, Y: Matrix, w: Vector, c: Vector) -> tuple[float, Ve
     """
     d = len(c)
     padded = -(-(d + 1) // LANES) * LANES
+    G, is_wide = aligned_zeros((d + 1, padded), np.float64), d > _WIDE
+    part = aligned_zeros((0 if is_wide else d + 1, padded), np.float64)
     # An odd number of cache lines between rows spreads a column over the whole cache.
-    tile = aligned_zeros((_ROWS_AT_ONCE, padded | LANES), np.float64)
-    G, part = aligned_zeros((2, d + 1, padded), np.float64)
-    step = max(min(max(_ENTRIES_PER_CALL // d, 4 * d), _WORK_PER_CALL // G.size), len(tile))
+    tile = aligned_zeros((_ROWS_AT_ONCE * (1 + is_wide), padded | LANES), np.float64)
+    n_rows = _WORK_PER_CALL // G.size if is_wide else _ENTRIES_PER_CALL // d
+    step = max(n_rows // len(tile), 1) * len(tile)
     for rows in (slice(top, top + step) for top in range(0, len(w), step)):
         _add_centred_gram(*_as_stored(X, rows), dense_block(Y, rows), w[rows], c, tile, part, G)
     return float(G[d, d]), G[:d, d], G[:d, :d]
@@ -53,7 +56,7 @@ def _add_centred_gram(
     X: Matrix, by_columns: Vector, step: int, Y: Matrix, w: Vector, c: Vector,
     tile: Matrix, part: Matrix, G: Matrix,
 ) -> None:  # fmt: skip
-    """G += Aᵀ A for these rows, which are first summed on their own in `part`."""
+    """G += Aᵀ A for these rows. Unless `part` is empty, they are first summed there."""
     d, height = X.shape[1], len(tile)
     fill(flat(part), 0.0)
     for top in range(0, len(w), height):
@@ -69,7 +72,7 @@ def _add_centred_gram(
             _centre_column(column, c[j], roots, A[:, j])
         for k in range(Y.shape[1]):
             _centre_column(Y[top:, k], c[d + k], roots, A[:, d + k])
-        _add_gram(A, part, flat(X[top + height : top + 2 * height]))
+        _add_gram(A, part if len(part) else G, flat(X[top + height : top + 2 * height]))
     add_multiple(1.0, flat(part), flat(G))
 
 

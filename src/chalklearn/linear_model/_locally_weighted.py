@@ -28,7 +28,7 @@ from chalklearn._core.memory import require_memory, row_blocks
 from chalklearn._core.parameters import check_argument, keep_parameters
 from chalklearn._core.sklearn_private import StrOptions
 from chalklearn._core.snapshots import SnapshotMixin
-from chalklearn._core.threads import parallel_map
+from chalklearn._core.threads import blas_threads_for, parallel_map
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Table
 from chalklearn.linear_model._base import Sample, read_sample
 from chalklearn.linear_model._factorisation.factor import column_norms, factor_of
@@ -134,7 +134,8 @@ class LocallyWeightedRegression(SnapshotMixin, MultiOutputMixin, RegressorMixin,
             attempt.start_afresh()
             sample, self._is_vector = read_sample(self, X, y, sample_weight)
             sample = sample._replace(X=_dense(sample.X))
-            self._fit_globally(sample)
+            with blas_threads_for(sample.X.shape):
+                self._fit_globally(sample)
             sample = sample.rows(sample.all_weights() > 0)
             positions, U = self._transform(sample.X)
             values = np.hstack([U, sample.Y - self._global_fit(U)])
@@ -171,10 +172,12 @@ class LocallyWeightedRegression(SnapshotMixin, MultiOutputMixin, RegressorMixin,
     def _transform(self, X: Matrix) -> tuple[Matrix, Matrix]:
         """Return the positions between which distances are measured, and the coordinates u."""
         centred = np.subtract(X, self._x_mean, order="C")
-        return centred / self._units, centred @ self._whitening
+        with blas_threads_for(X.shape):
+            return centred / self._units, centred @ self._whitening
 
     def _global_fit(self, U: Matrix) -> Matrix:
-        return np.asarray(self._y_mean + U @ self._slopes)
+        with blas_threads_for(U.shape):
+            return np.asarray(self._y_mean + U @ self._slopes)
 
     def _best_bandwidth(self) -> float:
         """Halve k from far above the data's spread to below its spacing, then refine the best."""

@@ -33,7 +33,13 @@ from chalklearn._numerics.streaming import dense_block
 from chalklearn._numerics.vectors import copy
 from chalklearn.linear_model._base import LinearRegressor, Sample, read_sample
 from chalklearn.linear_model._factorisation.spectrum import Spectrum, spectrum_of
-from chalklearn.linear_model._kernels.projections import Projections, Tile, new_projections, new_tile, project
+from chalklearn.linear_model._kernels.projections import (
+    Projections,
+    Tile,
+    new_projections,
+    new_tile,
+    project,
+)
 from chalklearn.linear_model._ridge import Ridge, checked_alphas
 from chalklearn.linear_model._sparse_least_squares import CentredSparse, is_wide_and_sparse
 
@@ -183,7 +189,9 @@ class RidgeCV(LinearRegressor):
             else:
                 scores = self._score_folds(sample, alphas, for_scorer, for_splitter, is_vector)
             self._choose(alphas, scores)  # step 4
-            if is_wide or not np.asarray(self.alpha_).all():  # with no penalty, Ridge checks the columns
+            if (
+                is_wide or not np.asarray(self.alpha_).all()
+            ):  # with no penalty, Ridge checks the columns
                 best = Ridge(self.alpha_, fit_intercept=self.fit_intercept, tol=1e-8).fit(*given)
                 W, b = np.atleast_2d(best.coef_).T, np.atleast_1d(best.intercept_)
             else:
@@ -232,7 +240,9 @@ class RidgeCV(LinearRegressor):
             if self.store_cv_results:
                 self.cv_results_ = results[:, 0] if is_vector else results
         if not self.scoring:
-            return np.asarray(-(totals if is_per_target else totals.sum(axis=0) / len(totals)) / len(Y))
+            return np.asarray(
+                -(totals if is_per_target else totals.sum(axis=0) / len(totals)) / len(Y)
+            )
         scorer, by_alpha = self._scorer(), np.moveaxis(results, 2, 0)
 
         def scores_of(k: int | slice) -> list[float]:
@@ -266,7 +276,7 @@ class RidgeCV(LinearRegressor):
         self.cv_scores_, self.best_score_ = scores, np.fmax.reduce(scores, axis=-1)  # skips NaN
         if np.isnan(self.best_score_).any():
             raise ValueError("Every penalty scored NaN. Use larger folds, or another scoring.")
-        best = (scores.T == self.best_score_).argmax(axis=0)
+        best = (self.best_score_ == scores.T).argmax(axis=0)
         self.alpha_ = alphas[best] if scores.ndim == 2 else float(alphas[best])
 
 

@@ -23,7 +23,12 @@ from chalklearn._core.memory import require_memory
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.types import Indices, Matrix, Table, Vector
 from chalklearn.naive_bayes._machinery.class_statistics import Targets
-from chalklearn.naive_bayes._machinery.codes import CodedTable, as_coded_table, count_codes, sum_of_terms
+from chalklearn.naive_bayes._machinery.codes import (
+    CodedTable,
+    as_coded_table,
+    count_codes,
+    sum_of_terms,
+)
 from chalklearn.naive_bayes._naive_bayes import NaiveBayes, log_frequencies
 from chalklearn.naive_bayes._parameters import SMOOTHING, SMOOTHING_CONSTRAINTS, checked_alpha
 
@@ -179,7 +184,10 @@ class CategoricalNB(NaiveBayes):
 
     def _log_likelihood(self, X: list[Column] | CodedTable) -> Matrix:
         if isinstance(X, CodedTable):
-            by_column, K = zip(self.categories_, self.feature_log_prob_, strict=True), len(self.classes_)
+            by_column, K = (
+                zip(self.categories_, self.feature_log_prob_, strict=True),
+                len(self.classes_),
+            )
             with checking_coverage(self, len(X.codes)):  # these rows have nothing missing or unseen
                 return sum_of_terms(X, [_terms_by_code(len(v), log_p, K) for v, log_p in by_column])
         L = np.zeros((len(X[0].values), len(self.classes_)))

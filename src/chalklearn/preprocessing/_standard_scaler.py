@@ -144,7 +144,9 @@ class StandardScaler(
 
     def _scale(self, moments: Moments, deviations: Vector) -> Vector:
         """Return σ. Only a column that hardly varies needs a closer look."""
-        if not (moments.varies_within(np.maximum(moments.weight, 1)) | moments.has_underflowed()).any():
+        if not (
+            moments.varies_within(np.maximum(moments.weight, 1)) | moments.has_underflowed()
+        ).any():
             return deviations
         self._check_precision(moments)
         return np.where(moments.weight > 0, moments.scale(), np.nan)

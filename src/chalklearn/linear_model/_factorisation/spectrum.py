@@ -36,7 +36,9 @@ def svd_of(factor: Factor) -> Spectrum:
     """Return the SVD of R, without the singular values that are only rounding error."""
     R, lengths = factor.R, column_norms(factor.R)
     with blas_threads_for(R.shape):
-        if (longest := lengths.max()) > _MAX_LENGTH_RATIO * lengths[lengths > 0].min(initial=np.inf):
+        if (longest := lengths.max()) > _MAX_LENGTH_RATIO * lengths[lengths > 0].min(
+            initial=np.inf
+        ):
             (U, s, V), svd_error = jacobi_svd(R), 0.0
         else:
             U, s, Vt = factorise_interruptibly(np.linalg.svd, R, full_matrices=False)

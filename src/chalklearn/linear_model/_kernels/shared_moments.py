@@ -89,7 +89,7 @@ def _add_products(
 def _exponents(
     rows: TrainingRows, top: int, q: Vector, gamma: float, shift: float, out: Vector
 ) -> None:
-    """out_t <- ln weight − shift − γ ‖x − q‖², for row top + t. Four sums hide each other's wait."""
+    """out_t <- ln weight − shift − γ ‖x − q‖², for row top + t. Four vectors go at once."""
     for t in range(0, len(out), 4 * LANES):
         i = top + t
         s0 = s1 = s2 = s3 = broadcast(0.0)

@@ -24,7 +24,9 @@ def _seeds(random_state: Seed, n_scores: int) -> tuple[int, ...]:
     return tuple(int((x.randint(1, _SEEDS), x.randint(_SEEDS))[1]) for x in generators)
 
 
-_seeds_of_number = lru_cache(maxsize=64)(_seeds)  # a generator takes longer to make than many passes
+_seeds_of_number = lru_cache(maxsize=64)(
+    _seeds
+)  # a generator takes longer to make than many passes
 
 
 def row_orders(is_held_out: Array, seed: int | None) -> Iterator[Indices]:
