@@ -73,6 +73,7 @@ VARIANTS = {
     "PCA": [{"shape": (8, 30)}],
     "Lasso": [{"shape": (8, 140)}],
     "BernoulliNB": [{"binarize": 0.5}],
+    "LocallyWeightedRegression": [{"shape": (48, 2), "bandwidth": "auto"}],
     "DecisionTreeClassifier": [
         {"splitter": "random", "max_features": 2, "random_state": 0},
         {"max_leaf_nodes": 5, "ccp_alpha": 0.01, "criterion": "entropy"},

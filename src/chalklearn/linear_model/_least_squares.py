@@ -20,7 +20,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import linalg
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
@@ -29,7 +28,6 @@ from chalklearn._core.alerts import warn
 from chalklearn._core.checks import column_names, listed_columns
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.fitting import fitting
-from chalklearn._core.interruptible import factorise_interruptibly
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import is_cloning_for_ransac
 from chalklearn._core.threads import blas_threads_for, single_threaded_blas
@@ -40,6 +38,7 @@ from chalklearn.linear_model._base import LinearRegressor, Sample, read_sample
 from chalklearn.linear_model._factorisation.basis import Basis, basis_of, nonnegative, plain_basis
 from chalklearn.linear_model._factorisation.factor import Factor, factor_of
 from chalklearn.linear_model._factorisation.spectrum import svd_of
+from chalklearn.linear_model._on_request import on_request, sampling_variances, singular_values
 from chalklearn.linear_model._summary import coefficient_table
 
 _DEFAULT_TOL = 1e-6
@@ -219,7 +218,8 @@ class LinearRegression(LeastSquaresModel):
     ['1e-07', '5']
     """
 
-    _statistics: tuple[Matrix, int] | str  # see `_sampling_variances`
+    singular_ = on_request("singular_", singular_values)
+    _statistics = on_request("_statistics", sampling_variances)
 
     def __init__(
         self,
@@ -240,36 +240,13 @@ class LinearRegression(LeastSquaresModel):
             copy.__class__ = Peer.register(_RansacClone)  # a virtual subclass inherits nothing
         return copy
 
-    @property
-    def singular_(self) -> Vector:
-        """Few users read these, so where the factor is kept they are computed on request."""
-        state = vars(self)
-        if "singular_" in state:
-            return np.asarray(state["singular_"])
-        if "_factor" not in state:
-            raise AttributeError("singular_ needs a fit that was solved directly.")
-        return _singular_values(state["_factor"])
-
-    @singular_.setter
-    def singular_(self, values: Vector) -> None:
-        vars(self)["singular_"] = values
-
-    @singular_.deleter
-    def singular_(self) -> None:
-        del vars(self)["singular_"]
-
     def summary(self, confidence: float = 0.95) -> Any:
         """Return a data frame of each coefficient's standard error, t, p-value and interval.
 
         These assume independent normal errors, of variance σ² / weight.
         """
         check_is_fitted(self)
-        if hasattr(self, "_factor") and not hasattr(self, "_statistics"):  # they were put off
-            with blas_threads_for(self._factor.R.shape):
-                statistics = _sampling_variances(self._factor, basis_of(self._factor), True)
-        else:
-            statistics = getattr(self, "_statistics", "X was too wide")
-        if isinstance(statistics, str):
+        if isinstance(statistics := getattr(self, "_statistics", "X was too wide"), str):
             raise ValueError(f"{statistics}, so there are no standard errors.")
         variances, degrees = statistics
         intercepts = np.zeros(variances.shape[1]) + self.intercept_
@@ -282,8 +259,8 @@ class LinearRegression(LeastSquaresModel):
         """Return `least_squares`, or the truncated SVD's solution if `tol` cuts directions off."""
         for name in "singular_", "_statistics":
             vars(self).pop(name, None)
-        if not (is_kept_factor := factor is getattr(self, "_factor", None)):
-            self.singular_ = _singular_values(factor)
+        if not (can_wait := factor is getattr(self, "_factor", None)):  # which has an intercept
+            self.singular_ = singular_values(factor)
         if self.tol not in (0, _DEFAULT_TOL) and not self.positive:
             _, s, V, C = svd_of(factor)
             if not (is_kept := s > self.tol * s.max(initial=0)).all():
@@ -296,33 +273,9 @@ class LinearRegression(LeastSquaresModel):
             self._statistics = _why_not_unique(factor, basis, self.fit_intercept, names)
         elif self.positive:
             self._statistics = "The fit has positive=True"
-        elif not is_kept_factor:
-            self._statistics = _sampling_variances(factor, basis, self.fit_intercept)
+        elif not can_wait:
+            self._statistics = sampling_variances(factor, basis, self.fit_intercept)
         return W
-
-
-def _singular_values(factor: Factor) -> Vector:
-    size = min(factor.n_rows, factor.R.shape[1])
-    with blas_threads_for(factor.R.shape):
-        singular = factorise_interruptibly(np.linalg.svd, factor.R, compute_uv=False)
-    return np.append(singular, np.zeros(size))[:size]
-
-
-def _sampling_variances(
-    factor: Factor, basis: Basis, has_intercept: bool
-) -> tuple[Matrix, int] | str:
-    """Return the variances of b and w with their degrees of freedom, or why there are none.
-
-    var(w) = σ² (Rᵀ R)⁻¹, and var(b) = σ² / n + mean(x) var(w) mean(x)ᵀ for a total weight n.
-    """
-    if (degrees := factor.n_rows - len(basis.kept) - has_intercept) < 1:
-        return "No row is left over"
-    with np.errstate(over="ignore", invalid="ignore"):
-        R_inverse = linalg.lapack.dtrtri(basis.T)[0][np.argsort(basis.kept)]
-        of_b = 1 / factor.weight + np.square(factor.means()[0] @ R_inverse).sum()
-        of_w = np.square(R_inverse).sum(axis=1)
-        per_unit_noise = np.append(of_b, of_w) if has_intercept else of_w
-        return np.outer(per_unit_noise, basis.rss(factor) / degrees), degrees
 
 
 class _RansacClone(LinearRegression):
