@@ -242,3 +242,12 @@ def test_wide_sparse_ridge_in_several_blocks_solves_the_dual_equations(fit_inter
     fits = [clone(model).set_params(n_jobs=n).fit(sparse.csr_array(X), y, w) for n in (1, 3)]
     assert_allclose(fits[0].coef_, model.fit(X, y, w).coef_, atol=1e-10)
     assert_array_equal(fits[0].coef_, fits[1].coef_)
+
+
+@pytest.mark.parametrize("largest_unit", [30, 300, 3000])  # on both sides of the change of method
+def test_wide_sparse_ridge_with_long_columns_agrees_with_dense(largest_unit):
+    rng = np.random.default_rng(0)
+    X = (rng.random((40, 1100)) < 0.05) * np.geomspace(1, largest_unit, 1100)
+    y = rng.normal(size=40)
+    expected = Ridge().fit(X, y).predict(X)
+    assert_allclose(Ridge().fit(sparse.csr_array(X), y).predict(X), expected, atol=1e-5)

@@ -27,7 +27,8 @@ from chalklearn.linear_model._kernels.row_products import RowProducts, n_blocks_
 
 MAX_FACTORED_COLUMNS = 1000
 _OUT_OF_ITERATIONS = 7  # LSMR's code
-_WELL_SCALED = 1e3  # a column's squared length over α, up to which it needs no scaling
+_MAX_UNSCALED = 1e6  # a column's squared length over α, up to which it needs no scaling
+_WELL_SCALED, _MARGIN = 1e3, 100  # above this ratio, the dual problem divides tol by the margin
 _SAFETY = 1e4  # divides tol, where the residual does not bound the error of w
 
 
@@ -114,8 +115,10 @@ class IterativeSolver(NamedTuple):
         """Return w, b, the number of iterations, whether they converged, and if w is unique."""
         y, lengths = self.A.Y[:, target], np.sqrt(self.A.squares + alpha)
         scales = np.divide(1, lengths, out=np.zeros(len(lengths)), where=lengths > 0)
-        if not positive and len(y) < len(scales) and self.A.squares.max() < _WELL_SCALED * alpha:
-            w, n_iter, has_converged = self._dual(y, alpha)
+        longest = self.A.squares.max()
+        if not positive and len(y) < len(scales) and longest < _MAX_UNSCALED * alpha:
+            tol = self.tol if longest < _WELL_SCALED * alpha else self.tol / _MARGIN
+            w, n_iter, has_converged = self._dual(y, alpha, tol)
         else:
             method = self._nonnegative if positive else self._lsmr
             w, n_iter, has_converged = method(y, scales, alpha)
@@ -126,7 +129,7 @@ class IterativeSolver(NamedTuple):
         b = self.A.y_mean[target] - (self.A.origin + self.A.mean) @ w
         return w, b, max(n_iter, 1), has_converged, is_unique
 
-    def _dual(self, y: Vector, alpha: float) -> tuple[Vector, int, bool]:
+    def _dual(self, y: Vector, alpha: float, tol: float) -> tuple[Vector, int, bool]:
         """w = Aᵀ c, where (A Aᵀ + α I) c = y, by conjugate gradients.
 
         A residual r leaves the fit within ‖r‖ of the solution's, and w within ‖r‖ / 2√α.
@@ -143,7 +146,7 @@ class IterativeSolver(NamedTuple):
         for n_iter, (c, r, step) in enumerate(conjugate_gradients(times, y)):
             fit += step * K_p
             w_w = c @ fit
-            is_close = r @ r <= max(self.tol**2 * min(y_y, 4 * alpha * w_w), 1e-32 * y_y)
+            is_close = r @ r <= max(tol**2 * min(y_y, 4 * alpha * w_w), 1e-32 * y_y)
             if is_close or n_iter == self.max_iter:
                 break
         return size * self.A.transposed_times(c), n_iter, bool(is_close)
