@@ -16,7 +16,8 @@ from chalklearn._numerics.tiles import TILE_ROWS, multiply_panel, new_panel
 from chalklearn._numerics.vectors import add_multiple, fill
 
 _ROWS_AT_ONCE = 64
-_WIDE = 400  # columns: G is then not cached, so each pass over it takes twice as many rows
+_WIDE = 400  # columns, from which a second matrix of sums would crowd the cache
+_VERY_WIDE = 1500  # G then comes from memory, so each pass over it takes twice as many rows
 _ENTRIES_PER_CALL = 2**18  # a short sum has little rounding error, and a short copy stays cached
 _WORK_PER_CALL = 2**31  # multiplications, which Ctrl-C has to wait for
 
@@ -31,7 +32,7 @@ def centred_gram(X: Checked, Y: Matrix, w: Vector, c: Vector) -> tuple[float, Ve
     G, is_wide = aligned_zeros((d + 1, padded), np.float64), d > _WIDE
     part = aligned_zeros((0 if is_wide else d + 1, padded), np.float64)
     # An odd number of cache lines between rows spreads a column over the whole cache.
-    tile = aligned_zeros((_ROWS_AT_ONCE * (1 + is_wide), padded | LANES), np.float64)
+    tile = aligned_zeros((_ROWS_AT_ONCE * (1 + (d > _VERY_WIDE)), padded | LANES), np.float64)
     n_rows = _WORK_PER_CALL // G.size if is_wide else _ENTRIES_PER_CALL // d
     step = max(n_rows // len(tile), 1) * len(tile)
     for rows in (slice(top, top + step) for top in range(0, len(w), step)):

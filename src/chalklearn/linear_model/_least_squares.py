@@ -258,7 +258,7 @@ class LinearRegression(LeastSquaresModel):
     def _coefficients(self, factor: Factor, alpha: float) -> Matrix:
         """Return `least_squares`, or the truncated SVD's solution if `tol` cuts directions off."""
         for name in "singular_", "_statistics":
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if not (can_wait := factor is getattr(self, "_factor", None)):  # which has an intercept
             self.singular_ = singular_values(factor)
         if self.tol not in (0, _DEFAULT_TOL) and not self.positive:

@@ -139,14 +139,14 @@ class StandardScaler(
         self.n_samples_seen_ = counts[0] if least == most else counts
         mean = mean if least > 0 else np.where(counts > 0, mean, np.nan)
         self.mean_ = mean if self.with_mean or self.with_std else None
-        self.var_ = moments.variance(ddof=0) if self.with_std else None
-        self.scale_ = self._scale(moments, np.sqrt(self.var_)) if self.with_std else None
+        variances = moments.variance(ddof=0)
+        self.var_ = variances if self.with_std else None
+        self.scale_ = self._scale(moments, np.sqrt(variances)) if self.with_std else None
 
     def _scale(self, moments: Moments, deviations: Vector) -> Vector:
         """Return σ. Only a column that hardly varies needs a closer look."""
-        if not (
-            moments.varies_within(np.maximum(moments.weight, 1)) | moments.has_underflowed()
-        ).any():
+        is_doubtful = moments.varies_within(np.maximum(moments.weight, 1))
+        if not (is_doubtful | moments.has_underflowed()).any():
             return deviations
         self._check_precision(moments)
         return np.where(moments.weight > 0, moments.scale(), np.nan)

@@ -41,9 +41,10 @@ class RowProducts:
         _count_entries(X, lengths := np.zeros(X.dense.shape[1], np.int64))
         ends, self._n_jobs = lengths.cumsum(), n_jobs
         n_blocks = n_blocks_for(int(ends[-1]), len(X.spans))
-        edges = [0, *np.searchsorted(ends, ends[-1] * np.arange(1, n_blocks) // n_blocks), None]
+        inner = np.searchsorted(ends, ends[-1] * np.arange(1, n_blocks) // n_blocks).tolist()
+        edges = [0, *inner, len(lengths)]
         self._blocks = parallel_map(
-            lambda k: _columns_from(X, int(edges[k]), lengths[edges[k] : edges[k + 1]]),
+            lambda k: _columns_from(X, edges[k], lengths[edges[k] : edges[k + 1]]),
             range(n_blocks),
             n_jobs,
         )

@@ -53,9 +53,9 @@ def _by_product(
     width = len(rows.values)
     a, b = np.triu_indices(d + 1, 0, width + 1)  # 0 stands for the constant, and j + 1 for value j
     sums = aligned_zeros((len(Q), len(a)), np.float64)
-    buffers = (aligned_zeros(n * _TILE_ROWS, np.float64) for n in (len(Q), _TILE_PRODUCTS))
+    W, P = (aligned_zeros(n * _TILE_ROWS, np.float64) for n in (len(Q), _TILE_PRODUCTS))
     shift, pairs = float(rows.log_weights.max()), np.array([a, b], np.int64) - 1
-    _add_products(rows.for_kernels(), Q, 0.5 / k / k, shift, left_out, pairs, *buffers, sums)
+    _add_products(rows.for_kernels(), Q, 0.5 / k / k, shift, left_out, pairs, W, P, sums)
     M = np.empty((len(Q), d + 1, width + 1))
     M[:, a, b] = sums / np.maximum(sums[:, :1], _MIN_WEIGHT)
     M[:, b[b <= d], a[b <= d]] = M[:, a[b <= d], b[b <= d]]

@@ -3,7 +3,7 @@
 Other tables are read a column at a time. These need no dictionary, so they are read by rows.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,20 +18,20 @@ _MAX_CODES, _BLOCK_ENTRIES = 2**12, 2**16
 
 
 class CodedTable(NamedTuple):
-    dtype: np.dtype  # type: ignore[type-arg]
+    dtype: np.dtype[Any]
     codes: Array
     sizes: Indices  # one more than each column's largest code
 
 
 def as_coded_table(X: Table) -> CodedTable | None:
     """Return X's codes, or None unless it is numbers of one type that are small and whole."""
-    values = X.to_numpy() if type(X) is pd.DataFrame and _has_one_number_type(X) else X
+    values: Any = X.to_numpy() if type(X) is pd.DataFrame and _has_one_number_type(X) else X
     if not (type(values) is np.ndarray and values.dtype.kind in "iuf"):
         return None
     if values.ndim != 2 or not values.size:
         return None
-    codes, largest = np.empty(values.shape, np.uint16), np.zeros(values.shape[1], np.uint16)
-    for block in row_blocks(len(codes), 0, _BLOCK_ENTRIES // codes.shape[1]):
+    codes, largest = np.empty(values.shape, np.uint16), np.zeros(values.shape[-1], np.uint16)
+    for block in row_blocks(len(codes), 0, _BLOCK_ENTRIES // len(largest)):
         with np.errstate(invalid="ignore"):
             np.copyto(codes[block], values[block], "unsafe")
         _raise_to_maxima(codes[block], largest)
