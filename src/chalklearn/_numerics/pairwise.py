@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from chalklearn._core.kernel import kernel
-from chalklearn._core.memory import aligned_zeros
+from chalklearn._core.memory import aligned_zeros, read_only
 from chalklearn._core.types import Checked, Matrix, Vector
 from chalklearn._numerics.products import affine
 from chalklearn._numerics.rows import Rows, add_row, as_rows
@@ -20,6 +20,7 @@ from chalklearn._numerics.vectors import copy
 
 PANEL_WIDTH = 128
 _SAMPLE_ROWS = 1000
+_ROWS_AT_ONCE = 16  # whose float32 fill a cache line
 
 
 class PackedRows:
@@ -42,12 +43,14 @@ class PackedRows:
 
     def centre(self, Q: Checked) -> tuple[Checked, Vector]:
         """Return Q centred, scaled and cast as the packed rows were, and its ‖q‖² in float64."""
+        if not self.is_sparse:
+            centred, norms = np.empty(Q.shape, self.dtype), np.empty(len(Q))
+            rows = read_only(np.ascontiguousarray(Q))
+            _centre_rows(rows, self._origin, self.scale, centred, norms)
+            return centred, norms
         with np.errstate(over="ignore"):  # an infinite bound only sends callers to `distances`
-            if self.is_sparse:
-                Q = divide_rows(Q, self.scale)
-                return self._stored.select(Q).astype(self.dtype), Q.multiply(Q).sum(axis=1)
-            Q = (Q - self._origin) / self.scale
-            return Q.astype(self.dtype, copy=False), np.einsum("ij,ij->i", Q, Q)
+            Q = divide_rows(Q, self.scale)
+            return self._stored.select(Q).astype(self.dtype), Q.multiply(Q).sum(axis=1)
 
     def _pack_sparse(self, X: Checked) -> Checked:
         """Return -2 Xᵀ as one sparse panel, padded to a multiple of the usual width."""
@@ -61,15 +64,44 @@ class PackedRows:
         sample = X[:: max(len(X) // _SAMPLE_ROWS, 1)].astype(np.float64)
         self._origin = np.sort(sample, axis=0)[len(sample) // 2]
         self.scale = power_of_two_near(np.abs(sample - self._origin).max())
-        starts = range(0, len(X), PANEL_WIDTH)
-        panels = aligned_zeros((len(starts), X.shape[1], PANEL_WIDTH), self.dtype)
+        panels = aligned_zeros((-(-len(X) // PANEL_WIDTH) * X.shape[1], PANEL_WIDTH), self.dtype)
         self.squared_norms = np.empty(len(X))
-        for panel, start in zip(panels, starts, strict=True):
-            block = slice(start, start + PANEL_WIDTH)
-            centred, self.squared_norms[block] = self.centre(X[block])
-            with np.errstate(over="ignore"):
-                panel[:, : len(centred)] = -2 * centred.T
-        return panels.reshape(-1, PANEL_WIDTH)
+        centred = np.empty((_ROWS_AT_ONCE, X.shape[1]), self.dtype)
+        rows = read_only(np.ascontiguousarray(X))
+        _pack_panels(rows, self._origin, self.scale, centred, panels, self.squared_norms)
+        return panels
+
+
+@kernel(exact=True)
+def _pack_panels(
+    X: Matrix, origin: Vector, scale: float, centred: Matrix, panels: Matrix, norms: Vector
+) -> None:
+    """Centre a few rows at a time, and write them into their panel as columns, times -2."""
+    n_columns = X.shape[1]
+    for first in range(0, len(X), _ROWS_AT_ONCE):
+        block = X[first : first + _ROWS_AT_ONCE]
+        _centre_rows(block, origin, scale, centred, norms[first:])
+        top, left = first // PANEL_WIDTH * n_columns, first % PANEL_WIDTH
+        for k in range(n_columns):
+            column = panels[top + k][left:]
+            for i in range(len(block)):
+                column[i] = -(centred[i, k] + centred[i, k])
+
+
+@kernel
+def _centre_rows(X: Matrix, origin: Vector, scale: float, out: Matrix, norms: Vector) -> None:
+    """out_i <- (x_i - origin) / scale, and norms_i <- its squared length before it is cast"""
+    for i in range(len(X)):
+        x, centred, norm = X[i], out[i], 0.0
+        for k in range(len(x)):
+            centred[k] = entry = _centred(np.float64(x[k]), origin[k], scale)
+            norm += entry * entry
+        norms[i] = norm
+
+
+@kernel(exact=True, inline=True)
+def _centred(x: float, origin: float, scale: float) -> float:
+    return (x - origin) / scale
 
 
 def power_of_two_near(size: float) -> float:

@@ -13,9 +13,17 @@ from chalklearn._core.alerts import warn
 from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import read_only, row_blocks
 from chalklearn._core.types import Checked, Matrix, Vector
+from chalklearn._numerics import lanes
+from chalklearn._numerics.digamma import _exp as exp_in_lanes
 from chalklearn._numerics.distances import power_sum
 from chalklearn._numerics.elementary import exp
-from chalklearn._numerics.pairwise import PackedRows, in_format_of, largest_entry, panel_products
+from chalklearn._numerics.pairwise import (
+    PANEL_WIDTH,
+    PackedRows,
+    in_format_of,
+    largest_entry,
+    panel_products,
+)
 from chalklearn._numerics.rows import Rows, as_rows
 
 _RESOLUTION = 1e-10  # of an exponent, and so the relative error of a weight
@@ -30,6 +38,16 @@ class _Constants(NamedTuple):
     error: float  # of the product, relative to ‖q‖² + ‖x‖²
     norms: Vector  # each ‖x‖²
     largest_norm: float
+
+
+class OwnRows(NamedTuple):
+    """What a kernel needs for the weights among the rows of X."""
+
+    centred: Rows
+    X: Rows
+    panels: Rows
+    constants: _Constants
+    zeros: Vector
 
 
 class GaussianKernel:
@@ -54,6 +72,9 @@ class GaussianKernel:
         centred, norms = self.packed.centre(Q)
         _fill(as_rows(Q), as_rows(centred), norms, *self._fixed, self._zeros, relative, K)
         return K
+
+    def own_rows(self) -> OwnRows:
+        return OwnRows(as_rows(self.packed.centre(self.X)[0]), *self._fixed, self._zeros)
 
 
 def choose_gamma(X: Checked, gamma: Any) -> float:
@@ -102,24 +123,55 @@ def _fill(
         block = K[:, left : left + width]
         panel_products(centred, 0, panels, left // width, zeros, block)
     for i in range(len(K)):
-        z, norm = K[i], norms[i]
-        for j in range(len(z)):
-            z[j] = c.packed_gamma * max((norm + c.norms[j]) + z[j], 0.0)
-        if not c.packed_gamma * c.error * (norm + c.largest_norm) <= _RESOLUTION:
-            _refine(Q, i, X, norm, c, _least(z) if relative else 0.0, z)
-        least = _least(z) if relative else 0.0
-        for j in range(len(z)):
-            z[j] = exp(least - z[j])
+        _set_weights(Q, i, norms[i], X, 0, c, relative, K[i])
+
+
+@kernel(exact=True)
+def fill_own_weights(own: OwnRows, top: int, left: int, K: Matrix) -> None:
+    """K_ij <- the weight of dense rows top + i and left + j, where a panel starts at `left`"""
+    centred, X, panels, c, zeros = own
+    panel_products(centred, top, panels, left // PANEL_WIDTH, zeros, K)
+    norms = c.norms[left:]
+    for i in range(len(K)):
+        z, norm = K[i], c.norms[top + i]
+        if _is_accurate(norm + c.largest_norm, c):  # the usual case, in the widest vectors
+            for j in range(0, len(z), lanes.LANES):
+                squares = (norm + lanes.load(norms, j, 0.0)) + lanes.load(z, j, 0.0)
+                lanes.store(z, j, exp_in_lanes(-c.packed_gamma * lanes.maximum(squares, 0.0)))
+        else:
+            _set_weights(X, top + i, norm, X, left, c, False, z)
+
+
+@kernel(exact=True, inline=True)
+def _is_accurate(norms: float, c: _Constants) -> bool:
+    """Return whether the product resolves the exponent of two rows with this ‖q‖² + ‖x‖²."""
+    return c.packed_gamma * c.error * norms <= _RESOLUTION
+
+
+@kernel(exact=True)
+def _set_weights(
+    Q: Rows, i: int, norm: float, X: Rows, left: int, c: _Constants, relative: bool, z: Vector
+) -> None:
+    """Turn z_j = -2 q_i·x into exp(-γ ‖q_i - x‖²), for the row x = X[left + j]."""
+    norms = c.norms[left:]
+    for j in range(len(z)):
+        z[j] = c.packed_gamma * max((norm + norms[j]) + z[j], 0.0)
+    if not _is_accurate(norm + c.largest_norm, c):
+        _refine(Q, i, norm, X, left, c, _least(z) if relative else 0.0, z)
+    least = _least(z) if relative else 0.0
+    for j in range(len(z)):
+        z[j] = exp(least - z[j])
 
 
 @kernel
-def _refine(Q: Rows, i: int, X: Rows, norm: float, c: _Constants, least: float, z: Vector) -> None:
-    """z_j <- γ ‖q - x_j‖² from the differences, if z_j is inexact and e^-z_j may not be 0."""
+def _refine(
+    Q: Rows, i: int, norm: float, X: Rows, left: int, c: _Constants, least: float, z: Vector
+) -> None:
+    """Compute z_j from the differences, if it is inexact and e^-z_j may not be 0."""
     cutoff = least + _UNDERFLOW + 2 * c.packed_gamma * c.error * (norm + c.largest_norm)
     for j in range(len(z)):
-        is_accurate = c.packed_gamma * c.error * (norm + c.norms[j]) <= _RESOLUTION
-        if not (is_accurate or z[j] > cutoff):
-            z[j] = c.gamma * power_sum(Q, i, X, j, 2.0, 1.0)
+        if not (_is_accurate(norm + c.norms[left + j], c) or z[j] > cutoff):
+            z[j] = c.gamma * power_sum(Q, i, X, left + j, 2.0, 1.0)
 
 
 @kernel

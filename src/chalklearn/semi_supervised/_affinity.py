@@ -21,9 +21,12 @@ from chalklearn._numerics.products import multiply
 from chalklearn._numerics.rbf import GaussianKernel
 from chalklearn.neighbors import NearestNeighbors
 from chalklearn.semi_supervised._graphs.dense import DenseGraph, Graph
-from chalklearn.semi_supervised._graphs.sparse import SparseGraph
+from chalklearn.semi_supervised._graphs.gaussian import GaussianGraph
+from chalklearn.semi_supervised._graphs.neighbor_edges import undirected
+from chalklearn.semi_supervised._graphs.sparse import SparseGraph, symmetrised
 
 _BLOCK_ENTRIES = 2**19
+_ROWS_FOR_TILES = 512
 
 
 @dataclass(eq=False)
@@ -44,7 +47,9 @@ class Affinity:
         def fill(rows: Indices, out: Matrix) -> None:
             np.maximum(A[rows, : out.shape[1]], A[: out.shape[1], rows].T, out=out)
 
-        return SparseGraph(A) if sparse.issparse(A) else DenseGraph(len(A), fill, n_jobs)
+        if sparse.issparse(A):
+            return SparseGraph(symmetrised(A))
+        return DenseGraph(len(A), fill, n_jobs)
 
     def weighted_sums(self, Q: Checked, V: Matrix, n_jobs: int | None) -> Matrix:
         """Return Σ_j w(q, x_j) V_j for each query, where V has a row for each training row."""
@@ -69,6 +74,8 @@ class GaussianAffinity(Affinity):
 
     def graph(self, n_jobs: int | None) -> Graph:
         X, weights = self.kernel.X, self.kernel.weights
+        if not sparse.issparse(X) and len(X) > _ROWS_FOR_TILES:
+            return GaussianGraph(self.kernel, n_jobs)
         return DenseGraph(X.shape[0], lambda rows, out: weights(X[rows], out=out), n_jobs)
 
     def weighted_sums(self, Q: Checked, V: Matrix, n_jobs: int | None) -> Matrix:
@@ -91,22 +98,30 @@ class NeighborAffinity(Affinity):
         self.search = NearestNeighbors(n_neighbors=k, leaf_size=16, n_jobs=n_jobs).fit(X)
         self.X, self.k, self.is_gaussian = X, k, is_gaussian
 
-    def weights(self, Q: Checked | None) -> Checked:
-        """With no Q, the queries are the training rows, whose edges to themselves are left out."""
-        k = self.k - 1 if Q is None else self.k
-        A = self.search.kneighbors_graph(Q, k, "distance" if self.is_gaussian else "connectivity")
+    def weights(self, Q: Checked) -> Checked:
+        A = self.search.kneighbors_graph(Q, mode="distance" if self.is_gaussian else "connectivity")
         if self.is_gaussian:
-            d = A.data.reshape(-1, k)
-            A.data = np.exp(-4 * np.square(d / np.where(d[:, -1:] > 0, d[:, -1:], 1))).ravel()
+            d = A.data.reshape(-1, self.k)
+            A.data = _gaussian_weights(d, d[:, -1:]).ravel()
         return A
 
     def graph(self, n_jobs: int | None) -> Graph:
-        n = self.X.shape[0]
-        return SparseGraph(self.weights(None) if self.k > 1 else sparse.csr_array((n, n)))
+        """An edge's greater weight comes from the end with the greater r."""
+        if self.k == 1:
+            return SparseGraph(sparse.csr_array((self.X.shape[0],) * 2))
+        d, neighbors = self.search.kneighbors(None, self.k - 1)  # without each row itself
+        if not self.is_gaussian:
+            return SparseGraph(undirected(neighbors, d, np.ones(d.shape)))
+        r = np.maximum(d[:, -1:], d[:, -1].take(neighbors))
+        return SparseGraph(undirected(neighbors, d, _gaussian_weights(d, r)))
 
     def weighted_sums(self, Q: Checked, V: Matrix, n_jobs: int | None) -> Matrix:
         self.search.n_jobs = n_jobs
         return super().weighted_sums(Q, V, n_jobs)
+
+
+def _gaussian_weights(d: Matrix, r: Matrix) -> Matrix:
+    return np.asarray(np.exp(-4 * np.square(d / np.where(r > 0, r, 1))))
 
 
 @dataclass(eq=False)

@@ -1,20 +1,23 @@
 """An undirected graph in which any two rows may be joined, handled a strip of rows at a time."""
 
 from collections.abc import Callable
+from functools import partial
+from operator import call
 
 import numpy as np
 from scipy import sparse
 
 from chalklearn._core.kernel import kernel
-from chalklearn._core.memory import require_memory, row_blocks, working_bytes
+from chalklearn._core.memory import aligned_zeros, require_memory, row_blocks, working_bytes
 from chalklearn._core.threads import parallel_map
-from chalklearn._core.types import Indices, Matrix
-from chalklearn._numerics.products import multiply_add
-from chalklearn.semi_supervised._graphs.sparse import SparseGraph
+from chalklearn._core.types import Indices, Matrix, Vector
+from chalklearn._numerics.products import multiply, multiply_add
+from chalklearn.semi_supervised._graphs.sparse import SparseGraph, symmetrised
 
 _STRIP_ENTRIES = 2**18
 _CHUNK_COLUMNS = 1024  # read from memory for one product, and still in the cache for the other
-_STRIPS_PER_TASK = 8
+_ROWS_PER_TASK = 384
+_FEW_COLUMNS = 1 / 16  # below this share, computing their weights again is quicker than a pass
 _TASKS_AT_ONCE = 32
 
 
@@ -32,9 +35,10 @@ class DenseGraph:
         self, n_rows: int, fill: Callable[[Indices, Matrix], object], n_jobs: int | None
     ) -> None:
         self.fill, self.n_rows, self.n_jobs = fill, n_rows, n_jobs
-        self.strips = self._strips(n_rows)
+        self.strips = self._cut_into_strips()
         self.ends = np.cumsum([(strip.stop - strip.start) * strip.stop for strip in self.strips])
-        self.cache = np.empty(self.ends[-1]) if 8 * self.ends[-1] <= working_bytes() else None
+        is_kept = 8 * self.ends[-1] <= working_bytes()
+        self.cache = aligned_zeros(int(self.ends[-1]), np.float64) if is_kept else None
         self.is_filled = False
         with np.errstate(over="ignore", invalid="ignore"):  # the estimator reports it
             self.degrees = self.times(np.ones((1, n_rows)))[0]
@@ -44,22 +48,30 @@ class DenseGraph:
         """Return W v for each row v of V. Each strip serves for its rows, and for its columns."""
         V, products = np.ascontiguousarray(V), np.zeros(V.shape)
         if len(self.strips) == 1:
-            _add_strip_products(self._strip(0), V, products)
+            self._add_products(0, V, products)
             return products
-
-        def partial_products(first: int) -> Matrix:
-            numbers = range(first, min(first + _STRIPS_PER_TASK, len(self.strips)))
-            part = np.zeros((len(V), self.strips[numbers[-1]].stop))
-            for number in numbers:
-                _add_strip_products(self._strip(number), V, part)
-            return part
-
-        firsts = range(0, len(self.strips), _STRIPS_PER_TASK)[::-1]  # the longest first
-        for start in range(0, len(firsts), _TASKS_AT_ONCE):
-            tasks = firsts[start : start + _TASKS_AT_ONCE]
-            for part in parallel_map(partial_products, tasks, self.n_jobs):
+        if len(used := np.flatnonzero(V.any(axis=0))) < _FEW_COLUMNS * self.n_rows:
+            tasks = [partial(self._share_of_rows, used[b], V) for b in self._blocks(len(used))]
+        else:
+            numbers, size = range(len(self.strips)), -(-_ROWS_PER_TASK // self.strips[0].stop)
+            groups = [numbers[first : first + size] for first in numbers[::size]]
+            tasks = [partial(self._share_of_strips, group, V) for group in reversed(groups)]
+        for start in range(0, len(tasks), _TASKS_AT_ONCE):
+            for part in parallel_map(call, tasks[start : start + _TASKS_AT_ONCE], self.n_jobs):
                 products[:, : part.shape[1]] += part
         return products
+
+    def times_among(self, rows: Indices, V: Matrix) -> Matrix:
+        """Return W v for each row v of V, where W is the graph among these rows, in their order."""
+        if len(rows) == self.n_rows and (np.diff(rows) > 0).all():
+            return self.times(V)
+        on_all_rows = np.zeros((len(V), self.n_rows))
+        on_all_rows[:, rows] = V
+        return self.times(on_all_rows).take(rows, axis=1)
+
+    def laplacian_times(self, rows: Indices, alpha: float, V: Matrix) -> Matrix:
+        """Return (D - α W) v in the same way."""
+        return np.asarray(self.degrees[rows] * V - alpha * self.times_among(rows, V))
 
     def reached_from(self, seeds: Indices) -> Indices:
         """Return the seeds and all the rows that a path joins to them."""
@@ -83,7 +95,7 @@ class DenseGraph:
         def write(block: slice) -> None:
             out[block] = self._whole_rows(rows[block])[:, rows]
 
-        parallel_map(write, self._strips(len(rows)), self.n_jobs)
+        parallel_map(write, self._blocks(len(rows)), self.n_jobs)
 
     def as_sparse(self) -> SparseGraph:
         numbers = range(len(self.strips))
@@ -93,12 +105,12 @@ class DenseGraph:
         self.cache = None
         for strip in strips:
             strip.resize(strip.shape[0], self.n_rows)
-        return SparseGraph(sparse.vstack(strips, "csr"))
+        return SparseGraph(symmetrised(sparse.vstack(strips, "csr")))
 
     def _flood_fill(self, frontier: Indices, is_seen: Indices) -> None:
         """Set `is_seen` for every row that a path joins to the frontier."""
         is_seen[frontier] = True
-        pending, height = frontier.tolist(), self.strips[0].stop
+        pending, height = frontier.tolist(), self._blocks(self.n_rows)[0].stop
         while pending and not is_seen.all():
             rows = np.array(pending[-height:])
             del pending[-height:]
@@ -106,16 +118,36 @@ class DenseGraph:
             is_seen[found] = True
             pending += found.tolist()
 
-    def _strips(self, n_rows: int) -> list[slice]:
+    def _share_of_strips(self, numbers: range, V: Matrix) -> Matrix:
+        part = np.zeros((len(V), self.strips[numbers[-1]].stop))
+        for number in numbers:
+            self._add_products(number, V, part)
+        return part
+
+    def _share_of_rows(self, rows: Indices, V: Matrix) -> Matrix:
+        multiply(V.take(rows, axis=1), self._whole_rows(rows), part := np.empty(V.shape))
+        return part
+
+    def _add_products(self, number: int, V: Matrix, products: Matrix) -> None:
+        _add_strip_products(self._strip(number), V, products)
+
+    def _cut_into_strips(self) -> list[slice]:
+        return self._blocks(self.n_rows)
+
+    def _blocks(self, n_rows: int) -> list[slice]:
         return row_blocks(n_rows, 8 * self.n_rows, max(_STRIP_ENTRIES // self.n_rows, 24))
 
     def _strip(self, number: int) -> Matrix:
         """Return a strip's rows, as far as the column of its last row."""
-        start, stop, end = self.strips[number].start, self.strips[number].stop, self.ends[number]
+        start, stop = self.strips[number].start, self.strips[number].stop
         if self.cache is None:
             return self._filled(np.arange(start, stop), np.empty((stop - start, stop)))
-        W = self.cache[end - (stop - start) * stop : end].reshape(-1, stop)
+        W = self._cached(number).reshape(-1, stop)
         return W if self.is_filled else self._filled(np.arange(start, stop), W)
+
+    def _cached(self, number: int) -> Vector:
+        assert self.cache is not None
+        return self.cache[self.ends[number - 1] if number else 0 : self.ends[number]]
 
     def _whole_rows(self, rows: Indices) -> Matrix:
         if len(self.strips) == 1 and self.cache is not None:
