@@ -5,6 +5,7 @@ keeps the rows as `X`, in an order of its own, with their original positions in 
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
@@ -15,10 +16,10 @@ from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Checked, Indices
 from chalklearn._numerics.pairwise import largest_entry, power_of_two_near
 from chalklearn.neighbors._kd_tree import KDTree
-from chalklearn.neighbors._linear_scan import LinearScan
+from chalklearn.neighbors._linear_scan import TRIAL_QUERIES, LinearScan
 from chalklearn.neighbors._metrics import RESCALABLE, Metric
 from chalklearn.neighbors._search.distance_table import DistanceTable
-from chalklearn.neighbors._search.heap import NO_ROW, Neighbors, sort_heaps
+from chalklearn.neighbors._search.heap import Neighbors, empty_heaps, sort_heaps
 
 _MAX_TREE_COLUMNS = 7
 _NEIGHBORS_PER_BLOCK = 2**17  # some tens of milliseconds in the heaps
@@ -98,13 +99,14 @@ class Index:
         require_memory(16 * k * len(places), "The table of neighbours", "Ask for fewer at a time.")
         result = Neighbors(np.empty((len(places), k)), np.empty((len(places), k), np.int64))
 
+        n_wanted = k + 1 if Q is None else k  # one more, in case a query finds itself
+
+        def rescaled(part: Checked) -> Checked:
+            return part if Q is None else self.metric.rescale_rows(part, self.scale)
+
         def search_block(block: slice) -> None:
-            part, n_wanted = queries[block], k + 1  # one more, in case a query finds itself
-            if Q is not None:
-                part, n_wanted = self.metric.rescale_rows(part, self.scale), k
-            shape = part.shape[0], n_wanted
-            heaps = Neighbors(np.full(shape, np.inf), np.full(shape, NO_ROW))
-            self.method.search(part, heaps)
+            heaps = empty_heaps(block.stop - block.start, n_wanted)
+            fill_heaps(rescaled(queries[block]), heaps)
             sort_heaps(heaps)
             found = _without_self(numbers[block], heaps) if Q is None else heaps
             distances = self.metric.restore_distances(found.distances, self.scale)
@@ -112,9 +114,21 @@ class Index:
 
         stays_sparse = sparse.issparse(self.method.X) and sparse.issparse(queries)
         bytes_per_query = 32 * (k if stays_sparse else k + queries.shape[1])
-        most_rows = min(self.method.queries_per_block(), _NEIGHBORS_PER_BLOCK // max(k, 1))
+        fill_heaps, most_rows = self._plan(queries, rescaled, n_wanted, n_jobs)
+        most_rows = min(most_rows, _NEIGHBORS_PER_BLOCK // max(k, 1))
         parallel_map(search_block, row_blocks(len(places), bytes_per_query, most_rows), n_jobs)
         return result
+
+    def _plan(
+        self, queries: Checked, rescaled: Callable[[Checked], Checked], k: int, n_jobs: int | None
+    ) -> tuple[Callable[[Checked, Neighbors], None], int]:
+        """Return the quickest way to fill the heaps of these queries, and the size of a block."""
+        method, n_queries = self.method, queries.shape[0]
+        if isinstance(method, LinearScan) and method.suits_grid(n_queries, k):
+            sample = queries[np.linspace(0, n_queries - 1, TRIAL_QUERIES).astype(np.intp)]
+            if method.passes_trial(rescaled(sample), k, n_jobs):
+                return method.search_on_grid, method.queries_per_block(is_on_grid=True)
+        return method.search, method.queries_per_block()
 
 
 def _without_self(own_numbers: Indices, found: Neighbors) -> Neighbors:

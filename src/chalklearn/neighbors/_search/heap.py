@@ -21,6 +21,10 @@ class Neighbors(NamedTuple):
     rows: Indices
 
 
+def empty_heaps(n_queries: int, k: int) -> Neighbors:
+    return Neighbors(np.full((n_queries, k), np.inf), np.full((n_queries, k), NO_ROW))
+
+
 @kernel(inline=True)
 def is_nearer(distance: float, row: int, other_distance: float, other_row: int) -> bool:
     return distance < other_distance or (distance == other_distance and row < other_row)

@@ -101,7 +101,7 @@ def _mark_with_bounds(
                         inner = np.float32(limits.inner[i] - limits.margins[word])
                         sure = 0 if np.isnan(inner) else not_above(tile[i - first], j, inner)
                         possible &= low_bits(n_rows - left - j)
-                        measured = _measure_rows(balls, i, candidates, word, possible & ~sure)
+                        measured = measure_rows(balls, i, candidates, word, possible & ~sure)
                         marks[i, word] = (possible & sure) | measured
 
 
@@ -111,17 +111,19 @@ def mark_all(balls: Balls, candidates: Candidates, first: int, marks: Indices) -
     for word in range(first // 64, marks.shape[1]):
         rows = low_bits(len(candidates.row_numbers) - 64 * word)
         for i in range(len(marks)):
-            marks[i, word] = _measure_rows(balls, i, candidates, word, rows)
+            marks[i, word] = measure_rows(balls, i, candidates, word, rows)
 
 
 @kernel
-def _measure_rows(balls: Balls, i: int, candidates: Candidates, word: int, mask: int) -> int:
+def measure_rows(balls: Balls, i: int, candidates: Candidates, word: int, mask: int) -> int:
     """Return the bits b of `mask` for which row 64 · word + b is in ball i."""
     Q, X, inside = balls.centres, candidates.X, 0
     while mask:
         j, rest = 64 * word + lowest_bit(mask), mask & (mask - 1)
         if balls.are_squared:
-            d = _squared_distance(Q, i, X, j)
+            d = power_sum(Q, i, X, j, 2.0, 1.0)
+            if abs(d - balls.radii[i]) <= ROUNDING * d + UNDERFLOW:  # the last bits may decide
+                d = _squared_distance(Q, i, X, j)
         else:
             d = distance(Q, i, X, j, candidates.p)
         inside, mask = inside | (mask ^ rest if d <= balls.radii[i] else 0), rest
