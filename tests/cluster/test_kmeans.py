@@ -244,3 +244,14 @@ def test_given_centres_are_left_alone():
     start = X[:8].copy()
     KMeans(init=start).fit(X)
     assert_array_equal(start, X[:8])
+
+
+@pytest.mark.parametrize("n_rows", [1, 64, 65, 30_001])
+@pytest.mark.parametrize("container", [np.asarray, np.asfortranarray, sparse.csr_array])
+def test_prediction_gives_ties_to_the_first_centre_in_every_tile(n_rows, container):
+    rng = np.random.default_rng(0)
+    centres, X = (rng.integers(4, size=(n, 5)).astype(float) for n in (20, n_rows))
+    model = KMeans(1).fit(centres)
+    model.cluster_centers_ = centres
+    expected = np.square(X[:, None] - centres).sum(axis=2).argmin(axis=1)
+    assert_array_equal(model.predict(container(X)), expected)

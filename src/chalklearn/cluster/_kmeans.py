@@ -37,9 +37,10 @@ from chalklearn._numerics.kmeans.lloyd import Partition, Stopping, best_of
 from chalklearn._numerics.kmeans.machinery.assignment import Assignment
 from chalklearn._numerics.kmeans.machinery.screening import Points
 from chalklearn._numerics.kmeans.machinery.unsorted import without_repeats
-from chalklearn._numerics.kmeans.queries import distances_to, with_nearest
+from chalklearn._numerics.kmeans.queries import distances_to, inertia_about, nearest_centres
 from chalklearn._numerics.kmeans.seeding import kmeans_plus_plus
 from chalklearn._numerics.pairwise import power_of_two_near
+from chalklearn._numerics.vectors import squared_norm
 
 _RANDOM_STARTS = 10
 _LARGEST_SQUARE = 1e307
@@ -210,7 +211,7 @@ class KMeans(
     def predict(self, X: Table) -> Indices:
         """Return the number of each row's nearest centre, or of the first such."""
         centres, X = self._centres(), self._table(X, lazily=True)
-        return np.concatenate(with_nearest(Assignment.labels, X, None, centres, self.n_jobs))
+        return nearest_centres(centres, X, self.n_jobs)
 
     def transform(self, X: Table) -> Matrix:
         """Return the distance from each row to each centre, with the shape (n_samples, k)."""
@@ -220,7 +221,7 @@ class KMeans(
         """Return minus the inertia of these rows about the fitted centres."""
         centres, X = self._centres(), self._table(X, lazily=True)
         weights = check_weights(sample_weight, X.shape[0], "sample_weight")
-        return -sum(with_nearest(Assignment.inertia, X, weights, centres, self.n_jobs))
+        return -inertia_about(centres, X, weights, self.n_jobs)
 
     def _distances(self, X: Table) -> Matrix:
         centres, X = self._centres(), self._table(X)
@@ -344,6 +345,6 @@ def _checked_centres(values: Any, shape: tuple[int, int], name: str) -> Matrix:
     centres = np.require(
         check_numbers(values, shape, np.float64, name), requirements=["C", "A", "W"]
     )
-    if np.einsum("ij,ij", centres, centres) > _LARGEST_SQUARE:
+    if squared_norm(centres.ravel()) > _LARGEST_SQUARE:
         raise ValueError(f"{name} is too large to square in float64. Rescale X.")
     return centres

@@ -156,18 +156,18 @@ def _assign(
     for start in range(0, n_chosen, TILE):
         chosen = b.chosen[start:n_chosen]
         tile_products(X, centres, screen, chosen, b)
-        _measure_gaps(screen, chosen[:TILE], b)
+        measure_gaps(screen, chosen[:TILE], b)
         for t in range(min(len(chosen), TILE)):
             i, label, gap = chosen[t], int(b.labels[t]), float(b.reals[1, t]) * screen.scale
             if not gap > 0:
-                label, gap = _nearest_exactly(X, i, centres, screen, b, t)
+                label, gap = nearest_exactly(X, i, centres, screen, b, t)
             n_moved += label != labels[i - first]
             labels[i - first], limits[i - first] = label, drifts[label] + gap
     return n_moved
 
 
 @kernel(exact=True)
-def _measure_gaps(screen: Screen, chosen: Indices, b: Buffers) -> None:
+def measure_gaps(screen: Screen, chosen: Indices, b: Buffers) -> None:
     """Find each row's best score and its centre, and a lower bound on its gap."""
     best, second, norms, labels = b.reals[0], b.reals[1], b.reals[2], b.labels
     for t in range(len(chosen)):
@@ -189,7 +189,7 @@ def _measure_gaps(screen: Screen, chosen: Indices, b: Buffers) -> None:
 
 
 @kernel(exact=True)
-def _nearest_exactly(
+def nearest_exactly(
     X: Rows, i: int, centres: Centres, screen: Screen, b: Buffers, t: int
 ) -> tuple[int, float]:
     """Return row i's nearest centre and its gap, measuring those that its estimates leave open."""

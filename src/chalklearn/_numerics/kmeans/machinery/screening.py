@@ -94,15 +94,11 @@ class Points:
         self.is_sparse = self.rows.is_sparse
         self.weights = read_only(np.ones(n) if weights is None else weights)
         self.frame = frame or Frame.of(X)
-        self._row_length = 4 * X.nnz / n if self.is_sparse else d  # a sparse entry costs more
-        self._error = (16 + (0 if self.is_sparse else d)) * _ROUNDING
-        self._rounded = _new_rounded(n, 0 if self.is_sparse else d)
+        self._rounded = new_rounded(n, 0 if self.is_sparse else d)
         self._blocks: dict[int, list[slice]] = {}  # these two are by the number of centres
         self._buffers: dict[int, Buffers] = {}
         self._squares = total = sum(self.in_blocks(self._round, n_centres=_LINE))
-        if not total * n < _TOO_LARGE:
-            check_finite_table(X)
-            raise ValueError("X is too large to square in float64. Rescale it.")
+        check_squares(X, total)
         if frame is None and total < _TOO_SMALL and _varies(X):
             raise ValueError("X is too small to square in float64. Rescale it.")
 
@@ -130,7 +126,7 @@ class Points:
     def in_blocks(self, work: Callable[[slice], Result], n_centres: int) -> list[Result]:
         """Call `work` on blocks of whole tiles, on threads if there is enough of it."""
         if n_centres not in self._blocks:
-            n, per_row = len(self), (self._row_length + _LINE) * (n_centres + _LINE)
+            n, per_row = len(self), work_per_row(self.X, n_centres)
             size = min(-(-n // team_size(n * per_row, 1, self.n_jobs)), steps_per_call(per_row))
             size = -(-size // TILE) * TILE
             self._blocks[n_centres] = [slice(i, min(i + size, n)) for i in range(0, n, size)]
@@ -145,25 +141,45 @@ class Points:
         return centres
 
     def screen_for(self, centres: Centres) -> Screen:
-        origin, scale = self.frame
-        k, d = (len(centres.norms), 0) if self.is_sparse else centres.values.shape
-        is_in_range = _round_centres(centres, origin, scale, rounded := _new_rounded(k, d))
-        floor = _SMALLEST if is_in_range and self._error < 0.1 else math.inf
-        return Screen(self._rounded, rounded, scale, self._error, floor)
+        return new_screen(self._rounded, centres, self.frame)
 
     def buffers_for(self, block: slice, k: int) -> Buffers:
         """Those of a whole table are kept, since a small one's work is quicker than making them."""
         n = block.stop - block.start
         if n == len(self.weights) and k in self._buffers:
             return self._buffers[k]
-        shapes = (TILE, self._rounded.values.shape[1]), (k, TILE), (3, TILE)
-        batch, products, reals = [np.empty(shape, np.float32) for shape in shapes]
-        labels, chosen = np.empty(TILE, np.int32), np.empty(n, np.int64)
-        buffers = Buffers(batch, products, np.empty(k + 2 * _LINE), reals, labels, chosen)
+        buffers = new_buffers(n, self._rounded.values.shape[1], k)
         return self._buffers.setdefault(k, buffers) if n == len(self.weights) else buffers
 
 
-def _new_rounded(n: int, d: int) -> Rounded:
+def work_per_row(X: Checked, n_centres: int) -> float:
+    """Return about how many multiply-adds it takes to screen a row. A sparse entry costs more."""
+    length = X.shape[1] if isinstance(X, np.ndarray) else 4 * X.nnz / X.shape[0]
+    return float((length + _LINE) * (n_centres + _LINE))
+
+
+def check_squares(X: Checked, total: float) -> None:
+    """Refuse rows whose Σ ‖x − origin‖² is not finite, or so large that a later sum may not be."""
+    if not total * X.shape[0] < _TOO_LARGE:
+        check_finite_table(X)
+        raise ValueError("X is too large to square in float64. Rescale it.")
+
+
+def new_screen(rows: Rounded, centres: Centres, frame: Frame) -> Screen:
+    k, d = len(centres.as_matrix()), rows.values.shape[1]
+    is_in_range = _round_centres(centres, *frame, rounded := new_rounded(k, d))
+    error = (16 + d) * _ROUNDING
+    floor = _SMALLEST if is_in_range and error < 0.1 else math.inf
+    return Screen(rows, rounded, frame.scale, error, floor)
+
+
+def new_buffers(n: int, d: int, k: int) -> Buffers:
+    batch, products, reals = [np.empty(x, np.float32) for x in [(TILE, d), (k, TILE), (3, TILE)]]
+    labels, chosen = np.empty(TILE, np.int32), np.empty(n, np.int64)
+    return Buffers(batch, products, np.empty(k + 2 * _LINE), reals, labels, chosen)
+
+
+def new_rounded(n: int, d: int) -> Rounded:
     return Rounded(np.empty((n, d), np.float32), np.empty(n, np.float32))
 
 

@@ -18,8 +18,9 @@ def without_repeats(X: Checked) -> Checked:
 @kernel
 def _has_repeats(X: Rows, last_rows: Indices) -> bool:
     for i in range(len(X.spans)):
-        for p in range(X.spans[i, 0], X.spans[i, 1]):
-            if last_rows[X.columns[p]] == i:
+        for p in range(np.uint64(X.spans[i, 0]), np.uint64(X.spans[i, 1])):
+            column = np.uint32(X.columns[p])  # unsigned indices spare a test for negative ones
+            if last_rows[column] == i:
                 return True
-            last_rows[X.columns[p]] = i
+            last_rows[column] = i
     return False
