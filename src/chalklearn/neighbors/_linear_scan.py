@@ -18,13 +18,13 @@ from scipy import sparse
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import read_only
-from chalklearn._core.types import Checked, Indices, Vector
+from chalklearn._core.types import Checked, Indices, Matrix, Vector
 from chalklearn._numerics.byte_tiles import can_use_vnni
 from chalklearn._numerics.distances import COSINE, distance, minkowski
 from chalklearn._numerics.pairwise import PANEL_WIDTH, in_format_of
 from chalklearn._numerics.rows import Rows, as_rows
 from chalklearn.neighbors._search.grid import MAX_COLUMNS, TILE_QUERIES, Grid
-from chalklearn.neighbors._search.grid_balls import mark_on_grid
+from chalklearn.neighbors._search.grid_balls import mark_balls
 from chalklearn.neighbors._search.heap import Neighbors, empty_heaps, keep_if_nearer
 from chalklearn.neighbors._search.lower_bounds import Candidates, LowerBounds
 from chalklearn.neighbors._search.pairs import Pairs, list_marked, positions_of, sorted_batches
@@ -101,19 +101,25 @@ class LinearScan:
 
         The rows before `first` may be left unmarked. Euclidean radii may be given as their squares.
         """
-        marks = np.zeros((len(radii), -(-len(self.row_numbers) // 64)), np.int64)
-        balls = Balls(as_rows(Q), radii, are_squared)
         is_large = len(radii) >= TILE_QUERIES and len(self.row_numbers) >= _MIN_GRID_ROWS
-        if self.p == 2 and (is_large or Grid in self._parts) and self._can_have_grid():
-            if mark_on_grid(self._grid(1), Q, balls, self._candidates(), first, marks):
-                return marks
-            marks[:] = 0
+        tries_grid = self.p == 2 and (is_large or Grid in self._parts) and self._can_have_grid()
+        if tries_grid and (marks := self.mark_on_grid(Q, radii, first, are_squared)) is not None:
+            return marks
+        balls, marks = Balls(as_rows(Q), radii, are_squared), self._no_marks(len(radii))
         if self._has_bounds:
             two_bounds = self._part(TwoBounds, lambda: TwoBounds(self._bounds(), self.X))
             two_bounds.mark(Q, balls, self._candidates(), first, marks)
         else:
             mark_all(balls, self._candidates(), first, marks)
         return marks
+
+    def mark_on_grid(
+        self, Q: Matrix, radii: Vector, first: int, are_squared: bool
+    ) -> Indices | None:
+        """Do the same in integers, or return None if they leave too many rows in doubt."""
+        balls, marks = Balls(as_rows(Q), radii, are_squared), self._no_marks(len(radii))
+        is_done = mark_balls(self._grid(1), Q, balls, self._candidates(), first, marks)
+        return marks if is_done else None
 
     def queries_per_block(self, is_on_grid: bool = False) -> int:
         has_product = self._has_bounds and not sparse.issparse(self.X)
@@ -124,6 +130,9 @@ class LinearScan:
 
     def _candidates(self) -> Candidates:
         return Candidates(as_rows(self.X), read_only(self.row_numbers), self.p)
+
+    def _no_marks(self, n_queries: int) -> Indices:
+        return np.zeros((n_queries, -(-len(self.row_numbers) // 64)), np.int64)
 
     def _can_have_grid(self) -> bool:
         is_euclidean = self.p in (2, COSINE) and not sparse.issparse(self.X)
@@ -146,7 +155,19 @@ class LinearScan:
 
 def _shuffled(n_rows: int) -> Indices:
     """In sorted data each row could be the nearest so far. Any fixed shuffle prevents that."""
-    return np.random.default_rng(0).permutation(n_rows)
+    order = np.arange(n_rows)
+    _shuffle(order)
+    return order
+
+
+@kernel
+def _shuffle(order: Indices) -> None:
+    """The Fisher-Yates shuffle. Seeding NumPy's generator would take longer than a small fit."""
+    random = 1
+    for i in range(1, len(order)):
+        random = random * 48271 % (2**31 - 1)
+        j = random % (i + 1)
+        order[i], order[j] = order[j], order[i]
 
 
 @kernel

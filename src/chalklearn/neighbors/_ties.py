@@ -4,11 +4,13 @@ Of several rows that are equally far from a query, the earlier ones become its n
 are common and the rows are sorted by their target, the first rows' targets then win too often.
 """
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
 
 from chalklearn._core.alerts import warn
+from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Indices, Matrix, Vector
 from chalklearn.neighbors._index import Index
 
@@ -30,7 +32,7 @@ def warn_of_biased_ties(
     """Warn if a target follows the rows' order, and ties then draw predictions towards one end."""
     if k is None or index.n_rows < max(_N_SAMPLED, k + 2) or callable(index.metric.name):
         return
-    ordered = [z for z in map(_standardised, targets) if _follows_order(z)]
+    ordered = [_standardised(target) for target in targets if _follows_order(target)]
     if ordered and _has_biased_ties(index, int(k), np.array(ordered), n_jobs):
         warn(
             "The rows are sorted by their target, and many are equally near to a query. Ties go to "
@@ -43,10 +45,26 @@ def _standardised(target: Vector) -> Vector:
     return np.asarray((z - z.mean()) / (z.std() or 1))
 
 
-def _follows_order(z: Vector) -> bool:
-    """Return whether a standardised target is clearly correlated with the row number."""
-    correlation = (z * np.linspace(-1, 1, len(z))).mean() * np.sqrt(3)
-    return bool(abs(correlation) > max(_MIN_CORRELATION, _STANDARD_ERRORS / np.sqrt(len(z))))
+def _follows_order(target: Vector) -> bool:
+    """Return whether a target is clearly correlated with the row number."""
+    correlation = _correlation_with_position(np.array(target, np.float64))
+    return abs(correlation) > max(_MIN_CORRELATION, _STANDARD_ERRORS / math.sqrt(len(target)))
+
+
+@kernel(exact=True)
+def _correlation_with_position(z: Vector) -> float:
+    """√3 times the mean of the standardised z times a ramp from -1 to 1, or 0 if z is constant"""
+    n, largest, mean, squares, product = len(z), 0.0, 0.0, 0.0, 0.0
+    for i in range(n):
+        largest = max(largest, abs(z[i]))
+    largest = largest if largest else 1.0  # dividing by it keeps any square from overflowing
+    for i in range(n):
+        mean += z[i] / largest
+    for i in range(n):
+        deviation = z[i] / largest - mean / n
+        squares += deviation * deviation
+        product += deviation * (2 * i / (n - 1) - 1)
+    return product * math.sqrt(3 / (n * squares)) if squares else 0.0
 
 
 def _has_biased_ties(index: Index, k: int, Z: Matrix, n_jobs: int | None) -> bool:

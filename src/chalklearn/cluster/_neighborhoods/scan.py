@@ -20,7 +20,7 @@ from chalklearn.cluster._neighborhoods.disjoint_sets import (
     unite_with_each,
 )
 from chalklearn.cluster._neighborhoods.masks import least_label_of, lesser_label, weight_of
-from chalklearn.neighbors._support.radius import as_marks
+from chalklearn.neighbors._support.radius import as_marks, low_bits, positions_of
 
 _KEPT_PER_ROW = 128  # masks, at 16 bytes each
 _BLOCKS_PER_THREAD = 8  # that are compared before their pairs are used
@@ -52,6 +52,7 @@ class ScanNeighborhoods:
         order: Indices, n_jobs: int | None,
     ) -> None:  # fmt: skip
         self.mark, self.blocks, self.order, self.n_jobs = mark, blocks, order, n_jobs
+        self._positions = positions_of(order)
         self._kept: dict[int, Edges] = {}
         self._budget = _KEPT_PER_ROW * len(order)
 
@@ -61,7 +62,7 @@ class ScanNeighborhoods:
         short = as_marks(sizes < enough)
         for edges in self._edges():
             _count(edges, ordered, enough, short, sizes)
-        return sizes[np.argsort(self.order)]
+        return sizes[self._positions]
 
     def components(self, is_member: Array) -> Indices:
         sets, members = singletons(len(self.order)), as_marks(is_member[self.order])
@@ -75,7 +76,7 @@ class ScanNeighborhoods:
         for edges in self._edges() if is_asked.any() and labels.max() >= 0 else ():
             label_ends(edges, given, asked, found)
             _label_starts(edges, given, asked, found)
-        return found[np.argsort(self.order)]
+        return found[self._positions]
 
     def _edges(self) -> Iterator[Edges]:
         """Yield the pairs of each row with the later rows, in one order for any threads."""
@@ -93,12 +94,18 @@ class ScanNeighborhoods:
                 yield edges
 
     def _compare(self, block: slice) -> Edges:
-        marks = self.mark(block)
-        left, right = block.start // 64, -(-block.stop // 64)
-        rows = np.arange(block.start, block.stop)
-        marks[:, :left] = 0
-        marks[:, left:right] &= as_marks(np.arange(64 * left, 64 * right) > rows[:, None])
+        _keep_later_rows(marks := self.mark(block), block.start)
         return edges_of(marks, block.start)
+
+
+@kernel
+def _keep_later_rows(marks: Indices, first: int) -> None:
+    """Clear each row's marks for itself and the rows before it."""
+    for i in range(first, first + len(marks)):
+        words = marks[i - first]
+        for word in range(i >> 6):
+            words[word] = 0
+        words[i >> 6] &= ~low_bits((i & 63) + 1)
 
 
 @kernel(inline=True)

@@ -138,10 +138,10 @@ def score_tile(Q: GridQueries, first: int, X: GridRows, panel: int) -> int:
     """
     A, starts = Q.words[first : first + TILE_QUERIES], X.starts[panel * TILE_COLUMNS :]
     multiply_bytes(A, X.panels[panel], starts, Q.limits[first:], Q.scores, Q.masks, X.has_vnni)
-    hits = 0
+    hits = np.int64(0)
     for t in range(len(A)):
         hits |= np.int64(Q.masks[t] != 0) << t
-    return hits
+    return int(hits)
 
 
 @kernel(inline=True)

@@ -30,7 +30,7 @@ _PAIRS_PER_DOUBT = 2 * ROWS_PER_MEASUREMENT  # with more doubtful pairs, floats 
 _FREE_MEASUREMENTS = 512  # so that a few unlucky tiles do not stop the scan
 
 
-def mark_on_grid(
+def mark_balls(
     grid: Grid, Q: Matrix, balls: Balls, candidates: Candidates, first: int, marks: Indices
 ) -> bool:
     """Mark the rows in each Euclidean ball, from about row `first` on. Return False if it stops."""
@@ -77,10 +77,10 @@ def _mark(
 
 @kernel(inline=True)
 def _at_least(scores: Indices, limit: int) -> int:
-    mask = 0
+    mask = np.int64(0)
     for b in range(TILE_COLUMNS):
         mask |= np.int64(scores[b] >= limit) << b
-    return mask
+    return int(mask)
 
 
 @kernel(inline=True)

@@ -125,7 +125,8 @@ def _insert(best: Indices, score: int) -> None:
 @kernel(inline=True)
 def _reach(Q: GridQueries, i: int, lists: Shortlists) -> float:
     """Return the distance on the grid within which query i lists rows."""
-    return float(math.sqrt(Q.norms[i] - 2.0 * lists.best[i, -1] + 1) + Q.errors[i] + lists.margins[i])
+    kth_distance = math.sqrt(Q.norms[i] - 2.0 * lists.best[i, -1] + 1)
+    return float(kth_distance + Q.errors[i] + lists.margins[i])
 
 
 @kernel
@@ -152,7 +153,7 @@ def _measure_lists(
                 _prefetch_row(X.dense, rows[m + _ROWS_AHEAD])
                 prefetch(row_numbers, rows[m + _ROWS_AHEAD])
             if m >= 0:
-                j = np.int64(rows[m])
+                j = rows[m]
                 d = distance(Q, i, X, j, p)
                 keep_if_nearer(heaps.distances[i], heaps.rows[i], d, row_numbers[j])
         r = math.sqrt(right_side(heaps.distances[i, 0], p, step)) * (1 + ROUNDING)

@@ -122,8 +122,8 @@ def measure_rows(balls: Balls, i: int, candidates: Candidates, word: int, mask: 
         j, rest = 64 * word + lowest_bit(mask), mask & (mask - 1)
         if balls.are_squared:
             d = power_sum(Q, i, X, j, 2.0, 1.0)
-            if abs(d - balls.radii[i]) <= ROUNDING * d + UNDERFLOW:  # the last bits may decide
-                d = _squared_distance(Q, i, X, j)
+            if not X.is_sparse and abs(d - balls.radii[i]) <= ROUNDING * d + UNDERFLOW:
+                d = _squared_distance(Q, i, X, j)  # the last bits may decide
         else:
             d = distance(Q, i, X, j, candidates.p)
         inside, mask = inside | (mask ^ rest if d <= balls.radii[i] else 0), rest
@@ -132,9 +132,7 @@ def measure_rows(balls: Balls, i: int, candidates: Candidates, word: int, mask: 
 
 @kernel(exact=True)
 def _squared_distance(Q: Rows, i: int, X: Rows, j: int) -> float:
-    """Σ_k (q_k - x_k)², with dense terms rounded and added in order, alike on every processor"""
-    if X.is_sparse:
-        return power_sum(Q, i, X, j, 2.0, 1.0)
+    """Σ_k (q_k - x_k)², for dense rows, rounded and added in order, alike on every processor"""
     total = 0.0
     for k in range(X.dense.shape[1]):
         gap = np.float64(Q.dense[i, k]) - np.float64(X.dense[j, k])

@@ -12,5 +12,5 @@ from chalklearn.neighbors._kd_tree import KDTree, Nodes, row_range, skip_subtree
 from chalklearn.neighbors._linear_scan import LinearScan
 from chalklearn.neighbors._metrics import METRIC_NAMES, Metric, effective_metric
 from chalklearn.neighbors._search.distance_table import DistanceTable
-from chalklearn.neighbors._search.pairs import as_marks, low_bits
+from chalklearn.neighbors._search.pairs import as_marks, low_bits, positions_of
 from chalklearn.neighbors._search.two_bounds import LEAST_SQUARE
