@@ -13,6 +13,7 @@ from sklearn.datasets import load_digits, make_moons
 from sklearn.exceptions import ConvergenceWarning
 
 from chalklearn.semi_supervised import LabelPropagation, LabelSpreading, PoissonLearning
+from chalklearn.semi_supervised._graphs import laplacian
 from tests.helpers import flat_solutions
 from tests.semi_supervised import oracles
 
@@ -111,8 +112,9 @@ def test_spreading_beyond_the_range_of_floats_on_a_dense_graph(working_memory):
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.long
-def test_weights_of_every_size(alpha, container, seed):
+def test_weights_of_every_size(alpha, container, seed, monkeypatch):
     """Tight clusters, joined by weights down to 1e-300. A float64 solve is singular here."""
+    monkeypatch.setattr(laplacian, "_FEW_ROWS", 0)  # so that iterating is tried first
     rng = np.random.default_rng(seed)
     cluster = np.arange(54) // 6
     sizes = np.where(
@@ -152,8 +154,8 @@ def test_multigrid_needs_few_iterations_on_a_large_graph():
     y = np.where(np.arange(len(X)) < 20, truth, -1)
     A = sklearn.neighbors.kneighbors_graph(X, 9)
     W, u = sparse.csr_array(A.maximum(A.T)), y < 0
-    laplacian = sparse.diags_array(W.sum(axis=1)) - W
-    expected = splu(laplacian[u][:, u].tocsc()).solve(W[u] @ (y == 1).astype(float))
+    L = sparse.diags_array(W.sum(axis=1)) - W
+    expected = splu(L[u][:, u].tocsc()).solve(W[u] @ (y == 1).astype(float))
     model = LabelPropagation("knn", n_neighbors=10).fit(X, y)
     assert_allclose(model.label_distributions_[u, 1], expected, rtol=0, atol=1e-4)
     assert model.n_iter_ < 40

@@ -14,7 +14,7 @@ from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import read_only, row_blocks
 from chalklearn._core.types import Checked, Matrix, Vector
 from chalklearn._numerics import lanes
-from chalklearn._numerics.digamma import _exp as exp_in_lanes
+from chalklearn._numerics.digamma import exp_in_lanes
 from chalklearn._numerics.distances import power_sum
 from chalklearn._numerics.elementary import exp
 from chalklearn._numerics.pairwise import (

@@ -20,13 +20,12 @@ from chalklearn._core.types import Checked, Indices, Matrix
 from chalklearn._numerics.products import multiply
 from chalklearn._numerics.rbf import GaussianKernel
 from chalklearn.neighbors import NearestNeighbors
-from chalklearn.semi_supervised._graphs.dense import DenseGraph, Graph
+from chalklearn.semi_supervised._graphs.dense import MANY_ROWS, DenseGraph, Graph
 from chalklearn.semi_supervised._graphs.gaussian import GaussianGraph
 from chalklearn.semi_supervised._graphs.neighbor_edges import undirected
 from chalklearn.semi_supervised._graphs.sparse import SparseGraph, symmetrised
 
 _BLOCK_ENTRIES = 2**19
-_ROWS_FOR_TILES = 512
 
 
 @dataclass(eq=False)
@@ -74,7 +73,7 @@ class GaussianAffinity(Affinity):
 
     def graph(self, n_jobs: int | None) -> Graph:
         X, weights = self.kernel.X, self.kernel.weights
-        if not sparse.issparse(X) and len(X) > _ROWS_FOR_TILES:
+        if not sparse.issparse(X) and len(X) > MANY_ROWS:
             return GaussianGraph(self.kernel, n_jobs)
         return DenseGraph(X.shape[0], lambda rows, out: weights(X[rows], out=out), n_jobs)
 

@@ -74,9 +74,9 @@ def iterate(
 ) -> Solution:
     """Repeat step 3 on these rows until the error is within `target`. Give up if some underflow.
 
-    Once the rows' totals are close enough in size, conjugate gradients finishes in fewer passes.
+    On a large graph, conjugate gradients takes over once the totals are close enough in size.
     """
-    d, may_accelerate = graph.degrees[rows], True
+    d, may_accelerate = graph.degrees[rows], graph.is_large
     G = clamp = Y / np.sqrt(d)
     n_iter, error, n_small, totals = 0, math.inf, len(rows), clamp.sum(axis=0)
     while n_iter < max_iter and error > target:
@@ -117,8 +117,8 @@ def _accelerate(
         for n_iter, (X, R, sizes) in enumerate(iterates):
             G = previous + X + (step := R / d)
             totals, changes = G.sum(axis=0), np.abs(step).sum(axis=0) + _EPS * sizes.sum()
-            change, log_range = (changes / totals).max(), np.ptp(np.log(totals))
-            error = spreading_error(float(change), float(log_range), alpha)  # NaN if one is negative
+            log_range = float(np.ptp(np.log(totals)))  # NaN while any total is negative
+            error = spreading_error(float((changes / totals).max()), log_range, alpha)
             if error <= target or n_iter == max_iter or not _EPS * sizes.max() < np.abs(step).max():
                 break
         return Solution(G / totals, n_iter, error)

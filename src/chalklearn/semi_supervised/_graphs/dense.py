@@ -19,6 +19,7 @@ _CHUNK_COLUMNS = 1024  # read from memory for one product, and still in the cach
 _ROWS_PER_TASK = 384
 _FEW_COLUMNS = 1 / 16  # below this share, computing their weights again is quicker than a pass
 _TASKS_AT_ONCE = 32
+MANY_ROWS = 1000
 
 
 class DenseGraph:
@@ -34,7 +35,8 @@ class DenseGraph:
     def __init__(
         self, n_rows: int, fill: Callable[[Indices, Matrix], object], n_jobs: int | None
     ) -> None:
-        self.fill, self.n_rows, self.n_jobs = fill, n_rows, n_jobs
+        self.is_large = n_rows > MANY_ROWS  # so that a product outweighs the overhead of a step
+        self.fill, self.n_rows, self.n_jobs = fill, n_rows, n_jobs if self.is_large else 1
         self.strips = self._cut_into_strips()
         self.ends = np.cumsum([(strip.stop - strip.start) * strip.stop for strip in self.strips])
         is_kept = 8 * self.ends[-1] <= working_bytes()
@@ -47,8 +49,9 @@ class DenseGraph:
     def times(self, V: Matrix) -> Matrix:
         """Return W v for each row v of V. Each strip serves for its rows, and for its columns."""
         V, products = np.ascontiguousarray(V), np.zeros(V.shape)
-        if len(self.strips) == 1:
-            self._add_products(0, V, products)
+        if not self.is_large:
+            for number in range(len(self.strips)):
+                self._add_products(number, V, products)
             return products
         if len(used := np.flatnonzero(V.any(axis=0))) < _FEW_COLUMNS * self.n_rows:
             tasks = [partial(self._share_of_rows, used[b], V) for b in self._blocks(len(used))]
@@ -89,11 +92,12 @@ class DenseGraph:
         return numbers
 
     def write_among(self, rows: Indices, out: Matrix) -> None:
-        """Write the weights among these rows into `out`, and free the cache."""
-        self.cache = None
+        """Write the weights among these rows into `out`, and free a large cache."""
+        if len(self.strips) > 1:  # a single strip is small, and holds whole rows
+            self.cache = None
 
         def write(block: slice) -> None:
-            out[block] = self._whole_rows(rows[block])[:, rows]
+            out[block] = self._whole_rows(rows[block]).take(rows, axis=1)
 
         parallel_map(write, self._blocks(len(rows)), self.n_jobs)
 

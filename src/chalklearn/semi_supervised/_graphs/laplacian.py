@@ -14,8 +14,9 @@ takes to leave these rows (its hitting time). We solve for h together with x.
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,13 +27,13 @@ from chalklearn.semi_supervised._graphs.block_gradients import block_conjugate_g
 from chalklearn.semi_supervised._graphs.dense import DenseGraph, Graph
 from chalklearn.semi_supervised._graphs.elimination import can_eliminate, eliminate
 from chalklearn.semi_supervised._graphs.multigrid import Level
-from chalklearn.semi_supervised._graphs.sparse import SparseGraph, as_matrix
+from chalklearn.semi_supervised._graphs.sparse import as_matrix
 
 Operator = Callable[[Matrix], Matrix]
 
 _ROUNDING = 4 * float(np.finfo(float).eps)
 _ROWS_FOR_THREADS = 10_000
-_FEW_ROWS = 256  # eliminating so few takes less time than a few iterations
+_FEW_ROWS = 200  # eliminating so few takes less time than a few iterations
 
 
 class Solution(NamedTuple):
@@ -84,23 +85,21 @@ def _iterate(
     graph: Graph, rows: Indices, B: Matrix, settings: Settings,
     error_scale: Callable[[Matrix], float],
 ) -> Solution:  # fmt: skip
-    """Run conjugate gradients: by blocks on a dense graph, and with multigrid on a sparse one."""
+    """Run conjugate gradients, in its block form if the graph is dense and large."""
     target, threshold = max(settings.target_error(), _ROUNDING), float(np.finfo(float).max)
-    d = graph.degrees[rows]
+    d, (times, precondition) = graph.degrees[rows], _system(graph, rows, settings.n_jobs)
     B_and_d = np.ascontiguousarray(np.vstack([B, d]))  # so that the last row of X is h
     # The products with D - W, and the result, keep B's memory layout. It sets the order of
     # NumPy's sums, whose rounding decides between classes that tie exactly.
     laid_out = np.asfortranarray if np.isfortran(B) else np.asarray
-    iterates: Iterator[tuple[Matrix, Matrix, Vector]]
-    if isinstance(graph, DenseGraph):
-        times = partial(graph.laplacian_times, rows, 1.0)
+    iterates: Iterator[tuple[Matrix, Matrix, Any]]
+    if is_by_blocks := isinstance(graph, DenseGraph) and graph.is_large:
         iterates = block_conjugate_gradients(times, B_and_d, d)
     else:
-        times, precondition = _multigrid(graph, rows, settings.n_jobs)
         iterates = conjugate_gradients(
             lambda P: laid_out(times(P)), B_and_d, precondition, inner_by_row
         )
-    with single_threaded_blas():
+    with single_threaded_blas() if is_by_blocks else nullcontext():
         for n_iter, (X, R, sizes) in enumerate(iterates):  # noqa: B007
             if n_iter and (error := _error_bound(X, R, d, np.zeros(len(X)))) <= threshold:
                 threshold = target * error_scale(X[:-1])  # costly, so renewed only near the end
@@ -108,19 +107,25 @@ def _iterate(
                     break
             if n_iter == settings.max_iter or not np.abs(X[-1]).max() * _ROUNDING < 1:
                 break
-    # R was updated, not recomputed, and has drifted from the true residual by rounding. A pass
-    # over a dense graph is costly, so it is spared if a bound on that drift is small enough.
-    is_dense = isinstance(graph, DenseGraph)
-    error = _error_bound(X, R, d, _ROUNDING * sizes) if is_dense else math.inf
-    if not error <= settings.tol * error_scale(X[:-1]):
-        error = _error_bound(X, B_and_d - times(X), d, _ROUNDING * np.abs(X).max(axis=1))
-    error = float(np.divide(error, error_scale(X[:-1])))
+    # R was updated, and has drifted from the true residual by rounding. The block form bounds that
+    # drift, which usually spares the product that would compute R afresh.
+    scale = np.float64(error_scale(X[:-1]))
+    error = _error_bound(X, R, d, _ROUNDING * sizes) / scale if is_by_blocks else math.inf
+    if not error <= settings.tol:
+        error = _error_bound(X, B_and_d - times(X), d, _ROUNDING * np.abs(X).max(axis=1)) / scale
     X = np.nan_to_num(laid_out(X[:-1]), posinf=0, neginf=0)
-    return Solution(X, n_iter, math.inf if math.isnan(error) else error)
+    return Solution(X, n_iter, math.inf if math.isnan(error) else float(error))
 
 
-def _multigrid(graph: SparseGraph, rows: Indices, n_jobs: int | None) -> tuple[Operator, Operator]:
-    """Return the product with D - W and the preconditioner, with a thread for each vector."""
+def _system(graph: Graph, rows: Indices, n_jobs: int | None) -> tuple[Operator, Operator]:
+    """Return the product with D - W, and the preconditioner.
+
+    A dense graph is preconditioned by D (Jacobi), and one pass over W serves all the vectors. A
+    sparse graph is preconditioned by multigrid, with a thread for each vector.
+    """
+    if isinstance(graph, DenseGraph):
+        d = graph.degrees[rows]
+        return partial(graph.laplacian_times, rows, 1.0), lambda R: R / d
 
     def on_each_row(function: Operator) -> Operator:
         n_threads = n_jobs if len(rows) > _ROWS_FOR_THREADS else 1

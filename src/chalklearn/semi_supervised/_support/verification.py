@@ -33,11 +33,17 @@ def _graph() -> tuple[Array, Array]:
     return np.exp(-0.5 * cdist(X, X, "sqeuclidean")) - np.eye(len(X)), np.eye(4)[y, :3]
 
 
-def _on_both_graphs(cls: Any, **settings: Any) -> list[Array]:
-    """Dense graphs and sparse ones have solvers of their own."""
+def _on_both_graphs(cls: Any, max_dense_iter: int = 50, **settings: Any) -> list[Array]:
+    """Dense graphs and sparse ones have solvers of their own.
+
+    With a larger `max_iter` than these, so small a graph would be solved by elimination.
+    """
     X, y = _few_labels()
-    inputs = ("rbf", X), ("precomputed", sparse.csr_array(_graph()[0]))
-    return [cls(kind, **_EXACT, **settings).fit(A, y).label_distributions_ for kind, A in inputs]
+    inputs = ("rbf", X, max_dense_iter), ("precomputed", sparse.csr_array(_graph()[0]), 300)
+    return [
+        cls(kind, **_EXACT | {"max_iter": max_iter}, **settings).fit(A, y).label_distributions_
+        for kind, A, max_iter in inputs
+    ]
 
 
 @check("LabelPropagation", "Zhu and Ghahramani's closed form", 1e-8)
@@ -53,7 +59,8 @@ def spread() -> Pair:
     W, Y = _graph()
     S = W / np.sqrt(np.outer(W.sum(axis=1), W.sum(axis=1)))
     F = np.linalg.solve(np.eye(len(W)) - 0.8 * S, Y)
-    return _on_both_graphs(LabelSpreading, alpha=0.8), [F / F.sum(axis=1, keepdims=True)] * 2
+    found = _on_both_graphs(LabelSpreading, max_dense_iter=1000, alpha=0.8)
+    return found, [F / F.sum(axis=1, keepdims=True)] * 2
 
 
 @check("PoissonLearning", "Calder et al.'s equation", 1e-8)
