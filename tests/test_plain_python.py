@@ -25,7 +25,9 @@ from chalklearn.feature_extraction.text import TfidfVectorizer
 from chalklearn.testing._difference import largest_difference
 from tests.cluster.test_agglomerative_machinery import large_hierarchies
 from tests.helpers import ROOT, run_python
+from tests.neighbors.test_grid import searches_on_a_grid
 from tests.promises.cases import CASES
+from tests.semi_supervised.test_large_graphs import iterative_fits
 
 pytestmark = pytest.mark.subprocess
 
@@ -205,6 +207,8 @@ def pca_fits():
 
 OTHER_FITS = {
     "cluster": large_hierarchies,
+    "neighbors": searches_on_a_grid,
+    "semi_supervised": iterative_fits,
     "decomposition": pca_fits,
     "feature_extraction": text_fits,
     "hmm": hmm_fits,

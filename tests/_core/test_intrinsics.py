@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from chalklearn._core import machine, views
 from chalklearn._core.kernel import kernel
 from chalklearn._core.sources import source_digests
-from chalklearn._numerics import digamma, elementary, lanes, tiles
+from chalklearn._numerics import byte_tiles, digamma, elementary, lanes, tiles
 from chalklearn.frequent_patterns import _bitsets
 from tests.helpers import ROOT
 
@@ -151,12 +151,28 @@ def test_polynomials(dtype):
     assert {type(y) for y in use(points[0])} == {dtype}
 
 
+@pytest.mark.parametrize("has_vnni", [False, True])
+def test_products_of_bytes(has_vnni):
+    def use(A, B, start, limits, C, masks, has_vnni):
+        is_wide = byte_tiles.targets_avx512()
+        byte_tiles.multiply_bytes(A, B, start, limits, C, masks, has_vnni and is_wide)
+
+    def operands(n_rows, depth):
+        rng = np.random.default_rng(depth)
+        A, B = (rng.integers(-(2**31), 2**31, x, np.int32) for x in [(n_rows, depth), (depth, 64)])
+        start, limits = (rng.integers(-9999, 9999, n, np.int32) for n in (64, n_rows))
+        results = np.zeros((n_rows, 64), np.int32), np.zeros(n_rows, np.int64)
+        return A, B, start, limits, *results, has_vnni and byte_tiles.can_use_vnni()
+
+    assert_same(use, operands(6, 1), operands(18, 37))
+
+
 def test_intersect():
     A, B = np.random.default_rng(0).integers(-(2**63), 2**63, (2, 16))
     assert_same(lambda A, B, C: _bitsets.intersect(A, B, C), (A, B, np.zeros_like(A)))
 
 
-@pytest.mark.parametrize("module", [machine, views, elementary, lanes, tiles, _bitsets])
+@pytest.mark.parametrize("module", [machine, views, elementary, lanes, tiles, byte_tiles, _bitsets])
 def test_an_edit_to_an_emitter_changes_the_digest_of_the_kernels_that_use_it(module):
     emitters = {module.emit.__name__, module.emit.__package__}
     assert emitters <= source_digests(module.__name__).keys()

@@ -34,7 +34,7 @@ def exp_digamma(x: Vector, shift: Vector | float, log_scale: float) -> Vector:
     prevents underflow however small x is.
     """
     pole = (shift - 1.0 / x) - log_scale
-    return (x + 8.5) * _exp(pole + _regular_part(lanes.minimum(x, _LARGE)))
+    return (x + 8.5) * exp_in_lanes(pole + _regular_part(lanes.minimum(x, _LARGE)))
 
 
 @kernel(exact=True, inline=True)
@@ -50,7 +50,7 @@ def _regular_part(x: Vector) -> Vector:
 
 
 @kernel(exact=True, inline=True)
-def _exp(x: Vector) -> Vector:
+def exp_in_lanes(x: Vector) -> Vector:
     """e^x = 2^n e^r, where |r| <= ln(2) / 2. It is 0 below the normal floats."""
     x = lanes.maximum(x, -1023 * math.log(2))
     n = (x * (1 / math.log(2)) + _ROUNDER) - _ROUNDER
