@@ -1,10 +1,7 @@
-"""The kernel functions K(q, x), which are computed for a block of rows q at a time, in float64.
-
-linear   q·x                     poly      (γ q·x + coef0)^degree
-rbf      exp(-γ ‖q - x‖²)        sigmoid   tanh(γ q·x + coef0)
-"""
+"""Choosing a kernel function K(q, x), and computing it for a block of rows q at a time."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +17,8 @@ from chalklearn._numerics.products import multiply
 from chalklearn._numerics.rbf import GaussianKernel, choose_gamma, warn_if_kernel_is_constant
 from chalklearn._numerics.stored_columns import StoredColumns
 from chalklearn._solvers.design import sparse_minus, typical_row
+from chalklearn.svm._formulas import NAMES, Formula, apply_formula
+from chalklearn.svm._solver.panels import Panels
 
 _EPS = float(np.finfo(np.float64).eps)
 
@@ -33,8 +32,31 @@ class Kernel(NamedTuple):
     coef0: float = 0.0
     degree: int = 1
 
+    @property
+    def formula(self) -> Formula:
+        return Formula(NAMES.index(self.name), self.gamma, self.coef0, self.degree)
+
+    def has_panels(self, X: Checked) -> bool:
+        return self.name != "precomputed" and not sparse.issparse(X)
+
     def against(self, X: Checked, rows: Indices) -> KernelRows:
         """Fix the second argument of K(q, x) to the training rows X[rows], and return Q -> K."""
+        if not self.has_panels(X):
+            return self.in_general(X, rows)
+        panels, in_general = Panels(self.formula, X, rows), cache(lambda: self.in_general(X, rows))
+
+        def kernel_rows(Q: Checked) -> Matrix:
+            every_row = np.arange(Q.shape[0])
+            centred = panels.centre(Q.toarray() if sparse.issparse(Q) else Q, every_row)
+            if not panels.suits(centred.norms.max()):
+                return in_general()(Q)
+            panels.fill(centred, K := np.empty((len(every_row), len(rows))), every_row)
+            return K
+
+        return kernel_rows
+
+    def in_general(self, X: Checked, rows: Indices) -> KernelRows:
+        """Do as `against` does, for sparse rows too, and for those that may overflow or cancel."""
         if self.name == "precomputed":
             return lambda Q: _dense(Q[:, rows])
         chosen = X[rows].astype(np.float64, copy=False)
@@ -66,12 +88,8 @@ class Kernel(NamedTuple):
         return X[rows].astype(np.float64, copy=False)
 
     def _of_products(self, S: Matrix) -> Matrix:
-        """Turn s = q·x into s (linear), (γ s + c)^d (poly) or tanh(γ s + c) (sigmoid)."""
-        with np.errstate(over="ignore", invalid="ignore"):
-            if self.name == "poly":
-                S = _power(self.gamma * S + self.coef0, self.degree)
-            elif self.name == "sigmoid" and np.isfinite(S).all():  # tanh would hide an overflow
-                S = np.tanh(self.gamma * S + self.coef0)
+        if np.isfinite(S).all():  # tanh would hide an overflow
+            apply_formula(self.formula, S.reshape(-1))
         if not np.isfinite(S).all():
             raise ValueError(f"The {self.name} kernel overflows on this X. Scale its columns.")
         return S
@@ -131,11 +149,3 @@ def products_with(X: Checked) -> KernelRows:
         return S
 
     return products
-
-
-def _power(base: Matrix, exponent: int) -> Matrix:
-    """By repeated squaring, since NumPy's power is slow on negative numbers."""
-    if exponent < 2:
-        return base if exponent else np.ones_like(base)
-    result = _power(base * base, exponent // 2)
-    return result * base if exponent % 2 else result

@@ -18,7 +18,7 @@ from chalklearn.svm._decision_functions import DecisionFunctions
 from chalklearn.svm._kernels import Kernel
 from chalklearn.svm._probabilities import draw_folds, platt_scaling
 from chalklearn.svm._smo import Settings, Solution, smo
-from chalklearn.svm._solver.kernel_cache import KernelCache
+from chalklearn.svm._solver.kernel_matrix import KernelMatrix
 from chalklearn.svm._solver.scheduler import Pair, PairScheduler
 
 _BYTES_PER_PAIR = 600  # of Python's objects
@@ -55,7 +55,7 @@ def train_one_vs_one(
     (centred, origin), report_lock = kernel.centre(X, labels >= 0), Lock()
     scheduler = PairScheduler(centred, members, kernel, settings.cache_bytes, settings.n_jobs)
 
-    def train_pair(pair: Pair, rows: Indices, K: KernelCache) -> TrainedPair:
+    def train_pair(pair: Pair, rows: Indices, K: KernelMatrix) -> TrainedPair:
         a, b = pair
         y = np.where(labels[rows] == a, 1.0, -1.0)
 

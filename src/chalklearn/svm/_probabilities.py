@@ -9,7 +9,7 @@ import numpy as np
 from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Indices, Matrix, Vector
 from chalklearn._numerics.platt import fit_sigmoid
-from chalklearn._numerics.vectors import add_multiple, dot
+from chalklearn.svm._elimination import solve_positive_definite
 
 _N_FOLDS = 5
 _NEVER_HELD_OUT = -1
@@ -61,16 +61,4 @@ def _couple(R: Matrix, M: Matrix, P: Matrix) -> None:
                 M[a, a] += (1 - r) * (1 - r)
                 M[b, b] += r * r
                 pair += 1
-        _solve_positive_definite(M, P[i])
-
-
-@kernel
-def _solve_positive_definite(M: Matrix, p: Vector) -> None:
-    """p <- M⁻¹ p, by Gaussian elimination on M's upper triangle"""
-    for a in range(len(M)):
-        for b in range(a + 1, len(M)):
-            factor = M[a, b] / M[a, a]
-            add_multiple(-factor, M[a, b:], M[b, b:])
-            p[b] -= factor * p[a]
-    for a in range(len(M) - 1, -1, -1):
-        p[a] = (p[a] - dot(M[a, a + 1 :], p[a + 1 :])) / M[a, a]
+        solve_positive_definite(M, P[i])

@@ -38,6 +38,7 @@ side for a while, and take the same steps.
 The decorator `@kernel` marks a compiled function, and has nothing to do with the kernel matrix K.
 """
 
+import math
 from collections.abc import Callable
 from threading import Event
 from typing import NamedTuple
@@ -45,19 +46,23 @@ from typing import NamedTuple
 import numpy as np
 
 from chalklearn._core.kernel import kernel
-from chalklearn._core.types import Indices, Matrix, Vector
-from chalklearn._numerics.vectors import add_multiple
-from chalklearn.svm._solver.kernel_cache import KernelCache, Submatrix, gather_row
+from chalklearn._core.types import Indices, Vector
+from chalklearn._numerics.wide_vectors import use_wide_vectors
+from chalklearn.svm._dual import MIN_CURVATURE, Dual, add_up_to_bound
+from chalklearn.svm._newton import optimise_free_variables
+from chalklearn.svm._solver.kernel_matrix import KernelMatrix, Submatrix, gather_row
 from chalklearn.svm._solver.working_set import (
     STOP_FRACTION,
+    Violation,
+    active_rows,
     argmax_key,
     next_working_set,
     position_in,
 )
 
 _STEPS_PER_ROUND = 30_000  # some tens of milliseconds
-_MIN_CURVATURE = 1e-12  # relative to K_ii + K_jj
-_ROUNDING = 1e-14
+_STEPS_BEFORE_NEWTON = 200  # or one for each variable, if that is more
+_WORK_PER_VARIABLE = 8  # the multiply-adds that fit in the time that a step spends on a variable
 
 
 class Settings(NamedTuple):
@@ -69,15 +74,6 @@ class Settings(NamedTuple):
     epsilon: float = 0.0
 
 
-class Dual(NamedTuple):
-    """The variables of the dual problem, with their errors and bounds."""
-
-    beta: Vector
-    E: Vector
-    low: Vector
-    high: Vector
-
-
 class Solution(NamedTuple):
     beta: Vector
     b: float
@@ -87,43 +83,70 @@ class Solution(NamedTuple):
 
 
 def smo(
-    y: Vector, low: Vector, high: Vector, K: KernelCache,
+    y: Vector, low: Vector, high: Vector, K: KernelMatrix,
     settings: Settings, report: Callable[[float], object], cancelled: Event,
 ) -> Solution:  # fmt: skip
     """Solve the dual problem. Nothing here needs y to be ±1, and the bounds need only admit 0.
 
+    `report` is given the violation after each round of steps.
+    """
+    dual = Dual(np.zeros(len(y)), -y, low, high)  # Step 1
+    n_steps, violation = optimise_in_rounds(dual, K, settings, report, cancelled)  # Steps 2 and 3
+    b = intercept(violation)  # Step 4
+    violation_left = violation.size if n_steps == settings.max_steps else 0.0
+    return Solution(dual.beta, b, y + dual.E + b, n_steps, violation_left)
+
+
+def optimise_in_rounds(
+    dual: Dual, K: KernelMatrix,
+    settings: Settings, report: Callable[[float], object], cancelled: Event,
+) -> tuple[int, Violation]:  # fmt: skip
+    """Repeat step 2 until the KKT conditions hold. Return the number of steps and the violation.
+
     Rows of K are far cheaper to compute in blocks than singly. So, unlike the book, we work in
     rounds. A round repeats step 2 within a working set of a few hundred rows, and only then updates
     the errors of the others. It ends early, once its own violation is a fraction of the whole one.
-    `report` is given the violation after each round.
+
+    Late in a fit, most variables rest at a bound. Shrinking then solves for the others alone.
     """
-    dual = Dual(np.zeros(len(y)), -y, low, high)  # Step 1
     rows, n_steps, epsilon = np.arange(0), 0, settings.epsilon
-    violation, E_up, E_down = kkt_violation(dual, epsilon)
-    while violation > settings.tol and n_steps < settings.max_steps and not cancelled.is_set():
-        rows, fraction = next_working_set(rows, E_up, E_down, K.capacity, settings.shrinking)
-        subproblem, submatrix = Dual(*(values[rows] for values in dual)), K.submatrix(rows)
-        if epsilon:  # the sides may be wrong, so it would be a waste to solve this round exactly
-            subproblem = on_one_side(subproblem, epsilon, (E_up.min() + E_down.max()) / 2)
-            fraction = STOP_FRACTION
-        tol = max(settings.tol, fraction * violation)
-        max_steps = min(settings.max_steps - n_steps, _STEPS_PER_ROUND)
-        n_taken = optimise_pairs(subproblem, submatrix, tol, max_steps)  # Step 2
+    violation = kkt_violation(dual, epsilon)
+    while violation.size > settings.tol and n_steps < settings.max_steps and not cancelled.is_set():
+        steps_left = settings.max_steps - n_steps
+        if settings.shrinking and K.can_shrink and len(active := active_rows(violation)):
+            rows, part = active, dual.among(active)
+            inner = settings._replace(max_steps=steps_left)
+            n_taken, _ = optimise_in_rounds(part, K.among(rows), inner, report, cancelled)
+        else:
+            rows, fraction = next_working_set(rows, violation, K.capacity, settings.shrinking)
+            part = dual.among(rows)
+            if epsilon:  # the sides may be wrong, so it would be a waste to solve this exactly
+                part, fraction = on_one_side(part, epsilon, violation.middle), STOP_FRACTION
+            tol = max(settings.tol, fraction * violation.size)
+            n_taken = optimise_working_set(part, K.submatrix(rows), tol, steps_left)  # Step 2
         if n_taken == 0:
             break
-        update_all_errors(dual.E, subproblem.beta - dual.beta[rows], K.values, submatrix.slots)
-        dual.beta[rows] = subproblem.beta
-        n_steps += n_taken
-        violation, E_up, E_down = kkt_violation(dual, epsilon)  # Step 3
-        report(violation)
-    b = intercept(E_up, E_down)  # Step 4
-    violation_left = violation if n_steps == settings.max_steps else 0.0
-    return Solution(dual.beta, b, y + dual.E + b, n_steps, violation_left)
+        update_all_errors(dual, rows, part.beta, K)
+        n_steps, violation = n_steps + n_taken, kkt_violation(dual, epsilon)  # Step 3
+        report(violation.size)
+    return n_steps, violation
+
+
+def optimise_working_set(dual: Dual, K: Submatrix, tol: float, max_steps: int) -> int:
+    """Take a round of steps, and count them. If they are many, Newton's method gets equal time."""
+    n, n_steps, max_steps, budget = len(dual.E), 0, min(max_steps, _STEPS_PER_ROUND), 0.0
+    while True:
+        n_allowed = min(max(n, _STEPS_BEFORE_NEWTON), max_steps - n_steps)
+        n_steps += (n_taken := optimise_pairs(dual, K, tol, n_allowed))
+        if n_taken < n_allowed or n_steps == max_steps:
+            return n_steps
+        budget = optimise_free_variables(dual, K, tol, budget + _WORK_PER_VARIABLE * n * n_taken)
 
 
 @kernel
 def optimise_pairs(dual: Dual, K: Submatrix, tol: float, max_steps: int) -> int:
     """Repeat step 2 until these variables meet the KKT conditions. Return the number of steps."""
+    use_wide_vectors()
     beta, E, low, high = dual
     for n_steps in range(max_steps):
         i, k = most_violating_pair(dual)  # Step 2a
@@ -168,7 +191,7 @@ def second_variable(dual: Dual, i: int, K_i: Vector, diagonal: Vector) -> int:
     return position_in(best)
 
 
-@kernel(exact=True)
+@kernel(exact=True, inline=True)
 def update_pair(dual: Dual, i: int, j: int, K_i: Vector, K_j: Vector) -> None:
     """Raise β_i and lower β_j by the same step, which keeps Σ β = 0, and update the errors.
 
@@ -181,8 +204,8 @@ def update_pair(dual: Dual, i: int, j: int, K_i: Vector, K_j: Vector) -> None:
     beta, E, low, high = dual
     unclipped = (E[j] - E[i]) / curvature(K_i[i], K_j[j], K_i[j])  # Step 2c
     step = min(unclipped, high[i] - beta[i], beta[j] - low[j])
-    beta[i] = _add_up_to_bound(beta[i], step, high[i])
-    beta[j] = _add_up_to_bound(beta[j], -step, low[j])
+    beta[i] = add_up_to_bound(beta[i], step, high[i])
+    beta[j] = add_up_to_bound(beta[j], -step, low[j])
     for t in range(len(E)):  # Step 2d
         E[t] += step * (K_i[t] - K_j[t])
 
@@ -190,15 +213,15 @@ def update_pair(dual: Dual, i: int, j: int, K_i: Vector, K_j: Vector) -> None:
 @kernel(inline=True)
 def curvature(K_ii: float, K_jj: float, K_ij: float) -> float:
     """η_ij = K_ii + K_jj - 2 K_ij, kept positive for equal rows and indefinite kernels."""
-    return max(K_ii + K_jj - 2 * K_ij, _MIN_CURVATURE * abs(K_ii + K_jj) + 1e-100)
+    return max(K_ii + K_jj - 2 * K_ij, MIN_CURVATURE * abs(K_ii + K_jj) + 1e-100)
 
 
-@kernel
-def update_all_errors(E: Vector, changes: Vector, cached: Matrix, slots: Indices) -> None:
-    """E <- E + Σ_s Δβ_s K_s, where s runs over the working set and K_s is cached[slots[s]]"""
-    for s in range(len(changes)):
-        if changes[s] != 0:
-            add_multiple(changes[s], cached[slots[s]], E)
+def update_all_errors(dual: Dual, rows: Indices, beta: Vector, K: KernelMatrix) -> None:
+    """Give these rows their new β, and let E <- E + Σ_s Δβ_s K_s."""
+    changes = beta - dual.beta[rows]
+    (changed,) = changes.nonzero()
+    K.add_rows(rows[changed], changes[changed], dual.E)
+    dual.beta[rows] = beta
 
 
 def on_one_side(dual: Dual, epsilon: float, middle: float) -> Dual:
@@ -213,35 +236,44 @@ def on_one_side(dual: Dual, epsilon: float, middle: float) -> Dual:
     return Dual(beta, E + slope, np.where(is_above, 0.0, low), np.where(is_above, high, 0.0))
 
 
-def kkt_violation(dual: Dual, epsilon: float) -> tuple[float, Vector, Vector]:
-    """Return the violation, E_up and E_down.
+def kkt_violation(dual: Dual, epsilon: float) -> Violation:
+    """Return E_up and E_down, with the least of the one and the greatest of the other."""
+    E_up, E_down = np.empty(len(dual.E)), np.empty(len(dual.E))
+    least, most = directional_errors(dual, epsilon, E_up, E_down)
+    if math.isnan(least):
+        raise ValueError("The solution overflows. Scale the columns of X, or lower C.")
+    return Violation(E_up, E_down, least, most)
+
+
+@kernel
+def directional_errors(
+    dual: Dual, epsilon: float, E_up: Vector, E_down: Vector
+) -> tuple[float, float]:
+    """Fill in E_up and E_down, and return min E_up and max E_down, or NaN if E has overflowed.
 
     E_up is E with +∞ wherever β cannot rise, and E_down is E with -∞ wherever β cannot fall. Each
     includes the slope of ε |β| in its own direction, and at β = 0 those two differ.
     """
     beta, E, low, high = dual
-    if not np.isfinite(E).all():
-        raise ValueError("The solution overflows. Scale the columns of X, or lower C.")
-    E_up, E_down = np.where(beta < high, E, np.inf), np.where(beta > low, E, -np.inf)
-    if epsilon:
-        E_up += np.where(beta < 0, -epsilon, epsilon)
-        E_down += np.where(beta > 0, epsilon, -epsilon)
-    return float(E_down.max()) - float(E_up.min()), E_up, E_down
+    for t in range(len(E)):
+        up = E[t] + (-epsilon if beta[t] < 0 else epsilon)
+        down = E[t] + (epsilon if beta[t] > 0 else -epsilon)
+        E_up[t] = up if beta[t] < high[t] else np.inf
+        E_down[t] = down if beta[t] > low[t] else -np.inf
+    least, most = np.inf, -np.inf
+    for t in range(len(E)):
+        if not math.isfinite(E[t]):
+            return np.nan, np.nan
+        least, most = min(least, E_up[t]), max(most, E_down[t])
+    return least, most
 
 
-def intercept(E_up: Vector, E_down: Vector) -> float:
+def intercept(violation: Violation) -> float:
     """Return b = y_t - Σ_s β_s K_st = -E_t, averaged over the rows with 0 < α_t < C.
 
     Those are the rows whose β can move both ways, with one slope. If there are none, the KKT
     conditions allow a range of b, and we take its middle.
     """
-    on_margin = E_up[E_up == E_down]
-    error = on_margin.mean() if len(on_margin) else (E_up.min() + E_down.max()) / 2
+    on_margin = violation.E_up[violation.E_up == violation.E_down]
+    error = on_margin.sum() / len(on_margin) if len(on_margin) else violation.middle
     return float(0 - error)  # -error would turn a zero into -0.0
-
-
-@kernel(exact=True)
-def _add_up_to_bound(beta: float, change: float, bound: float) -> float:
-    """Return β + change, or the bound itself if only rounding lies between them."""
-    is_at_bound = abs(bound - (beta + change)) <= _ROUNDING * (abs(beta) + abs(change))
-    return bound if is_at_bound else beta + change

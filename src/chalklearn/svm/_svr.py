@@ -32,7 +32,7 @@ from chalklearn.svm._base import KERNEL_PARAMETERS, SHARED_CONSTRAINTS, BaseSVM
 from chalklearn.svm._decision_functions import DecisionFunctions
 from chalklearn.svm._kernels import Kernel, choose_kernel
 from chalklearn.svm._smo import Settings, Solution, smo
-from chalklearn.svm._solver.kernel_cache import KernelCache
+from chalklearn.svm._solver.kernel_matrix import KernelMatrix
 from chalklearn.svm._solver.scheduler import Pair, PairScheduler
 
 
@@ -47,7 +47,7 @@ def train_regression(
     def report_round(violation: float) -> None:
         report.advance(violation=violation)
 
-    def solve(_: Pair, rows: Indices, K: KernelCache) -> Solution:
+    def solve(_: Pair, rows: Indices, K: KernelMatrix) -> Solution:
         targets, bounds = y[rows] - level, C[rows]
         return smo(targets, -bounds, bounds, K, settings, report_round, scheduler.cancelled)
 

@@ -11,16 +11,22 @@ import numpy as np
 
 from chalklearn._core.memory import require_memory
 from chalklearn._core.threads import parallel_map, thread_count
-from chalklearn._core.types import Checked, Indices, Matrix
+from chalklearn._core.types import Checked, Indices
 from chalklearn.svm._kernels import Kernel
+from chalklearn.svm._solver.class_kernels import ClassKernels
 from chalklearn.svm._solver.kernel_cache import KernelCache
+from chalklearn.svm._solver.kernel_matrix import KernelMatrix, StoredKernel
+from chalklearn.svm._solver.panels import Panels, origin_for
+from chalklearn.svm._solver.recomputed_kernel import RecomputedKernel
 from chalklearn.svm._solver.working_set import MAX_ROWS
 
 _MIN_CACHED = 32  # rows, however small cache_size is
+_FEW_ROWS = 360  # whose whole kernel matrix takes 1 MiB
+_FEW_COLUMNS = 48  # up to which the kernel is recomputed, and not cached
 _ROWS_FOR_THREADS = 500  # in smaller problems, threads would only wait for Python's lock
-_ROWS_PER_TASK, _ENTRIES_PER_TASK = 48, 2**15
 _PAIRS_AT_ONCE = 2**16  # listing millions would hold up Ctrl-C
 Pair = tuple[int, ...]
+MatrixOfPair = Callable[[Pair, Indices], KernelMatrix]
 
 
 class PairScheduler:
@@ -32,26 +38,25 @@ class PairScheduler:
     def __init__(
         self, X: Checked, members: list[Indices], kernel: Kernel, n_bytes: float, n_jobs: int | None
     ) -> None:
-        self.X, self.members, self.cancelled = X, members, Event()
-        most_rows = sum(sorted(map(len, members))[-2:])  # in any one pair
-        self.n_threads = thread_count(n_jobs) if most_rows > _ROWS_FOR_THREADS else 1
-        # Pairs that run together share the memory, and each needs room for a working set.
-        n_cached = max(int(min(n_bytes / (8 * most_rows), 2**40)), _MIN_CACHED)
-        n_working_sets = n_cached // min(n_cached, most_rows, MAX_ROWS)
-        self.n_parallel = min(self.n_threads, math.comb(len(members), 2) or 1, n_working_sets)
-        self.capacity = min(n_cached // self.n_parallel, most_rows)
-        n_bytes = 8 * most_rows * self.capacity * self.n_parallel
-        require_memory(n_bytes, "The kernel cache", "Lower cache_size.")
-        self.kernel_with_class = parallel_map(partial(kernel.against, X), members, self.n_threads)
+        self.X, self.members, self.kernel, self.cancelled = X, members, kernel, Event()
+        self.most_rows = sum(sorted(map(len, members))[-2:])  # in any one pair
+        self.n_threads = thread_count(n_jobs) if self.most_rows > _ROWS_FOR_THREADS else 1
+        self.n_parallel = min(self.n_threads, math.comb(len(members), 2) or 1)
+        used = np.concatenate(members)
+        if len(used) <= _FEW_ROWS:
+            self.matrix_of = self._stored(used)
+        elif (panels := self._panels(used)) and X.shape[1] <= _FEW_COLUMNS:
+            self.matrix_of = self._recomputed(panels[0], n_bytes)
+        else:
+            self.matrix_of = self._cached(panels, n_bytes)
 
-    def map(self, train: Callable[[Pair, Indices, KernelCache], Any]) -> list[Any]:
+    def map(self, train: Callable[[Pair, Indices, KernelMatrix], Any]) -> list[Any]:
         """Return train((a, b), rows, K) for each pair a < b. The rows of class a come first."""
 
         def run(pair: Pair) -> Any:
             try:
                 rows = np.concatenate([self.members[c] for c in pair])
-                n, fill = len(rows), partial(self._fill, pair, rows)
-                return train(pair, rows, KernelCache(n, min(self.capacity, n), fill))
+                return train(pair, rows, self.matrix_of(pair, rows))
             except BaseException:
                 self.cancelled.set()
                 raise
@@ -65,17 +70,52 @@ class PairScheduler:
         finally:
             self.cancelled.set()
 
-    def _fill(
-        self, pair: Pair, rows: Indices, wanted: Indices, out: Matrix, slots: Indices
-    ) -> None:
-        """out[slots] <- the kernel between the wanted rows and those of the pair's classes"""
-        middle = len(self.members[pair[0]])
-        size = max(_ROWS_PER_TASK, _ENTRIES_PER_TASK // len(rows))
+    def _panels(self, used: Indices) -> list[Panels]:
+        """Return each class's panels, or none if they would not suit all the rows."""
+        if not self.kernel.has_panels(self.X):
+            return []
+        formula = self.kernel.formula
+        pack = partial(Panels, formula, self.X, origin=origin_for(formula, self.X, used))
+        panels = parallel_map(pack, self.members, self.n_threads)
+        largest = max(panels, key=lambda part: part.largest_norm)
+        return panels if largest.suits(largest.largest_norm) else []
 
-        def fill(task: tuple[int, slice]) -> None:
-            c, block = task
-            columns = slice(middle) if c == pair[0] else slice(middle, None)
-            out[slots[block], columns] = self.kernel_with_class[c](self.X[rows[wanted[block]]])
+    def _stored(self, used: Indices) -> MatrixOfPair:
+        K, place = self.kernel.against(self.X, used)(self.X[used]), np.empty(self.X.shape[0], int)
+        place[used] = np.arange(len(used))
 
-        tasks = [(c, slice(i, i + size)) for i in range(0, len(wanted), size) for c in pair]
-        parallel_map(fill, tasks, self.n_threads // self.n_parallel)
+        def matrix_of(_: Pair, rows: Indices) -> KernelMatrix:
+            places = place[rows]
+            return StoredKernel(K.take(places, 0).take(places, 1), np.arange(len(rows)))
+
+        return matrix_of
+
+    def _recomputed(self, panels: Panels, n_bytes: float) -> MatrixOfPair:
+        capacity = max(int(min(math.sqrt(n_bytes / 8), MAX_ROWS)), _MIN_CACHED)
+        self.n_parallel = max(int(min(self.n_parallel, n_bytes / (8 * capacity**2))), 1)
+        X, n_threads = self.X, self.n_threads // self.n_parallel
+
+        def matrix_of(_: Pair, rows: Indices) -> KernelMatrix:
+            buffer = np.empty((min(capacity, len(rows)),) * 2)
+            return RecomputedKernel(X, rows, panels.repacked(X, rows), buffer, n_threads)
+
+        return matrix_of
+
+    def _cached(self, panels: list[Panels], n_bytes: float) -> MatrixOfPair:
+        within_bytes, n = 8 * sum(len(rows) ** 2 for rows in self.members), self.most_rows
+        is_repeated = len(self.members) > 2 and self.kernel.name != "precomputed"
+        is_shared = is_repeated and within_bytes + 8 * n * min(n, MAX_ROWS) < n_bytes / 2
+        # Pairs that run together share the memory, and each needs room for a working set.
+        n_cached = max(int(min((n_bytes - is_shared * within_bytes) / (8 * n), 2**40)), _MIN_CACHED)
+        self.n_parallel = min(self.n_parallel, n_cached // min(n_cached, n, MAX_ROWS))
+        capacity = min(n_cached // self.n_parallel, n)
+        n_bytes = 8 * n * capacity * self.n_parallel + is_shared * within_bytes
+        require_memory(n_bytes, "The kernel cache", "Lower cache_size.")
+        kernels = ClassKernels(self.X, self.members, self.kernel, panels, is_shared, self.n_threads)
+        n_threads = self.n_threads // self.n_parallel
+
+        def matrix_of(pair: Pair, rows: Indices) -> KernelMatrix:
+            fill = partial(kernels.fill, pair, rows, n_threads)
+            return KernelCache(len(rows), min(capacity, len(rows)), fill)
+
+        return matrix_of
