@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from chalklearn._core.kernel import kernel
-from chalklearn._core.types import Vector
+from chalklearn._core.types import Matrix, Vector
+from chalklearn._core.views import matrix_at
 from chalklearn._numerics.elementary import exp, tanh
-from chalklearn._numerics.lanes import LANES, broadcast, load, store
+from chalklearn._numerics.lanes import LANES, broadcast, load, maximum, store
 from chalklearn._numerics.wide_vectors import use_wide_vectors
 
 NAMES = ("linear", "poly", "rbf", "sigmoid")
@@ -51,6 +52,16 @@ def apply_formula(formula: Formula, s: Vector) -> None:
     elif code == POLY:
         for j in range(0, len(s), LANES):
             store(s, j, _power(gamma * load(s, j, 0.0) + coef0, degree))
+
+
+@kernel(exact=True, inline=True)  # exact, so that q is as far from x as x is from q
+def to_squared_distances(q_norms: Vector, x_norms: Vector, S: Matrix) -> None:
+    """Turn each S_ij = q_i·x_j into ‖q_i - x_j‖² = ‖q_i‖² + ‖x_j‖² - 2 q_i·x_j."""
+    x_norms = matrix_at(x_norms, 0, 1, S.shape[1])[0]  # of a known length, which spares masks
+    for i in range(len(S)):
+        s, norm = S[i], q_norms[i]
+        for j in range(0, len(s), LANES):
+            store(s, j, maximum((norm + load(x_norms, j, 0.0)) - 2.0 * load(s, j, 0.0), 0.0))
 
 
 @kernel(exact=True, inline=True)

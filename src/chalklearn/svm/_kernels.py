@@ -18,7 +18,7 @@ from chalklearn._numerics.rbf import GaussianKernel, choose_gamma, warn_if_kerne
 from chalklearn._numerics.stored_columns import StoredColumns
 from chalklearn._solvers.design import sparse_minus, typical_row
 from chalklearn.svm._formulas import NAMES, Formula, apply_formula
-from chalklearn.svm._solver.panels import Panels
+from chalklearn.svm._solver.panels import Panels, centre, origin_for
 
 _EPS = float(np.finfo(np.float64).eps)
 
@@ -43,12 +43,13 @@ class Kernel(NamedTuple):
         """Fix the second argument of K(q, x) to the training rows X[rows], and return Q -> K."""
         if not self.has_panels(X):
             return self.in_general(X, rows)
-        panels, in_general = Panels(self.formula, X, rows), cache(lambda: self.in_general(X, rows))
+        formula, in_general = self.formula, cache(lambda: self.in_general(X, rows))
+        panels = Panels(formula, X, rows, origin_for(formula, X, rows))
 
         def kernel_rows(Q: Checked) -> Matrix:
             every_row = np.arange(Q.shape[0])
-            centred = panels.centre(Q.toarray() if sparse.issparse(Q) else Q, every_row)
-            if not panels.suits(centred.norms.max()):
+            centred = centre(in_format_of(Q, X), every_row, panels.origin)
+            if not formula.is_safe(float(centred.norms.max()) + panels.largest_norm, X.shape[1]):
                 return in_general()(Q)
             panels.fill(centred, K := np.empty((len(every_row), len(rows))), every_row)
             return K

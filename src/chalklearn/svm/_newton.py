@@ -18,7 +18,7 @@ from chalklearn._core.views import matrix_at
 from chalklearn._numerics.vectors import add_multiple, fill, total
 from chalklearn.svm._dual import MIN_CURVATURE, Dual, add_up_to_bound
 from chalklearn.svm._elimination import solve_positive_definite
-from chalklearn.svm._solver.kernel_matrix import Submatrix, gather_row
+from chalklearn.svm._solver.submatrix import Submatrix, fill_row
 
 _EPS = float(np.finfo(np.float64).eps)
 _FEWEST_STEPS = 8  # that are worth starting on, since most end at a bound
@@ -40,7 +40,7 @@ def _steps(
 ) -> float:  # fmt: skip
     largest = 0.0
     for s in free:
-        gather_row(K, s)
+        fill_row(K, s)
         largest = max(largest, abs(K.diagonal[s]))
     while len(free) > 2 and budget > 0:
         m, budget = len(free), budget - _cost(len(free), len(Kp))

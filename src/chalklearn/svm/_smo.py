@@ -50,7 +50,8 @@ from chalklearn._core.types import Indices, Vector
 from chalklearn._numerics.wide_vectors import use_wide_vectors
 from chalklearn.svm._dual import MIN_CURVATURE, Dual, add_up_to_bound
 from chalklearn.svm._newton import optimise_free_variables
-from chalklearn.svm._solver.kernel_matrix import KernelMatrix, Submatrix, gather_row
+from chalklearn.svm._solver.kernel_matrix import KernelMatrix
+from chalklearn.svm._solver.submatrix import Submatrix, fill_row
 from chalklearn.svm._solver.working_set import (
     STOP_FRACTION,
     Violation,
@@ -118,7 +119,7 @@ def optimise_in_rounds(
             inner = settings._replace(max_steps=steps_left)
             n_taken, _ = optimise_in_rounds(part, K.among(rows), inner, report, cancelled)
         else:
-            rows, fraction = next_working_set(rows, violation, K.capacity, settings.shrinking)
+            rows, fraction = next_working_set(rows, violation, K, settings.shrinking)
             part = dual.among(rows)
             if epsilon:  # the sides may be wrong, so it would be a waste to solve this exactly
                 part, fraction = on_one_side(part, epsilon, violation.middle), STOP_FRACTION
@@ -152,9 +153,9 @@ def optimise_pairs(dual: Dual, K: Submatrix, tol: float, max_steps: int) -> int:
         i, k = most_violating_pair(dual)  # Step 2a
         if not (beta[i] < high[i] and beta[k] > low[k] and E[k] - E[i] > tol):
             return n_steps  # Step 3, within the working set
-        gather_row(K, i)  # fills K.values[i] from the cache
+        fill_row(K, i)  # computes K.values[i], or copies it from a cache
         j = second_variable(dual, i, K.values[i], K.diagonal)  # Step 2b
-        gather_row(K, j)
+        fill_row(K, j)
         update_pair(dual, i, j, K.values[i], K.values[j])  # Steps 2c and 2d
     return max_steps
 

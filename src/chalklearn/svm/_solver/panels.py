@@ -12,13 +12,11 @@ from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import aligned_zeros, read_only
 from chalklearn._core.types import Indices, Matrix, Vector
 from chalklearn._core.views import flat, matrix_at
-from chalklearn._numerics.lanes import LANES, load, maximum, store
 from chalklearn._numerics.products import multiply, multiply_add
 from chalklearn._numerics.vectors import copy, squared_norm
-from chalklearn.svm._formulas import RBF, Formula, apply_formula
+from chalklearn.svm._formulas import RBF, Formula, apply_formula, to_squared_distances
 
 WIDTH = 32
-_HEIGHT = 96  # rows q in a tile
 _SAMPLE_ROWS = 128  # whose mean is the origin
 
 
@@ -28,33 +26,19 @@ class Centred(NamedTuple):
     values: Matrix
     norms: Vector
 
+    def among(self, rows: Indices) -> "Centred":
+        return Centred(self.values.take(rows, axis=0), self.norms[rows])
+
 
 class Panels:
-    """The rows x = X[rows]. Its values are right only for the rows q that it `suits`."""
+    """The rows x = X[rows] - origin. `Formula.is_safe` says for which q their kernel is right."""
 
-    def __init__(
-        self, formula: Formula, X: Matrix, rows: Indices, origin: Vector | None = None
-    ) -> None:
-        self.formula, self.n_rows, d = formula, len(rows), X.shape[1]
-        self.origin = origin_for(formula, X, rows) if origin is None else origin
+    def __init__(self, formula: Formula, X: Matrix, rows: Indices, origin: Vector) -> None:
+        self.formula, self.n_rows, self.origin, d = formula, len(rows), origin, X.shape[1]
         self.n_panels = -(-len(rows) // WIDTH)
         self._values = aligned_zeros((self.n_panels * d, WIDTH), np.float64)
         self._norms, buffer = np.zeros(self.n_panels * WIDTH), np.empty((WIDTH, d))
         self.largest_norm = _pack(read_only(X), rows, self.origin, buffer, self._values, self._norms)
-
-    def repacked(self, X: Matrix, rows: Indices) -> "Panels":
-        """Return the panels of other rows, about the same origin."""
-        return Panels(self.formula, X, rows, self.origin)
-
-    def centre(self, Q: Matrix, rows: Indices) -> Centred:
-        """Return Q[rows] as the other methods take them."""
-        centred = Centred(np.empty((len(rows), Q.shape[1])), np.empty(len(rows)))
-        _centre(read_only(Q), rows, self.origin, *centred)
-        return centred
-
-    def suits(self, norm: float) -> bool:
-        """Return whether the kernel is accurate and finite for each q with ‖q‖² <= norm."""
-        return self.formula.is_safe(float(norm) + self.largest_norm, len(self.origin))
 
     def fill(self, Q: Centred, out: Matrix, slots: Indices, first: int = 0) -> None:
         """out[slots[i], first + j] <- K(q_i, x_j)"""
@@ -65,8 +49,16 @@ class Panels:
         _add_sums(*self._arguments(Q), factors, panels.start, panels.stop, sums)
 
     def _arguments(self, Q: Centred) -> tuple[Formula, Matrix, Vector, Matrix, Vector, Matrix]:
-        tile = aligned_zeros((_HEIGHT, WIDTH), np.float64)
+        # A tall tile makes the most of loading a long panel. A short one is quicker to write out.
+        tile = aligned_zeros((96 if len(self.origin) > 256 else 48, WIDTH), np.float64)
         return self.formula, Q.values, Q.norms, self._values, self._norms, tile
+
+
+def centre(X: Matrix, rows: Indices, origin: Vector) -> Centred:
+    """Return X[rows] - origin, in float64."""
+    centred = Centred(np.empty((len(rows), X.shape[1])), np.empty(len(rows)))
+    _centre(read_only(X), rows, origin, *centred)
+    return centred
 
 
 def origin_for(formula: Formula, X: Matrix, rows: Indices) -> Vector:
@@ -109,7 +101,7 @@ def _fill(
     formula: Formula, Q: Matrix, q_norms: Vector, panels: Matrix, norms: Vector, tile: Matrix,
     out: Matrix, slots: Indices, first: int, n_columns: int,
 ) -> None:  # fmt: skip
-    for top in range(0, len(Q), _HEIGHT):
+    for top in range(0, len(Q), len(tile)):
         K = tile[: len(Q) - top]
         for left in range(0, n_columns, WIDTH):
             _fill_tile(formula, Q[top:], q_norms[top:], panels, norms, left // WIDTH, K)
@@ -122,7 +114,7 @@ def _add_sums(
     formula: Formula, Q: Matrix, q_norms: Vector, panels: Matrix, norms: Vector, tile: Matrix,
     factors: Vector, start: int, stop: int, sums: Vector,
 ) -> None:  # fmt: skip
-    for top in range(0, len(Q), _HEIGHT):
+    for top in range(0, len(Q), len(tile)):
         K = tile[: len(Q) - top]
         for panel in range(start, stop):
             _fill_tile(formula, Q[top:], q_norms[top:], panels, norms, panel, K)
@@ -140,15 +132,5 @@ def _fill_tile(
     d = Q.shape[1]
     multiply(Q[: len(S)], panels[panel * d : (panel + 1) * d], S)
     if formula.code == RBF:
-        _to_squared_distances(q_norms, norms[panel * WIDTH :], S)
+        to_squared_distances(q_norms, norms[panel * WIDTH :], matrix_at(flat(S), 0, len(S), WIDTH))
     apply_formula(formula, flat(S))
-
-
-@kernel(exact=True)  # so that the distance from q to x is that from x to q, to the last bit
-def _to_squared_distances(q_norms: Vector, x_norms: Vector, S: Matrix) -> None:
-    """Turn each q·x into ‖q - x‖² = ‖q‖² + ‖x‖² - 2 q·x."""
-    x_norms = matrix_at(x_norms, 0, 1, WIDTH)[0]  # a known length spares the loads their masks
-    for i in range(len(S)):
-        s, norm = matrix_at(flat(S), i * WIDTH, 1, WIDTH)[0], q_norms[i]
-        for j in range(0, WIDTH, LANES):
-            store(s, j, maximum((norm + load(x_norms, j, 0.0)) - 2.0 * load(s, j, 0.0), 0.0))

@@ -1,55 +1,68 @@
-"""The kernel matrix K of rows with few columns, which is not stored at all.
+"""The kernel matrix K of rows with few columns, which is not cached.
 
 To compute such an entry takes about as long as to read it back from memory.
 """
+
+from functools import cached_property
 
 import numpy as np
 
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Indices, Matrix, Vector
-from chalklearn.svm._solver.kernel_matrix import KernelMatrix, Submatrix
-from chalklearn.svm._solver.panels import WIDTH, Panels
+from chalklearn.svm._formulas import LINEAR, RBF, Formula, apply_formula
+from chalklearn.svm._solver.kernel_matrix import KernelMatrix, add_stored_rows
+from chalklearn.svm._solver.panels import WIDTH, Centred, Panels
+from chalklearn.svm._solver.submatrix import Submatrix
 
 _ENTRIES_PER_TASK = 2**18  # about 0.3 ms
-_MAX_ENTRIES_PER_TASK = 2**24
+_MAX_ENTRIES_PER_TASK = 2**24  # so that Ctrl-C is prompt
 
 
 class RecomputedKernel(KernelMatrix):
-    """The kernel among X[rows], which are packed in `panels`. `buffer` holds each submatrix."""
+    """The kernel among the rows X. `buffer` holds one submatrix at a time."""
 
     can_shrink = True
 
-    def __init__(
-        self, X: Matrix, rows: Indices, panels: Panels, buffer: Matrix, n_threads: int
-    ) -> None:
-        self.X, self.rows, self.panels = X, rows, panels
-        self.capacity, self.buffer, self.n_threads = len(buffer), buffer, n_threads
+    def __init__(self, formula: Formula, X: Centred, buffer: Matrix, n_threads: int) -> None:
+        self.formula, self.X, self.buffer, self.n_threads = formula, X, buffer, n_threads
+        self.capacity = self.few_rows = len(buffer)
+        self._whole: Submatrix | None = None  # if all the rows are one working set
 
     def submatrix(self, rows: Indices) -> Submatrix:
-        n, chosen, places = len(rows), self.rows[rows], np.arange(len(rows))
-        panels = self.panels.repacked(self.X, chosen)
-        K = self.buffer.reshape(-1)[: n * n].reshape(n, n)
-
-        def fill(part: range) -> None:
-            block = slice(part.start, part.stop)
-            panels.fill(panels.centre(self.X, chosen[block]), K, places[block])
-
-        parallel_map(fill, self._tasks(n, n), self.n_threads)
-        return Submatrix(K, places, places, K.diagonal().copy(), K, np.ones(n, bool))
+        if len(self.X.norms) > self.few_rows:
+            return self._submatrix_of(self.X.among(rows))
+        self._whole = self._whole or self._submatrix_of(self.X)
+        return self._whole
 
     def add_rows(self, rows: Indices, factors: Vector, E: Vector) -> None:
-        Q = self.panels.centre(self.X, self.rows[rows])
-        tasks = self._tasks(self.panels.n_panels, WIDTH * len(rows))
-        parallel_map(lambda part: self.panels.add_sums(Q, factors, part, E), tasks, self.n_threads)
+        if self._whole:
+            add_stored_rows(self._whole.values, rows, factors, E)
+        elif self.formula.code == LINEAR:  # the sum is X w, where w = Σ_s factors[s] x_s
+            add_stored_rows(self.X.values, rows, factors, w := np.zeros(self.X.values.shape[1]))
+            E += np.einsum("tk,k->t", self.X.values, w)
+        else:
+            Q, panels = self.X.among(rows), self._panels
+            tasks = self._tasks(panels.n_panels, panels.n_panels * WIDTH * len(rows))
+            parallel_map(lambda part: panels.add_sums(Q, factors, part, E), tasks, self.n_threads)
 
     def among(self, rows: Indices) -> KernelMatrix:
-        chosen = self.rows[rows]
-        panels = self.panels.repacked(self.X, chosen)
-        return RecomputedKernel(self.X, chosen, panels, self.buffer, self.n_threads)
+        return RecomputedKernel(self.formula, self.X.among(rows), self.buffer, self.n_threads)
 
-    def _tasks(self, n_items: int, entries_per_item: int) -> list[range]:
-        """Divide the items among the threads. No result depends on how that is done."""
-        n_entries = n_items * entries_per_item
+    @cached_property
+    def _panels(self) -> Panels:
+        n, d = self.X.values.shape
+        return Panels(self.formula, self.X.values, np.arange(n), np.zeros(d))
+
+    def _submatrix_of(self, X: Centred) -> Submatrix:
+        n, formula = len(X.norms), self.formula
+        apply_formula(formula, diagonal := np.zeros(n) if formula.code == RBF else X.norms.copy())
+        values, is_filled = self.buffer.reshape(-1)[: n * n].reshape(n, n), np.zeros(n, bool)
+        return Submatrix(
+            values, is_filled, diagonal, formula=formula, columns=X.values.T.copy(), norms=X.norms
+        )
+
+    def _tasks(self, n_panels: int, n_entries: int) -> list[range]:
+        """Divide the panels among the threads. No result depends on how that is done."""
         n_tasks = min(n_entries // _ENTRIES_PER_TASK, 4 * (self.n_threads - 1))
-        size = -(-n_items // max(n_tasks, n_entries // _MAX_ENTRIES_PER_TASK, 1))
-        return [range(start, min(start + size, n_items)) for start in range(0, n_items, size)]
+        size = -(-n_panels // max(n_tasks, n_entries // _MAX_ENTRIES_PER_TASK, 1))
+        return [range(start, min(start + size, n_panels)) for start in range(0, n_panels, size)]

@@ -15,14 +15,15 @@ from chalklearn._core.types import Checked, Indices
 from chalklearn.svm._kernels import Kernel
 from chalklearn.svm._solver.class_kernels import ClassKernels
 from chalklearn.svm._solver.kernel_cache import KernelCache
-from chalklearn.svm._solver.kernel_matrix import KernelMatrix, StoredKernel
-from chalklearn.svm._solver.panels import Panels, origin_for
+from chalklearn.svm._solver.kernel_matrix import KernelMatrix
+from chalklearn.svm._solver.panels import centre, origin_for
 from chalklearn.svm._solver.recomputed_kernel import RecomputedKernel
 from chalklearn.svm._solver.working_set import MAX_ROWS
 
 _MIN_CACHED = 32  # rows, however small cache_size is
-_FEW_ROWS = 360  # whose whole kernel matrix takes 1 MiB
-_FEW_COLUMNS = 48  # up to which the kernel is recomputed, and not cached
+# The kernel is recomputed, and not cached, up to some number of columns. That is higher if a cache
+# could not hold it all either, and highest if it is linear or each pair is one working set.
+_FEW_COLUMNS, _FEW_IF_LARGE, _FEW_IF_CHEAP = 12, 32, 128
 _ROWS_FOR_THREADS = 500  # in smaller problems, threads would only wait for Python's lock
 _PAIRS_AT_ONCE = 2**16  # listing millions would hold up Ctrl-C
 Pair = tuple[int, ...]
@@ -42,13 +43,7 @@ class PairScheduler:
         self.most_rows = sum(sorted(map(len, members))[-2:])  # in any one pair
         self.n_threads = thread_count(n_jobs) if self.most_rows > _ROWS_FOR_THREADS else 1
         self.n_parallel = min(self.n_threads, math.comb(len(members), 2) or 1)
-        used = np.concatenate(members)
-        if len(used) <= _FEW_ROWS:
-            self.matrix_of = self._stored(used)
-        elif (panels := self._panels(used)) and X.shape[1] <= _FEW_COLUMNS:
-            self.matrix_of = self._recomputed(panels[0], n_bytes)
-        else:
-            self.matrix_of = self._cached(panels, n_bytes)
+        self.matrix_of = self._recomputed(n_bytes) or self._cached(n_bytes)
 
     def map(self, train: Callable[[Pair, Indices, KernelMatrix], Any]) -> list[Any]:
         """Return train((a, b), rows, K) for each pair a < b. The rows of class a come first."""
@@ -70,38 +65,27 @@ class PairScheduler:
         finally:
             self.cancelled.set()
 
-    def _panels(self, used: Indices) -> list[Panels]:
-        """Return each class's panels, or none if they would not suit all the rows."""
-        if not self.kernel.has_panels(self.X):
-            return []
-        formula = self.kernel.formula
-        pack = partial(Panels, formula, self.X, origin=origin_for(formula, self.X, used))
-        panels = parallel_map(pack, self.members, self.n_threads)
-        largest = max(panels, key=lambda part: part.largest_norm)
-        return panels if largest.suits(largest.largest_norm) else []
-
-    def _stored(self, used: Indices) -> MatrixOfPair:
-        K, place = self.kernel.against(self.X, used)(self.X[used]), np.empty(self.X.shape[0], int)
-        place[used] = np.arange(len(used))
-
-        def matrix_of(_: Pair, rows: Indices) -> KernelMatrix:
-            places = place[rows]
-            return StoredKernel(K.take(places, 0).take(places, 1), np.arange(len(rows)))
-
-        return matrix_of
-
-    def _recomputed(self, panels: Panels, n_bytes: float) -> MatrixOfPair:
-        capacity = max(int(min(math.sqrt(n_bytes / 8), MAX_ROWS)), _MIN_CACHED)
+    def _recomputed(self, n_bytes: float) -> MatrixOfPair | None:
+        """Plan to recompute the kernel, or return None if that would be slow or inaccurate."""
+        X, capacity = self.X, max(int(min(math.sqrt(n_bytes / 8), MAX_ROWS)), _MIN_CACHED)
+        few = _FEW_COLUMNS if 8 * self.most_rows**2 * self.n_parallel <= n_bytes else _FEW_IF_LARGE
+        few = _FEW_IF_CHEAP if self.most_rows <= capacity or self.kernel.name == "linear" else few
+        if X.shape[1] > few or not self.kernel.has_panels(X):
+            return None
+        formula, used = self.kernel.formula, np.concatenate(self.members)
+        centred = centre(X, np.arange(len(X)), origin_for(formula, X, used))
+        if not formula.is_safe(2 * float(centred.norms[used].max()), X.shape[1]):
+            return None
         self.n_parallel = max(int(min(self.n_parallel, n_bytes / (8 * capacity**2))), 1)
-        X, n_threads = self.X, self.n_threads // self.n_parallel
+        n_threads = self.n_threads // self.n_parallel
 
         def matrix_of(_: Pair, rows: Indices) -> KernelMatrix:
             buffer = np.empty((min(capacity, len(rows)),) * 2)
-            return RecomputedKernel(X, rows, panels.repacked(X, rows), buffer, n_threads)
+            return RecomputedKernel(formula, centred.among(rows), buffer, n_threads)
 
         return matrix_of
 
-    def _cached(self, panels: list[Panels], n_bytes: float) -> MatrixOfPair:
+    def _cached(self, n_bytes: float) -> MatrixOfPair:
         within_bytes, n = 8 * sum(len(rows) ** 2 for rows in self.members), self.most_rows
         is_repeated = len(self.members) > 2 and self.kernel.name != "precomputed"
         is_shared = is_repeated and within_bytes + 8 * n * min(n, MAX_ROWS) < n_bytes / 2
@@ -111,7 +95,7 @@ class PairScheduler:
         capacity = min(n_cached // self.n_parallel, n)
         n_bytes = 8 * n * capacity * self.n_parallel + is_shared * within_bytes
         require_memory(n_bytes, "The kernel cache", "Lower cache_size.")
-        kernels = ClassKernels(self.X, self.members, self.kernel, panels, is_shared, self.n_threads)
+        kernels = ClassKernels(self.X, self.members, self.kernel, is_shared, self.n_threads)
         n_threads = self.n_threads // self.n_parallel
 
         def matrix_of(pair: Pair, rows: Indices) -> KernelMatrix:

@@ -6,9 +6,9 @@ import numpy as np
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Array, Indices, Vector
+from chalklearn.svm._solver.kernel_matrix import KernelMatrix
 
 MAX_ROWS = 1024  # of a working set: a power of two, so that a position fills some bits of a key
-_FEW_ROWS = 256  # a problem this small is its own working set
 _MIN_NEW, _MAX_NEW = 12, 128  # rows that join from each side in a round
 _SHRINKAGE = 3  # times fewer rows, which make it worth solving for those alone
 STOP_FRACTION = 0.1
@@ -44,15 +44,15 @@ def active_rows(violation: Violation) -> Indices:
 
 
 def next_working_set(
-    previous: Indices, violation: Violation, capacity: int, shrinking: bool
+    previous: Indices, violation: Violation, K: KernelMatrix, shrinking: bool
 ) -> tuple[Indices, float]:
     """Return the rows for a round, and the fraction of the violation at which it may end.
 
     The rows are the worst violators of the KKT conditions, and then as many of the previous set as
     there is room for. Shrinking drops those that are in no violating pair.
     """
-    (E_up, E_down, least, most), size = violation, min(capacity, MAX_ROWS)
-    if len(E_up) <= min(size, _FEW_ROWS):
+    (E_up, E_down, least, most), size = violation, min(K.capacity, MAX_ROWS)
+    if len(E_up) <= K.few_rows:
         return np.arange(len(E_up)), 0.0
     if shrinking:
         previous = previous[violation.involves(previous)]
