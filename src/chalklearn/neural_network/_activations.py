@@ -3,6 +3,7 @@
 from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Real, Vector
 from chalklearn._numerics import elementary
+from chalklearn._numerics.wide_vectors import use_wide_vectors
 
 ACTIVATIONS = ("identity", "logistic", "tanh", "relu", "leaky_relu", "gelu")
 IDENTITY, LOGISTIC, TANH, RELU, LEAKY_RELU, GELU = range(len(ACTIVATIONS))
@@ -47,6 +48,7 @@ def gelu(z: Real) -> tuple[Real, Real]:
 @kernel
 def activate(kind: int, z: Vector, derivative: Vector) -> None:
     """Replace each z_j by a(z_j), and store a'(z_j). A loop for each kind lets it vectorise."""
+    use_wide_vectors()
     if kind == RELU:
         for j in range(len(z)):
             z[j], derivative[j] = relu(z[j])

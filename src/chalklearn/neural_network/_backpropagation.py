@@ -30,13 +30,14 @@ from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Indices, Matrix, Vector
 from chalklearn._core.views import flat, matrix_at
 from chalklearn._numerics.elementary import exp, sigmoid, softplus
-from chalklearn._numerics.products import affine, multiply
+from chalklearn._numerics.products import multiply
 from chalklearn._numerics.rows import Rows, gather, rows_affine, rows_transposed_times
 from chalklearn._numerics.softmax import softmax
-from chalklearn._numerics.vectors import multiply_each, scale, total
+from chalklearn._numerics.vectors import scale, total
 from chalklearn.neural_network._activations import OUTPUTS, activate
 from chalklearn.neural_network._dropout import Dropout, drop_out
 from chalklearn.neural_network._network import Batch, Network, layer, weights_and_biases
+from chalklearn.neural_network._parallel.products import net_inputs, propagate
 
 IDENTITY, EXP, LOGISTIC, SOFTMAX = range(len(OUTPUTS))
 
@@ -78,7 +79,7 @@ def forward(network: Network, X: Rows, rows: Indices, dropout: Dropout, batch: B
                 key = dropout.seed + (rows[i] * s + t) * 2**24  # differs by example and by layer
                 drop_out(dropout.rates[t - 1], key, H[i], derivative[i])
         W, b = weights_and_biases(network, t + 1)
-        affine(H, W, b, layer(batch, t + 1).H)  # Z_(t+1)
+        net_inputs(H, W, b, layer(batch, t + 1).H)  # Z_(t+1)
 
 
 @kernel
@@ -109,8 +110,7 @@ def backward(network: Network, batch: Batch) -> None:
     for t in range(len(network.sizes) - 1, 1, -1):
         W, _ = weights_and_biases(network, t)
         previous = layer(batch, t - 1)
-        multiply(layer(batch, t).delta, W.T, previous.delta)
-        multiply_each(flat(previous.derivative), flat(previous.delta))
+        propagate(layer(batch, t).delta, W, previous.derivative, previous.delta)
 
 
 @kernel

@@ -36,8 +36,10 @@ from chalklearn._numerics.elementary import sigmoid
 from chalklearn._numerics.products import affine, multiply, multiply_add
 from chalklearn._numerics.rows import Rows, add_row, as_rows, rows_affine, rows_transposed_times
 from chalklearn._numerics.vectors import add_multiple, copy, fill
+from chalklearn._numerics.wide_vectors import use_wide_vectors
 from chalklearn.neural_network._energy import Machine
-from chalklearn.neural_network._parallel.gibbs import Workspace, divide_work, visible_chunk
+from chalklearn.neural_network._parallel.gibbs import Workspace, block_of, divide_work, units_of
+from chalklearn.neural_network._parallel.uniforms import draw_uniforms
 
 
 class Settings(NamedTuple):
@@ -65,7 +67,7 @@ def persistent_contrastive_divergence(
     while True:
         for start in range(0, n_rows, rows_per_call):  # Ctrl-C arrives between these calls
             stop = min(start + rows_per_call, n_rows)
-            uniforms = rng.random_sample((math.ceil((stop - start) / n), n_gibbs_steps, n_units))
+            uniforms = draw_uniforms(rng, (math.ceil((stop - start) / n), n_gibbs_steps, n_units))
             arguments = machine, table, start, stop, settings, uniforms, work
             run_as_team(minibatch_steps, n_threads, *arguments)
         if not all(np.isfinite(array).all() for array in (*machine, chains)):
@@ -87,34 +89,40 @@ def minibatch_steps(
     """Steps 2 to 4, for each minibatch of X[start:stop].
 
     Several threads may run this together, each as one `member` of a team. Read a `while claim_task`
-    loop as a for loop whose iterations are divided among the threads. Two of these loops run over
-    *chunks*, which are groups of visible units. Each chunk computes its own terms of x W and v W.
+    loop as a for loop whose iterations are divided among the threads. A task takes one *chunk* of the
+    visible units, and one *block* of the rows. Each chunk computes its own terms of x W and v W.
 
     Step 2 does not depend on step 3, so it is done alongside the first Gibbs step. The matrices of
     `work` have a row for each of the m chains, and then one for each of the n examples. `uniforms`
     holds the random numbers in [0, 1) that step 3 compares with the probabilities.
     """
-    m, eta, n_chunks = len(work.h), settings.eta, len(work.products)
+    m, eta, n_chunks, n_blocks = len(work.h), settings.eta, len(work.products), work.n_blocks
     for step in range(len(uniforms)):
         first = start + step * settings.batch_size
         n = min(settings.batch_size, stop - first)
         for gibbs_step in range(settings.n_gibbs_steps):
             u_visible = matrix_at(uniforms[step, gibbs_step], 0, m, len(machine.b))
-            u_hidden = uniforms[step, gibbs_step][u_visible.size :]
+            u_hidden = matrix_at(uniforms[step, gibbs_step], u_visible.size, m, len(machine.c))
             n_examples = n if gibbs_step == 0 else 0
-            while claim_task(member, n_chunks):
-                chunk = claimed_task(member)
-                offset, W, _, _ = visible_chunk(machine, work, chunk)
-                xW = work.products[chunk][m : m + n_examples]
-                rows_affine(X, first, offset, W, work.zeros, xW)  # this chunk's part, for step 2
-                sample_visible(machine, work, chunk, u_visible)  # step 3a
-            while claim_task(member, 2):  # one task for the chains, and one for the examples
-                if claimed_task(member) == 1:
-                    hidden_probabilities(machine, work, m, m + n_examples, eta / n)  # step 2
+            while claim_task(member, n_chunks * n_blocks):
+                chunk, block = divmod(claimed_task(member), n_blocks)
+                left, right = units_of(work, chunk)
+                top, bottom = block_of(work, 0, n_examples, block)
+                xW = work.products[chunk][m + top : m + bottom]  # this chunk's part, for step 2
+                rows_affine(X, first + top, left, machine.W[left:right], work.zeros, xW)
+                sample_visible(machine, work, chunk, block, u_visible)  # step 3a
+            while claim_task(member, 2 * n_blocks):  # a block's chains, or its examples
+                block, is_examples = divmod(claimed_task(member), 2)
+                if is_examples:
+                    top, bottom = block_of(work, m, m + n_examples, block)
+                    hidden_probabilities(machine, work, top, bottom, eta / n)  # step 2
                 else:
-                    sample_hidden(machine, work, u_hidden, -eta / m)  # step 3b
-        while claim_task(member, n_chunks):
-            update_parameters(machine, work, claimed_task(member), X, first, n, eta)  # step 4
+                    sample_hidden(machine, work, block, u_hidden, -eta / m)  # step 3b
+        while claim_task(member, n_chunks * n_blocks):  # here the blocks divide a chunk's units
+            chunk, block = divmod(claimed_task(member), n_blocks)
+            left, right = units_of(work, chunk)
+            left, right = block_of(work, left, right, block)
+            update_parameters(machine, work, left, right, X, first, n, eta)  # step 4
 
 
 @kernel
@@ -125,6 +133,7 @@ def hidden_probabilities(
 
     Also store `factor` times p, which step 4 uses.
     """
+    use_wide_vectors()
     real = work.p.dtype.type
     for i in range(start, stop):
         p, scaled_p = work.p[i], work.scaled_p[i]
@@ -137,49 +146,56 @@ def hidden_probabilities(
 
 
 @kernel
-def sample_visible(machine: Machine, work: Workspace, chunk: int, uniforms: Matrix) -> None:
+def sample_visible(
+    machine: Machine, work: Workspace, chunk: int, block: int, uniforms: Matrix
+) -> None:
     """Step 3a: v ~ Bernoulli(σ(h Wᵀ + b)) in one chunk. Then compute that chunk's part of v W."""
-    offset, W, b, v = visible_chunk(machine, work, chunk)
-    affine(work.h, W.T, b, v)
-    for i in range(len(v)):
-        z, u = v[i], uniforms[i][offset:]  # each net input z_j is replaced by its sample v_j
+    use_wide_vectors()
+    (left, right), (top, bottom) = units_of(work, chunk), block_of(work, 0, len(work.h), block)
+    W, v = machine.W[left:right], work.v[top:bottom, left:right]
+    affine(work.h[top:bottom], W.T, machine.b[left:right], v)
+    for i in range(top, bottom):
+        z, u = work.v[i][left:right], uniforms[i][left:]  # each net input becomes its sample
         for j in range(len(z)):
             z[j] = u[j] < sigmoid(z[j])
-    multiply(v, W, work.products[chunk][: len(v)])
+    multiply(v, W, work.products[chunk][top:bottom])
 
 
 @kernel
-def sample_hidden(machine: Machine, work: Workspace, uniforms: Vector, factor: float) -> None:
-    """Step 3b: h ~ Bernoulli(p(v)) in every chain."""
-    hidden_probabilities(machine, work, 0, len(work.h), factor)
-    h, p = flat(work.h), flat(work.p)
+def sample_hidden(
+    machine: Machine, work: Workspace, block: int, uniforms: Matrix, factor: float
+) -> None:
+    """Step 3b: h ~ Bernoulli(p(v)) in one block of the chains."""
+    top, bottom = block_of(work, 0, len(work.h), block)
+    hidden_probabilities(machine, work, top, bottom, factor)
+    h, p, u = flat(work.h[top:bottom]), flat(work.p[top:]), flat(uniforms[top:])
     for j in range(len(h)):
-        h[j] = uniforms[j] < p[j]
+        h[j] = u[j] < p[j]
 
 
 @kernel
 def update_parameters(
-    machine: Machine, work: Workspace, chunk: int, X: Rows, first: int, n: int, eta: float
-) -> None:
-    """Step 4, for one chunk of W and b. The first chunk also updates c.
+    machine: Machine, work: Workspace, left: int, right: int,
+    X: Rows, first: int, n: int, eta: float,
+) -> None:  # fmt: skip
+    """Step 4, for the visible units left:right. The task with the first of them also updates c.
 
-    The minibatch begins at row `first` of X, and the chunk begins at the visible unit `offset`.
-    `work.scaled_p` holds -η p(v) / m for the m chains, and then η p(x) / n for the n examples.
+    The minibatch begins at row `first` of X. `work.scaled_p` holds -η p(v) / m for the m chains,
+    and then η p(x) / n for the n examples.
     """
-    offset, W, b, v = visible_chunk(machine, work, chunk)
-    m = len(v)
-    rows_transposed_times(X, first, offset, work.scaled_p[m : m + n], W, True)  # += η Σ xᵀ p(x) / n
-    multiply_add(v.T, work.scaled_p[:m], W)  # -= η Σ vᵀ p(v) / m
+    W, b, m = machine.W[left:right], machine.b[left:right], len(work.v)
+    rows_transposed_times(X, first, left, work.scaled_p[m : m + n], W, True)  # += η Σ xᵀ p(x) / n
+    multiply_add(work.v[:, left:right].T, work.scaled_p[:m], W)  # -= η Σ vᵀ p(v) / m
 
-    change = work.bias_changes[offset : offset + len(b)]  # b += η (Σ x / n - Σ v / m)
+    change = work.bias_changes[left:right]  # b += η (Σ x / n - Σ v / m)
     fill(change, 0)
     for i in range(n):
-        add_row(X, first + i, offset, eta / n, change)
+        add_row(X, first + i, left, eta / n, change)
     for i in range(m):
-        add_multiple(-eta / m, v[i], change)
+        add_multiple(-eta / m, work.v[i][left:right], change)
     add_multiple(1.0, change, b)
 
-    if chunk == 0:
+    if left == 0:
         change = work.bias_changes[len(machine.b) :]  # c += η (Σ p(x) / n - Σ p(v) / m)
         fill(change, 0)
         for i in range(m + n):

@@ -19,6 +19,7 @@ from chalklearn._core.views import flat
 from chalklearn._numerics.elementary import sigmoid, softplus
 from chalklearn._numerics.products import affine
 from chalklearn._numerics.rows import as_rows, rows_affine
+from chalklearn._numerics.wide_vectors import use_wide_vectors
 
 
 class Machine(NamedTuple):
@@ -81,6 +82,7 @@ def _softplus_sums(Z: Matrix) -> Vector:
 
 @kernel
 def _apply_sigmoid(Z: Matrix) -> None:
+    use_wide_vectors()
     z = flat(Z)
     for j in range(len(z)):
         z[j] = sigmoid(z[j])
@@ -88,6 +90,7 @@ def _apply_sigmoid(Z: Matrix) -> None:
 
 @kernel
 def _add_softplus(Z: Matrix, sums: Vector) -> None:
+    use_wide_vectors()
     for i in range(len(Z)):
         z, total = Z[i], 0.0
         for j in range(len(z)):

@@ -242,7 +242,8 @@ class BernoulliRBM(SnapshotMixin, ClassNamePrefixFeaturesOutMixin, TransformerMi
                 f"call for {shape}. Call fit to start again."
             )
         # A changed batch_size changes the number of chains: drop some, or repeat them.
-        chains = np.resize(getattr(self, "h_samples_", 0), (self.batch_size, shape[0]))
+        chains = getattr(self, "h_samples_", np.zeros(shape[0]))
+        chains = np.resize(chains, (self.batch_size, shape[0]))
         chains = check_numbers(chains, chains.shape, X.dtype, "h_samples_")
         machine = Machine(*(aligned_copy(array, X.dtype) for array in self._machine(X.dtype)))
         self.components_, self.h_samples_ = machine.W.T, aligned_copy(chains, X.dtype)

@@ -75,14 +75,14 @@ def stochastic_gradient_descent(
     """
     scheduler = parallel.Scheduler(objective, settings.batch_size, settings.n_jobs)
     best_theta = theta.copy() if settings.early_stopping else None
-    has_converged = False
+    has_dropout, has_converged = settings.dropout.any(), False
     try:
         for _ in range(settings.max_iter):
             if settings.shuffle:  # step 2
                 rng.shuffle(rows)
 
             # Step 3. A seed is drawn only for dropout, so other fits shuffle as in scikit-learn.
-            seed = int(rng.randint(2**62, dtype=np.int64)) if settings.dropout.any() else 0
+            seed = int(rng.randint(2**62, dtype=np.int64)) if has_dropout else 0
             dropout = Dropout(settings.dropout, seed)
             optimizer = _optimizer_for_epoch(theta, settings, state, history.n_rows_seen)
             loss, penalty = scheduler.run(minibatch_steps, rows, dropout, optimizer, state.n_steps)

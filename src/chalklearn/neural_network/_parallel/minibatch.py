@@ -5,6 +5,7 @@ range of rows of one layer's matrix, gets its gradient and its update while it i
 cache. The tasks depend on shapes alone, so the model is the same for any number of threads.
 """
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -30,6 +31,7 @@ from chalklearn.neural_network._network import (
 BLOCK_ROWS = 54
 _CHUNK_ROWS = 48
 _CHUNK_ENTRIES = 1024  # in a narrow layer, so that a chunk is worth the cost of claiming it
+_SMALL_CHUNK_ENTRIES = 512
 _SPARSE_CHUNK_ENTRIES = 2**16  # each chunk searches every sparse row, so these are large
 _FEW_PARAMETERS = 10_000
 _MEMORY_ACCESS_COST = 50  # the multiply-adds that fit in the time of one trip to memory
@@ -91,17 +93,19 @@ def _divide_step(objective: Objective, batch_size: int, n_threads: int) -> Tasks
     theta, sizes = objective.network.theta, objective.network.sizes.tolist()
     block_size = even_block_size(batch_size, BLOCK_ROWS)
     n_blocks = -(-batch_size // block_size)
-    chunks = []
+    # In a small network, cores exchange less data by sending gradients than by sending H and Δ.
+    is_small, chunks = n_blocks > 1 and len(theta) <= _FEW_PARAMETERS, []
     for t in range(1, len(sizes)):
         n_rows = sizes[t - 1] + 1
         if t == 1 and objective.X.is_sparse:
             height = max(_SPARSE_CHUNK_ENTRIES // sizes[t], 1)
+        elif is_small:  # no product is left to do, so a chunk need not be whole tiles
+            height = math.ceil(n_rows / math.ceil(n_rows * sizes[t] / _SMALL_CHUNK_ENTRIES))
         else:
             height = even_block_size(n_rows, max(_CHUNK_ROWS, _CHUNK_ENTRIES // sizes[t]))
         chunks += [(t, top, min(top + height, n_rows)) for top in range(0, n_rows, height)]
     largest = max((bottom - top) * sizes[t] for t, top, bottom in chunks)
-    # In a small network, cores exchange less data by sending gradients than by sending H and Δ.
-    n_stored = n_blocks if n_blocks > 1 and len(theta) <= _FEW_PARAMETERS else 0
+    n_stored = n_blocks if is_small else 0
     # Each task's sums have a cache line to themselves. With two rows or more, a column is never
     # contiguous, so the kernel is compiled for one layout only.
     sums = aligned_zeros((max(n_blocks, len(chunks), 2), 8), np.float64)

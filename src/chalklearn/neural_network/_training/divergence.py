@@ -1,5 +1,6 @@
 """Detecting that training has diverged, which is always an error."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,9 @@ class DivergenceError(ArithmeticError):
 
 def check_finite(*values: Any) -> None:
     """Raise if a loss or any entry of an array has overflowed."""
-    if not all(np.isfinite(value).all() for value in values):
-        raise DivergenceError("its loss or its weights overflowed")
+    for value in values:
+        if not (math.isfinite(value) if isinstance(value, float) else np.isfinite(value).all()):
+            raise DivergenceError("its loss or its weights overflowed")
 
 
 def check_final_loss(
