@@ -9,6 +9,8 @@ Steps 2 and 3 are those of `coordinate_descent.py` or of `multiplicative_updates
 their weights from step 2 alone (`weights.py`).
 """
 
+from collections.abc import Callable
+from functools import partial
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -29,7 +31,7 @@ from chalklearn._core.parameters import check_parameters, keep_parameters
 from chalklearn._core.progress import progress
 from chalklearn._core.sklearn_private import Interval, StrOptions
 from chalklearn._core.snapshots import SnapshotMixin
-from chalklearn._core.types import Checked, Matrix, Seed, Table
+from chalklearn._core.types import Checked, Indices, Matrix, Seed, Table
 from chalklearn.decomposition._nonnegative import starts
 from chalklearn.decomposition._nonnegative.fit import (
     Limits,
@@ -239,9 +241,8 @@ class NMF(SnapshotMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         k = d if k in (None, "auto") else int(k)
         require_memory(8 * k * (4 * (n + d) + 3 * k), "Fitting", "Use a smaller n_components.")
         init = self.init or ("nndsvda" if k <= min(n, d) else "random")
-        rng = check_random_state(self.random_state)
         if init == "random":
-            return starts.random_start(X, k, rng)
+            return starts.random_start(X, k, check_random_state(self.random_state))
         if k > min(n, d):
             raise ValueError(
                 f"init = {init!r} can only be used when n_components <= min(n_samples, "
@@ -253,7 +254,7 @@ class NMF(SnapshotMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
                 "starts with many. Use 'nndsvda' or 'nndsvdar'."
             )
         W, Ht = starts.nndsvd(X, k, self.random_state, self.n_jobs)
-        starts.fill_zeros(X, W, Ht, init, rng, units.h)
+        starts.fill_zeros(X, W, Ht, init, self.random_state, units.h)
         return W, Ht
 
     def _solve(
@@ -265,8 +266,10 @@ class NMF(SnapshotMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
             if self.solver == "mu":
                 unit = _unit_of_error(units, objective.beta)
                 return fit_by_updates(X, W, Ht, objective, limits, report, unit)
-            order = check_random_state(self.random_state).permutation if self.shuffle else np.arange
-            return fit_by_descent(X, W, Ht, objective, limits, report, lambda: order(k))
+            order: Callable[[], Indices] = np.arange(k).copy
+            if self.shuffle:
+                order = partial(check_random_state(self.random_state).permutation, k)
+            return fit_by_descent(X, W, Ht, objective, limits, report, order)
 
     def _weights(self, X: Table) -> tuple[Matrix, Outcome]:
         check_parameters(self)

@@ -26,6 +26,7 @@ def randomized_svd(A: DataMatrix, k: int, p: int, q: int, seed: Seed) -> tuple[V
     forward: Callable[[Matrix], Matrix] = A.times if n >= d else A.transposed_times
     back: Callable[[Matrix], Matrix] = A.transposed_times if n >= d else A.times
     omega = check_random_state(seed).normal(size=(min(n, d), k + p))[:, : min(n, d)]
+    q = 0 if k + p >= min(n, d) else q  # a square Ω already gives all of A's range
     with serial_blas(A.shape):
         Y = forward(omega.astype(A.quickest_type))  # step 1
         for _ in range(q):  # step 2, with the columns kept apart so that rounding loses none

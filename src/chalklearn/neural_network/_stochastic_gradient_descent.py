@@ -153,7 +153,7 @@ def minibatch_steps(
 
         while claim_task(member, parallel.n_blocks(tasks, n)):
             i = claimed_task(member)
-            examples, block = parallel.block_of(minibatch, batch, tasks, i)
+            examples, block = parallel.block_of(minibatch, batch, tasks, i, member)
             forward(network, objective.X, examples, dropout, block)  # step 3a
             tasks.losses[i] += output_error(objective, examples, factor, block)  # step 3b
             backward(network, block)  # step 3c

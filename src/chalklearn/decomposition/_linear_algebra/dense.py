@@ -24,7 +24,7 @@ _BLAS_ROWS, _TILE_ROWS = 512, 24
 
 def serial_blas(shape: tuple[int, ...]) -> AbstractContextManager[None]:
     """Keep BLAS off the cores that our threads use, unless that would take longer than the work."""
-    is_tiny = shape[0] * shape[1] <= 2**17 and shape[1] <= MIN_BLAS_COLUMNS
+    is_tiny = shape[0] * shape[1] <= (2**17 if shape[1] <= MIN_BLAS_COLUMNS else 2**12)
     return nullcontext() if is_tiny else single_threaded_blas()
 
 

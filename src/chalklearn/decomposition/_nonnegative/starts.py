@@ -12,6 +12,7 @@ NNDSVD (Boutsidis and Gallopoulos 2008) makes a component of each of the k large
 import math
 
 import numpy as np
+from sklearn.utils import check_random_state
 
 from chalklearn._core.types import Checked, Matrix, Seed, Vector
 from chalklearn.decomposition._linear_algebra.data_matrix import DataMatrix
@@ -39,9 +40,7 @@ def nndsvd(X: Checked, k: int, seed: Seed, n_jobs: int | None) -> tuple[Matrix, 
     return W, Ht
 
 
-def fill_zeros(
-    X: Checked, W: Matrix, Ht: Matrix, init: str, rng: np.random.RandomState, bits: int
-) -> None:
+def fill_zeros(X: Checked, W: Matrix, Ht: Matrix, init: str, seed: Seed, bits: int) -> None:
     """Step 3, in place, where the user's table is 4^bits X.
 
     The factors grow as the square root of X, so its mean is the right size for them only where X
@@ -51,9 +50,10 @@ def fill_zeros(
     unit = 2.0**-bits
     if largest and (largest / unit < _LEAST_MAXIMUM * unit or mean / unit > _GREATEST_MEAN * unit):
         unit = math.sqrt(largest)
+    rng = check_random_state(seed) if init == "nndsvdar" else None
     for factor in W, Ht.T:
         is_zero = factor < _NEARLY_ZERO * unit
-        if init == "nndsvdar":
+        if rng is not None:
             factor[is_zero] = np.abs(rng.standard_normal(is_zero.sum())) * (mean / unit / 100)
         else:
             factor[is_zero] = mean / unit if init == "nndsvda" else 0

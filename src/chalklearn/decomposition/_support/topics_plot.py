@@ -8,10 +8,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from chalklearn._canvas import axes_for, colours, label
+from chalklearn._canvas.fonts import families_for
 from chalklearn._core import parameters as allowed
 from chalklearn._core.parameters import check_argument
 from chalklearn._explanations._truncation import truncation_note
-from chalklearn.decomposition._support.fonts import families_for
 from chalklearn.decomposition._support.topics import N_TERMS, components_and_terms, top_terms
 
 _PANELS_ACROSS = 5

@@ -1,5 +1,6 @@
 """Running a trained network over a table, a block of rows at a time."""
 
+import threading
 from collections.abc import Callable
 
 import numpy as np
@@ -18,6 +19,7 @@ from chalklearn.neural_network._parallel.minibatch import BLOCK_ROWS
 
 _WORK_PER_BLOCK = 1e8  # multiply-adds: a few milliseconds
 _MAX_ROWS = 8192
+_of_thread = threading.local()
 
 
 def predict(
@@ -36,8 +38,9 @@ def predict(
         return convert(Z)
 
     blocks = prediction_blocks(network, X.shape[0])
-    parts = parallel_map(predict_block, blocks, n_jobs)
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    if len(blocks) == 1:
+        return predict_block(blocks[0])
+    return np.concatenate(parallel_map(predict_block, blocks, n_jobs))
 
 
 def prediction_blocks(network: Network, n_rows: int) -> list[slice]:
@@ -50,10 +53,20 @@ def output_net_inputs(network: Network, X: Checked) -> Matrix:
     """Return Z_s, the net inputs of the output layer, for every row of X."""
     n_rows, dtype = X.shape[0], network.theta.dtype
     table = as_rows(X.astype(dtype, copy=False))
-    batch = allocate_batch(network, table, min(n_rows, BLOCK_ROWS))
+    batch = _batch_for(network, table, min(n_rows, BLOCK_ROWS))
     Z = np.empty((n_rows, network.sizes[-1]), dtype)
     _forward_in_blocks(network, table, np.arange(n_rows), NO_DROPOUT, batch, Z)
     return Z
+
+
+def _batch_for(network: Network, X: Rows, n_rows: int) -> Batch:
+    """Return buffers. A thread keeps those for one dense row, which cost more to make than to use."""
+    if n_rows > 1 or X.is_sparse:
+        return allocate_batch(network, X, n_rows)
+    layout = network.sizes.tobytes(), network.theta.dtype, X.dense.shape[1]
+    if getattr(_of_thread, "layout", None) != layout:
+        _of_thread.batch, _of_thread.layout = allocate_batch(network, X, 1), layout
+    return _of_thread.batch  # type: ignore[no-any-return]
 
 
 @kernel

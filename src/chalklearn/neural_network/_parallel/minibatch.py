@@ -56,8 +56,10 @@ class Scheduler:
         work = _work_per_step(objective, batch_size)
         self.objective, self.steps_per_call = objective, steps_per_call(work)
         self.n_threads = team_size(work, len(objective.Y) / batch_size, n_jobs)
-        self.batch = allocate_batch(objective.network, objective.X, batch_size)
         self.tasks = _divide_step(objective, batch_size, self.n_threads)
+        n_rows = max(batch_size, self.n_threads * self.tasks.block_size)  # see `block_of`
+        batch = allocate_batch(objective.network, objective.X, n_rows)
+        self.batch = batch._replace(n_rows=batch_size)
 
     def run(
         self, steps: Callable[..., None], rows: Indices, dropout: Dropout, optimizer: object, k: int
@@ -91,7 +93,7 @@ def _work_per_step(objective: Objective, batch_size: int) -> float:
 
 def _divide_step(objective: Objective, batch_size: int, n_threads: int) -> Tasks:
     theta, sizes = objective.network.theta, objective.network.sizes.tolist()
-    block_size = even_block_size(batch_size, BLOCK_ROWS)
+    block_size = 2 * math.ceil(batch_size / math.ceil(batch_size / BLOCK_ROWS) / 2)
     n_blocks = -(-batch_size // block_size)
     # In a small network, cores exchange less data by sending gradients than by sending H and Δ.
     is_small, chunks = n_blocks > 1 and len(theta) <= _FEW_PARAMETERS, []
@@ -126,11 +128,17 @@ def n_blocks(tasks: Tasks, n_rows: int) -> int:
 
 
 @kernel(inline=True)
-def block_of(minibatch: Indices, batch: Batch, tasks: Tasks, i: int) -> tuple[Indices, Batch]:
-    """Return the examples of block i, and their rows of the batch's buffers."""
-    first = i * tasks.block_size
-    examples = minibatch[first : first + tasks.block_size]
-    return examples, batch_rows(batch, first, len(examples))
+def block_of(
+    minibatch: Indices, batch: Batch, tasks: Tasks, i: int, member: Member
+) -> tuple[Indices, Batch]:
+    """Return the examples of block i, and their rows of the batch's buffers.
+
+    A block that stores its gradient then has no more use for its rows. So each thread uses the
+    same ones again, while they are still in its cache.
+    """
+    examples = minibatch[i * tasks.block_size : (i + 1) * tasks.block_size]
+    place = member.rank if len(tasks.block_gradients) else i
+    return examples, batch_rows(batch, place * tasks.block_size, len(examples))
 
 
 @kernel
