@@ -92,7 +92,14 @@ VARIANTS = {
         {"loss": "quantile", "quantile": 0.7, "max_bins": 8, "max_features": 0.5, "max_iter": 2},
         {"max_iter": 1, "max_leaf_nodes": 4, "interaction_cst": [[0, 1]]},
     ],
-    "SVC": [{"kernel": "linear"}, {"kernel": "sigmoid"}, {"probability": True, "random_state": 0}],
+    "SVC": [
+        {"kernel": "linear"},
+        {"kernel": "sigmoid"},
+        {"probability": True, "random_state": 0},
+        {"kernel": "poly", "C": 1e4, "tol": 1e-8},
+        {"cache_size": 1e-3, "tol": 1e-8, "shape": (70, 4)},
+        {"cache_size": 1e-3, "tol": 1e-8, "shape": (70, 33)},
+    ],
     "LinearSVC": [
         {"loss": "hinge", "tol": 1e-4},
         {"multi_class": "crammer_singer", "max_iter": 20},

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from sklearn.datasets import load_digits
 
 from benchmarks import datasets
 from benchmarks.datasets import Split
@@ -100,6 +101,11 @@ def _table(n_rows: int) -> Callable[..., Split]:
     return lambda _: datasets.two_classes(n_rows, 20)
 
 
+def _digits(_: Any) -> Split:
+    X, y = load_digits(return_X_y=True)
+    return Split(X / 16, y, X / 16, y)
+
+
 def _small(activation: str) -> Workload:
     work = _training(20 * 50_000, 20, 100, 1)
     return _adam(_table(50_000), 100, 20, activation=activation).bound_by(work)
@@ -137,5 +143,10 @@ WORKLOADS = {
         lambda _: datasets.noisy_patterns(10_000, 784),
         _fitting("BernoulliRBM", _pseudo_likelihood, n_iter=3),
         Work(5 * 2 * 30_000 * 784 * 256, dtype="float32"),  # five products a step
+    ),
+    "RBM, the 1,797 digits of 8 x 8, 256 units, batch 10, 10 epochs": Workload(
+        _digits,
+        _fitting("BernoulliRBM", _pseudo_likelihood),
+        Work(5 * 2 * 17_970 * 64 * 256),
     ),
 }

@@ -112,6 +112,7 @@ WORKLOADS = {
         {name: _predicting(package) for name, package in _PACKAGES.items()},
         Work(2 * _SCORED_ROWS * _SUPPORT_VECTORS * 784, dtype="float32"),
     ),
+    "RBF, ten classes, 5,000 of MNIST: fit": _fitting(_digits),
     "RBF, two classes, 20,000 x 20: fit": _fitting(lambda _: datasets.two_classes(20_000, 20)),
     "Linear, two classes, 5,000 x 20: fit": _fitting(
         lambda _: datasets.two_classes(5000, 20), kernel="linear"

@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from chalklearn._core import machine, views
 from chalklearn._core.kernel import kernel
 from chalklearn._core.sources import source_digests
-from chalklearn._numerics import digamma, elementary, lanes, tiles
+from chalklearn._numerics import digamma, elementary, lanes, tiles, wide_vectors
 from chalklearn.frequent_patterns import _bitsets
 from tests.helpers import ROOT
 
@@ -60,6 +60,15 @@ def test_hints_change_no_value():
         x[1] /= 2
 
     assert_same(use, (np.array([3, np.finfo(float).tiny]),))
+
+
+def test_wide_vectors_change_no_value():
+    def use(x):
+        wide_vectors.use_wide_vectors()
+        for j in range(len(x)):
+            x[j] *= 3
+
+    assert_same(use, (normal(77),))
 
 
 def test_atomic_operations():

@@ -300,3 +300,12 @@ def test_the_count_of_components_has_the_peers_type(n_components):
     X = np.random.default_rng(0).normal(size=(40, 4)) * [9, 5, 1, 1]
     ours, theirs = (cls(n_components).fit(X) for cls in (PCA, peer.PCA))
     assert type(ours.n_components_) is type(theirs.n_components_)
+
+
+@pytest.mark.parametrize("n_components", [None, 2])
+def test_fit_transform_leaves_what_partial_fit_needs(n_components):
+    X = np.random.default_rng(0).normal(size=(60, 5)) * [1, 30, 0, 2, 1] + 1e6
+    model = PCA(n_components)
+    assert_allclose(model.fit_transform(X[:40]), PCA(n_components).fit(X[:40]).transform(X[:40]))
+    expected = PCA(n_components).fit(X).explained_variance_
+    assert_allclose(model.partial_fit(X[40:]).explained_variance_, expected, rtol=1e-9, atol=1e-20)

@@ -106,10 +106,10 @@ def test_an_offset_changes_nothing(kernel):
     assert_allclose(model.fit(X + 1.7e9, y).decision_function(X + 1.7e9), expected, atol=1e-5)
 
 
-def test_unscaled_noise_ends_at_the_stated_limit():
-    X = 1000 * np.random.default_rng(0).normal(size=(40, 2))
+def test_an_impossible_hard_margin_ends_at_the_stated_limit():
+    X = np.random.default_rng(0).normal(size=(40, 2))
     with pytest.warns(ConvergenceWarning, match="10,000,000 steps.*Scale"):
-        model = SVC(kernel="linear").fit(X, np.arange(40) % 2)
+        model = SVC(kernel="linear", C=np.inf).fit(X, np.arange(40) % 2)
     assert (model.fit_status_, model.n_iter_.tolist()) == (1, [10**7])
 
 

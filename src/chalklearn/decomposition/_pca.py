@@ -21,7 +21,7 @@ from chalklearn._core import parameters as allowed
 from chalklearn._core.alerts import warn
 from chalklearn._core.checks import check_finite_table, check_numbers, check_table
 from chalklearn._core.docstrings import with_sections
-from chalklearn._core.fitting import fitting
+from chalklearn._core.fitting import Attempt, fitting
 from chalklearn._core.memory import require_memory, row_blocks
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import Interval, RealNotInt, StrOptions
@@ -147,16 +147,32 @@ class PCA(Projection):
     def fit(self, X: Table, y: None = None) -> Self:
         """Find the components of X."""
         with fitting(self) as attempt:
-            attempt.start_afresh("_factor")
-            X = check_table(self, X, reset=True, lazily=True)
-            A = DataMatrix(X, is_centred=True, n_jobs=self.n_jobs)  # step 1
-            k = self._most_components(*A.shape, A.is_sparse)
-            with computing(A.shape):
-                spectrum = self._decompose(A, k)  # step 2
-                self._store(spectrum, A.moments, A, A.dtype)
-                if A.shape[1] <= _svd.FEW_COLUMNS:  # so that `partial_fit` can carry on
-                    self._factor = spectrum.factor or factor_from_scatter(A)
+            self._fit(attempt, X)
         return self
+
+    def fit_transform(self, X: Table, y: None = None) -> Matrix:
+        """Find the components of X, and return its scores."""
+        with fitting(self) as attempt:
+            return self._scores(self._fit(attempt, X))
+
+    def _fit(self, attempt: Attempt, X: Table) -> Checked:
+        """Run steps 1 and 2, and return the checked X."""
+        attempt.start_afresh("_factor")
+        X = check_table(self, X, reset=True, lazily=True)
+        A = DataMatrix(X, is_centred=True, n_jobs=self.n_jobs)  # step 1
+        k = self._most_components(*A.shape, A.is_sparse)
+        with computing(A.shape):
+            spectrum = self._decompose(A, k)  # step 2
+            self._store(spectrum, A.moments, A, A.dtype)
+            if A.shape[1] <= _svd.FEW_COLUMNS:  # so that `partial_fit` can carry on
+                self._factor = spectrum.factor or self._factor_from(spectrum, A)
+        return X
+
+    def _factor_from(self, spectrum: Spectrum, A: DataMatrix) -> Factor:
+        """If no component was left out, diag(s) Vᵀ has the Gram matrix AᵀA."""
+        if A.comoments is None or len(spectrum.s) < A.shape[1]:
+            return factor_from_scatter(A)
+        return Factor(*A.comoments[:3], spectrum.s[:, None] * spectrum.Vt)
 
     def partial_fit(self, X: Table, y: None = None) -> Self:
         """Take in more rows. The result is that of one exact `fit` on all the rows so far.

@@ -30,7 +30,7 @@ import numpy as np
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.team import Member, claim_task, claimed_task, run_as_team
-from chalklearn._core.types import Array, Checked, Matrix, Vector
+from chalklearn._core.types import Array, Checked, Matrix
 from chalklearn._core.views import flat, matrix_at
 from chalklearn._numerics.elementary import sigmoid
 from chalklearn._numerics.products import affine, multiply, multiply_add
@@ -89,8 +89,8 @@ def minibatch_steps(
     """Steps 2 to 4, for each minibatch of X[start:stop].
 
     Several threads may run this together, each as one `member` of a team. Read a `while claim_task`
-    loop as a for loop whose iterations are divided among the threads. A task takes one *chunk* of the
-    visible units, and one *block* of the rows. Each chunk computes its own terms of x W and v W.
+    loop as a for loop whose iterations are divided among the threads. A task takes one *chunk* of
+    the visible units and one *block* of the rows. Each chunk computes its own terms of x W and v W.
 
     Step 2 does not depend on step 3, so it is done alongside the first Gibbs step. The matrices of
     `work` have a row for each of the m chains, and then one for each of the n examples. `uniforms`

@@ -68,7 +68,7 @@ def to_squared_distances(q_norms: Vector, x_norms: Vector, S: Matrix) -> None:
 def _power(base: Vector, exponent: int) -> Any:
     """Raise each lane to a whole power, by repeated squaring."""
     result = broadcast(1.0)
-    while exponent:
+    while exponent > 0:
         if exponent % 2:
             result = result * base
         base, exponent = base * base, exponent // 2

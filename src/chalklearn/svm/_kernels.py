@@ -9,11 +9,9 @@ from scipy import sparse
 
 from chalklearn._core.alerts import warn
 from chalklearn._core.checks import check_matrix
-from chalklearn._core.memory import read_only
 from chalklearn._core.sklearn_private import count_rows
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Table, Vector
 from chalklearn._numerics.pairwise import in_format_of, largest_entry
-from chalklearn._numerics.products import multiply
 from chalklearn._numerics.rbf import GaussianKernel, choose_gamma, warn_if_kernel_is_constant
 from chalklearn._numerics.stored_columns import StoredColumns
 from chalklearn._solvers.design import sparse_minus, typical_row
@@ -34,7 +32,8 @@ class Kernel(NamedTuple):
 
     @property
     def formula(self) -> Formula:
-        return Formula(NAMES.index(self.name), self.gamma, self.coef0, self.degree)
+        code = NAMES.index(self.name)
+        return Formula(code, float(self.gamma), float(self.coef0), int(self.degree))
 
     def has_panels(self, X: Checked) -> bool:
         return self.name != "precomputed" and not sparse.issparse(X)
@@ -44,11 +43,11 @@ class Kernel(NamedTuple):
         if not self.has_panels(X):
             return self.in_general(X, rows)
         formula, in_general = self.formula, cache(lambda: self.in_general(X, rows))
-        panels = Panels(formula, X, rows, origin_for(formula, X, rows))
+        panels = Panels(formula, np.ascontiguousarray(X), rows, origin_for(formula, X, rows))
 
         def kernel_rows(Q: Checked) -> Matrix:
             every_row = np.arange(Q.shape[0])
-            centred = centre(in_format_of(Q, X), every_row, panels.origin)
+            centred = centre(np.ascontiguousarray(in_format_of(Q, X)), every_row, panels.origin)
             if not formula.is_safe(float(centred.norms.max()) + panels.largest_norm, X.shape[1]):
                 return in_general()(Q)
             panels.fill(centred, K := np.empty((len(every_row), len(rows))), every_row)
@@ -145,8 +144,7 @@ def products_with(X: Checked) -> KernelRows:
         return lambda Q: _dense(stored.select(in_format_of(Q, X)) @ columns)
 
     def products(Q: Checked) -> Matrix:
-        S = np.empty((Q.shape[0], len(X)))
-        multiply(read_only(_dense(Q)), X.T, S)
-        return S
+        with np.errstate(over="ignore", invalid="ignore"):  # callers check the result
+            return np.asarray(np.einsum("ik,jk->ij", _dense(Q), X, order="C"))
 
     return products

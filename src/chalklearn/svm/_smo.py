@@ -35,6 +35,8 @@ Regression has numbers for y, the bounds [-C, C], and one more term in the objec
 On either side of zero that term is linear, and only adds ±ε to E_t. So we keep each variable to one
 side for a while, and take the same steps.
 
+With a large C, step 2 can take millions of turns. `_newton.py` cuts that short.
+
 The decorator `@kernel` marks a compiled function, and has nothing to do with the kernel matrix K.
 """
 

@@ -60,7 +60,7 @@ def output_net_inputs(network: Network, X: Checked) -> Matrix:
 
 
 def _batch_for(network: Network, X: Rows, n_rows: int) -> Batch:
-    """Return buffers. A thread keeps those for one dense row, which cost more to make than to use."""
+    """Return buffers. A thread keeps those for one dense row, which are slow to make anew."""
     if n_rows > 1 or X.is_sparse:
         return allocate_batch(network, X, n_rows)
     layout = network.sizes.tobytes(), network.theta.dtype, X.dense.shape[1]

@@ -37,7 +37,9 @@ def _fill(key: Indices, used: int, words: Indices, uniforms: Vector) -> int:
         u = uniforms[start : start + _BLOCK]
         used = _next_words(key, used, words[: 2 * len(u)])
         for j in range(len(u)):
-            u[j] = np.int32(words[2 * j] >> 5) * 2.0**-27 + np.int32(words[2 * j + 1] >> 6) * 2.0**-53
+            u[j] = (
+                np.int32(words[2 * j] >> 5) * 2.0**-27 + np.int32(words[2 * j + 1] >> 6) * 2.0**-53
+            )
     return used
 
 

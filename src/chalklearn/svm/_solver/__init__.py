@@ -1,1 +1,1 @@
-"""The tuned parts of SMO: its working sets, and its cache of the kernel matrix."""
+"""The tuned parts of SMO: its working sets, and its ways to compute and hold the kernel matrix."""

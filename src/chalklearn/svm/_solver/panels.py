@@ -38,7 +38,9 @@ class Panels:
         self.n_panels = -(-len(rows) // WIDTH)
         self._values = aligned_zeros((self.n_panels * d, WIDTH), np.float64)
         self._norms, buffer = np.zeros(self.n_panels * WIDTH), np.empty((WIDTH, d))
-        self.largest_norm = _pack(read_only(X), rows, self.origin, buffer, self._values, self._norms)
+        self.largest_norm = _pack(
+            read_only(X), rows, self.origin, buffer, self._values, self._norms
+        )
 
     def fill(self, Q: Centred, out: Matrix, slots: Indices, first: int = 0) -> None:
         """out[slots[i], first + j] <- K(q_i, x_j)"""
@@ -56,6 +58,8 @@ class Panels:
 
 def centre(X: Matrix, rows: Indices, origin: Vector) -> Centred:
     """Return X[rows] - origin, in float64."""
+    if X.shape[1] != len(origin):
+        raise ValueError(f"X has {X.shape[1]} columns, and the training rows had {len(origin)}.")
     centred = Centred(np.empty((len(rows), X.shape[1])), np.empty(len(rows)))
     _centre(read_only(X), rows, origin, *centred)
     return centred

@@ -68,7 +68,7 @@ class PairScheduler:
     def _recomputed(self, n_bytes: float) -> MatrixOfPair | None:
         """Plan to recompute the kernel, or return None if that would be slow or inaccurate."""
         X, capacity = self.X, max(int(min(math.sqrt(n_bytes / 8), MAX_ROWS)), _MIN_CACHED)
-        few = _FEW_COLUMNS if 8 * self.most_rows**2 * self.n_parallel <= n_bytes else _FEW_IF_LARGE
+        few = _FEW_COLUMNS if 8 * self.most_rows**2 <= n_bytes else _FEW_IF_LARGE
         few = _FEW_IF_CHEAP if self.most_rows <= capacity or self.kernel.name == "linear" else few
         if X.shape[1] > few or not self.kernel.has_panels(X):
             return None

@@ -36,11 +36,13 @@ class Violation(NamedTuple):
 
 
 def active_rows(violation: Violation) -> Indices:
-    """Return the rows that are in a violating pair, or none if it would not pay to drop the rest."""
+    """Return the rows that are in a violating pair, or none if too many are for shrinking."""
     if (n := len(violation.E_up)) <= MAX_ROWS:
         return np.arange(0)
     is_active = violation.involves(slice(None))
-    return np.flatnonzero(is_active) if _SHRINKAGE * np.count_nonzero(is_active) < n else np.arange(0)
+    return (
+        np.flatnonzero(is_active) if _SHRINKAGE * np.count_nonzero(is_active) < n else np.arange(0)
+    )
 
 
 def next_working_set(

@@ -2,17 +2,24 @@
 
 from typing import Any
 
-from chalklearn._warmup.exercises import fit_and_use, tables
+from chalklearn._warmup.exercises import fit_and_use, labels, tables
 from chalklearn.svm import SVC, SVR, LinearSVC
 
 
 def svm() -> None:
     fit_and_use(SVC(probability=True), SVC(kernel="linear"), SVC(kernel="poly"))
-    fit_and_use(SVC(kernel="linear"), n_columns=1)  # whose transpose has another layout
     # Labels that are noise may give only flat sigmoids, which need no kernel.
     X = next(tables(dense_only=True))
     SVC(probability=True, random_state=0).fit(X, (X[:, 0] > 0.5).astype(int))
     fit_and_use(SVR(), SVR(kernel="linear"))
+
+
+def svm_in_rounds() -> None:
+    """A tiny cache makes small tables take several working sets, recomputed or cached."""
+    for n_columns in 4, 40:
+        fit_and_use(SVR(cache_size=1e-3), n_columns=n_columns)
+    X = next(tables(dense_only=True))
+    SVC(kernel="linear", C=1e4).fit(X, labels(X, 2))  # which needs Newton's method
 
 
 def linear_svc(dtype: Any) -> None:
