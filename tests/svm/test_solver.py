@@ -83,7 +83,7 @@ def test_shrinking_and_threads_change_no_answer(cls, monkeypatch):
     monkeypatch.setattr(RecomputedKernel, "among", lambda K, x: sizes.append(len(x)) or among(K, x))
 
     def decisions(**settings):
-        model = cls(tol=1e-7, **settings).fit(X, y)
+        model = cls(tol=1e-7, cache_size=16, **settings).fit(X, y)
         return getattr(model, "decision_function", model.predict)(X[:200])
 
     expected = decisions(shrinking=False)

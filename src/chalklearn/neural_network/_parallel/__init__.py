@@ -1,1 +1,1 @@
-"""How a gradient step is divided among threads, and the buffers that they work in."""
+"""How a gradient step is divided among threads, with their buffers and tuned loops."""

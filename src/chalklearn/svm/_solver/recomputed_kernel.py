@@ -1,6 +1,6 @@
 """The kernel matrix K of rows with few columns, which is not cached.
 
-To compute such an entry takes about as long as to read it back from memory.
+To compute such an entry takes little longer than to read it back from memory, and threads share it.
 """
 
 from functools import cached_property

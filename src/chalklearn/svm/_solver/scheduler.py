@@ -21,9 +21,7 @@ from chalklearn.svm._solver.recomputed_kernel import RecomputedKernel
 from chalklearn.svm._solver.working_set import MAX_ROWS
 
 _MIN_CACHED = 32  # rows, however small cache_size is
-# The kernel is recomputed, and not cached, up to some number of columns. That is higher if a cache
-# could not hold it all either, and highest if it is linear or each pair is one working set.
-_FEW_COLUMNS, _FEW_IF_LARGE, _FEW_IF_CHEAP = 12, 32, 128
+_FEW_COLUMNS, _FEW_COLUMNS_IF_CHEAP = 32, 128  # up to which the kernel may be recomputed
 _ROWS_FOR_THREADS = 500  # in smaller problems, threads would only wait for Python's lock
 _PAIRS_AT_ONCE = 2**16  # listing millions would hold up Ctrl-C
 Pair = tuple[int, ...]
@@ -68,8 +66,10 @@ class PairScheduler:
     def _recomputed(self, n_bytes: float) -> MatrixOfPair | None:
         """Plan to recompute the kernel, or return None if that would be slow or inaccurate."""
         X, capacity = self.X, max(int(min(math.sqrt(n_bytes / 8), MAX_ROWS)), _MIN_CACHED)
-        few = _FEW_COLUMNS if 8 * self.most_rows**2 <= n_bytes else _FEW_IF_LARGE
-        few = _FEW_IF_CHEAP if self.most_rows <= capacity or self.kernel.name == "linear" else few
+        # The linear kernel's sums are cheap, as is a single working set, which is computed once.
+        is_cheap = self.kernel.name == "linear" or self.most_rows <= capacity
+        is_mostly_cached = 8 * self.most_rows**2 < 2 * n_bytes
+        few = _FEW_COLUMNS_IF_CHEAP if is_cheap else 0 if is_mostly_cached else _FEW_COLUMNS
         if X.shape[1] > few or not self.kernel.has_panels(X):
             return None
         formula, used = self.kernel.formula, np.concatenate(self.members)
