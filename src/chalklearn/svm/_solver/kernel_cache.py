@@ -5,11 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from chalklearn._core.types import Indices, Matrix, Vector
-from chalklearn.svm._solver.kernel_matrix import KernelMatrix, add_stored_rows
+from chalklearn.svm._solver.kernel_matrix import FEW_ROWS, KernelMatrix, add_stored_rows
 from chalklearn.svm._solver.submatrix import Submatrix
 
 _NONE = -1
-_FEW_ROWS = 256
 
 
 class KernelCache(KernelMatrix):
@@ -18,7 +17,7 @@ class KernelCache(KernelMatrix):
     def __init__(
         self, n: int, capacity: int, fill: Callable[[Indices, Matrix, Indices], None]
     ) -> None:
-        self.capacity, self.few_rows = capacity, min(capacity, _FEW_ROWS)
+        self.capacity, self.few_rows = capacity, min(capacity, FEW_ROWS)
         self.values, self._fill = np.empty((capacity, n)), fill
         self._slot_of_row = np.full(n + 1, _NONE)  # an empty slot's "row" is the extra last entry
         self._row_in_slot = np.full(capacity, _NONE)

@@ -7,6 +7,8 @@ from chalklearn._core.types import Indices, Matrix, Vector
 from chalklearn._numerics.vectors import add_multiple
 from chalklearn.svm._solver.submatrix import Submatrix
 
+FEW_ROWS = 256
+
 
 class KernelMatrix(ABC):
     """A kernel matrix, which is never held whole unless it is small."""

@@ -10,7 +10,7 @@ import numpy as np
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Indices, Matrix, Vector
 from chalklearn.svm._formulas import LINEAR, RBF, Formula, apply_formula
-from chalklearn.svm._solver.kernel_matrix import KernelMatrix, add_stored_rows
+from chalklearn.svm._solver.kernel_matrix import FEW_ROWS, KernelMatrix, add_stored_rows
 from chalklearn.svm._solver.panels import WIDTH, Centred, Panels
 from chalklearn.svm._solver.submatrix import Submatrix
 
@@ -25,7 +25,9 @@ class RecomputedKernel(KernelMatrix):
 
     def __init__(self, formula: Formula, X: Centred, buffer: Matrix, n_threads: int) -> None:
         self.formula, self.X, self.buffer, self.n_threads = formula, X, buffer, n_threads
-        self.capacity = self.few_rows = len(buffer)
+        # Few of a linear machine's variables are free, so its steps gain from a small working set.
+        self.capacity = len(buffer)
+        self.few_rows = min(len(buffer), FEW_ROWS) if formula.code == LINEAR else len(buffer)
         self._whole: Submatrix | None = None  # if all the rows are one working set
 
     def submatrix(self, rows: Indices) -> Submatrix:
