@@ -60,6 +60,7 @@ VARIANTS = {
         {"algorithm": "brute", "metric": "chebyshev", "eps": 0.3},
         {"eps": 0.5, "shape": (520, 6)},
     ],
+    "BernoulliRBM": [{"n_components": 600, "n_iter": 1}],
     "LabelPropagation": [{"kernel": "knn"}, {"tol": 0, "max_iter": 50}],
     "LabelSpreading": [{"kernel": "rbf", "gamma": 2}, {"kernel": "rbf", "gamma": 1e4}],
     "LogisticRegression": [

@@ -309,3 +309,12 @@ def test_fit_transform_leaves_what_partial_fit_needs(n_components):
     assert_allclose(model.fit_transform(X[:40]), PCA(n_components).fit(X[:40]).transform(X[:40]))
     expected = PCA(n_components).fit(X).explained_variance_
     assert_allclose(model.partial_fit(X[40:]).explained_variance_, expected, rtol=1e-9, atol=1e-20)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("n_rows", [1024, 1025])  # all at once, and in blocks
+def test_a_small_table_keeps_its_digits_beside_an_offset(n_rows, dtype):
+    X = np.random.default_rng(0).integers(9, size=(n_rows, 4)) * [1, 3, 0, 2]
+    expected = np.linalg.eigvalsh(np.cov(X.T))[::-1]
+    found = PCA().fit((X + 2**23).astype(dtype)).explained_variance_
+    assert_allclose(found, expected, rtol=100 * np.finfo(dtype).eps, atol=1e-14)

@@ -45,7 +45,7 @@ class Spectrum(NamedTuple):
         sizes = np.abs(self.Vt)
         is_largest = sizes >= (1 - 1e-10) * sizes.max(axis=1, keepdims=True)
         largest = self.Vt[np.arange(len(self.s)), is_largest.argmax(axis=1)]
-        return self._replace(Vt=self.Vt * np.where(largest < 0, -1, 1)[:, None])
+        return Spectrum(self.s, self.Vt * np.copysign(1.0, largest)[:, None], self.factor)
 
 
 @contextmanager
@@ -80,7 +80,7 @@ def _by_gram_matrix(
     G = A.gram_of_rows(dtype) if is_wide else A.gram_of_columns(dtype)
     tol = max(tol, DEFAULT_TOL) if is_single else tol
     eigenvalues, vectors = _eigenpairs(G, min(k, A.max_rank), tol, A.n_jobs)
-    k = n_wanted(np.sqrt(np.append(eigenvalues, np.zeros(k - len(eigenvalues)))))
+    k = n_wanted(np.sqrt(np.concatenate([eigenvalues, np.zeros(k - len(eigenvalues))])))
     eigenvalues, vectors = eigenvalues[:k], vectors[:k]
     if (eigenvalues <= RESOLVED * eigenvalues[:1]).any():
         return None
@@ -94,8 +94,8 @@ def _by_gram_matrix(
 
 def _eigenpairs(G: Matrix, k: int, tol: float, n_jobs: int | None) -> tuple[Vector, Matrix]:
     """Return up to k, leaving out the eigenvalue 0 that each row of zeros in G gives."""
-    kept = np.flatnonzero(G.diagonal() > 0)
-    part = G if len(kept) == len(G) else G[kept][:, kept]
+    (kept,) = (G.diagonal() > 0).nonzero()
+    part = G if len(kept) == len(G) else G.take(kept, axis=0).take(kept, axis=1)
     k = min(k, len(part))
     if len(part) > 400 and 0 < 12 * k < len(part):
         part, trace = np.ascontiguousarray(part), part.trace()

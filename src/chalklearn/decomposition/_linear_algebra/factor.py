@@ -82,8 +82,8 @@ def _pivoted_cholesky(S: Matrix, least_pivot: float) -> tuple[Matrix, Indices, I
     lengths = np.sqrt(np.maximum(S.diagonal(), 0))
     units = np.where(lengths > 0, lengths, 1)  # so that the pivots do not depend on units
     U, order, rank, _ = linalg.lapack.dpstrf(S / units / units[:, None], tol=least_pivot)
-    order, R = order - 1, np.empty((rank, len(S)))
-    R[:, order] = np.triu(U[:rank]) * lengths[order]
+    order, R, places = order - 1, np.empty((rank, len(S))), np.arange(len(S))
+    R[:, order] = np.where(places[:rank, None] <= places, U[:rank] * lengths[order], 0)
     return R, order[:rank], order[rank:][lengths[order[rank:]] > 0]
 
 

@@ -17,6 +17,7 @@ from chalklearn._solvers.design import typical_row
 from chalklearn.decomposition._linear_algebra import dense
 
 _BLOCK_ROWS, _BLOCK_ENTRIES, _TILE_ROWS = 2048, 2**18, 256
+_FEW_ENTRIES = 2**12
 _MAX_WORK = 2**33  # multiplications in one call of BLAS
 
 
@@ -28,7 +29,7 @@ def comoments(X: Matrix, dtype: Any, n_jobs: int | None) -> Comoments:
     n, d = X.shape
     is_narrow = d <= dense.MIN_BLAS_COLUMNS
     if is_narrow and not (X.flags.fnc and X.flags.aligned and X.size > _BLOCK_ENTRIES):
-        return comoments_of(X, None, n_jobs)
+        return comoments_of(X, None, n_jobs) if X.size > _FEW_ENTRIES else _comoments_at_once(X)
     origin = typical_row(X, np.broadcast_to(1.0, n))
     of_block = partial(_sums_by_columns if is_narrow else _sums_by_blas, X, origin, dtype)
     with dense.serial_blas(X.shape):
@@ -46,6 +47,14 @@ def gram_of_rows(X: Matrix, centre: Vector, dtype: Any, n_jobs: int | None) -> M
 
     with dense.serial_blas(X.shape):
         return merged(of_block, _blocks(*X.shape[::-1]), n_jobs, _at_once(len(X)))
+
+
+def _comoments_at_once(X: Matrix) -> Comoments:
+    """For a table so small that dividing it into blocks would be most of the work."""
+    origin = X[0].astype(np.float64)
+    A = np.subtract(X, origin, order="C")
+    A -= (offset := A.sum(axis=0) / len(A))
+    return Comoments(float(len(A)), origin, offset, A.T @ A)
 
 
 def _sums_by_blas(X: Matrix, origin: Vector, dtype: Any, rows: slice) -> tuple[Matrix, Vector]:

@@ -14,6 +14,7 @@ def latent_dirichlet_allocation() -> None:
 def projections(dtype: Any) -> None:
     fit_and_use(PCA(2), PCA(2, svd_solver="randomized"), TruncatedSVD(2), dtype=dtype)
     fit_and_use(PCA(2), PCA(65), dtype=dtype, n_rows=70, n_columns=66)
+    fit_and_use(PCA(2), dtype=dtype, n_rows=1100)
 
 
 def lanczos_products(dtype: Any) -> None:
