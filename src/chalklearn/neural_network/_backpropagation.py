@@ -37,7 +37,7 @@ from chalklearn._numerics.vectors import scale, total
 from chalklearn.neural_network._activations import OUTPUTS, activate
 from chalklearn.neural_network._dropout import Dropout, drop_out
 from chalklearn.neural_network._network import Batch, Network, layer, weights_and_biases
-from chalklearn.neural_network._parallel.products import net_inputs, propagate
+from chalklearn.neural_network._products import net_inputs, propagate
 
 IDENTITY, EXP, LOGISTIC, SOFTMAX = range(len(OUTPUTS))
 

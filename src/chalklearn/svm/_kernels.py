@@ -16,7 +16,7 @@ from chalklearn._numerics.rbf import GaussianKernel, choose_gamma, warn_if_kerne
 from chalklearn._numerics.stored_columns import StoredColumns
 from chalklearn._solvers.design import sparse_minus, typical_row
 from chalklearn.svm._formulas import NAMES, Formula, apply_formula
-from chalklearn.svm._solver.panels import Panels, centre, origin_for
+from chalklearn.svm._panels import Panels, centre, origin_for
 
 _EPS = float(np.finfo(np.float64).eps)
 

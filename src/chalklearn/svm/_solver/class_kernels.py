@@ -7,7 +7,7 @@ import numpy as np
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Checked, Indices, Matrix
 from chalklearn.svm._kernels import Kernel
-from chalklearn.svm._solver.panels import Panels, centre, origin_for
+from chalklearn.svm._panels import Panels, centre, origin_for
 
 _ROWS_PER_TASK, _ENTRIES_PER_TASK = 96, 2**15
 

@@ -10,8 +10,8 @@ import numpy as np
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Indices, Matrix, Vector
 from chalklearn.svm._formulas import LINEAR, RBF, Formula, apply_formula
+from chalklearn.svm._panels import WIDTH, Centred, Panels
 from chalklearn.svm._solver.kernel_matrix import FEW_ROWS, KernelMatrix, add_stored_rows
-from chalklearn.svm._solver.panels import WIDTH, Centred, Panels
 from chalklearn.svm._solver.submatrix import Submatrix
 
 _ENTRIES_PER_TASK = 2**18  # about 0.3 ms

@@ -13,10 +13,10 @@ from chalklearn._core.memory import require_memory
 from chalklearn._core.threads import parallel_map, thread_count
 from chalklearn._core.types import Checked, Indices
 from chalklearn.svm._kernels import Kernel
+from chalklearn.svm._panels import centre, origin_for
 from chalklearn.svm._solver.class_kernels import ClassKernels
 from chalklearn.svm._solver.kernel_cache import KernelCache
 from chalklearn.svm._solver.kernel_matrix import KernelMatrix
-from chalklearn.svm._solver.panels import centre, origin_for
 from chalklearn.svm._solver.recomputed_kernel import RecomputedKernel
 from chalklearn.svm._solver.working_set import MAX_ROWS
 
