@@ -62,6 +62,7 @@ VARIANTS = {
         {"algorithm": "brute", "metric": "chebyshev", "eps": 0.3},
         {"eps": 0.5, "shape": (520, 6)},
     ],
+    "BernoulliRBM": [{"n_components": 600, "n_iter": 1}],
     "LabelPropagation": [{"kernel": "knn"}, {"tol": 0, "max_iter": 50}],
     "LabelSpreading": [{"kernel": "rbf", "gamma": 2}, {"kernel": "rbf", "gamma": 1e4}],
     "LogisticRegression": [
@@ -94,7 +95,14 @@ VARIANTS = {
         {"loss": "quantile", "quantile": 0.7, "max_bins": 8, "max_features": 0.5, "max_iter": 2},
         {"max_iter": 1, "max_leaf_nodes": 4, "interaction_cst": [[0, 1]]},
     ],
-    "SVC": [{"kernel": "linear"}, {"kernel": "sigmoid"}, {"probability": True, "random_state": 0}],
+    "SVC": [
+        {"kernel": "linear"},
+        {"kernel": "sigmoid"},
+        {"probability": True, "random_state": 0},
+        {"kernel": "poly", "C": 1e4, "tol": 1e-8},
+        {"cache_size": 1e-3, "tol": 1e-8, "shape": (70, 4)},
+        {"cache_size": 1e-3, "tol": 1e-8, "shape": (70, 33)},
+    ],
     "LinearSVC": [
         {"loss": "hinge", "tol": 1e-4},
         {"multi_class": "crammer_singer", "max_iter": 20},
