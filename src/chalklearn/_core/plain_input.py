@@ -18,7 +18,7 @@ _SMALL = 2**18  # entries: beyond this, the general checks are a small part of t
 
 
 def is_finite(values: Array) -> bool:
-    return np.count_nonzero(np.isfinite(values)) == values.size  # twice as quick as `all`
+    return int(np.count_nonzero(np.isfinite(values))) == values.size  # quicker than `all`
 
 
 def plain_floats(X: Table, dtype: Any, lazily: bool) -> Array | None:

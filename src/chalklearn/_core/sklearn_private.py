@@ -35,7 +35,7 @@ class CachedParameterNames:
     """Reads the constructor's signature once, and not in every `get_params` and `clone`."""
 
     @classmethod
-    def _get_param_names(cls) -> list[str]:
+    def _get_param_names(cls: Any) -> list[str]:
         return list(_parameter_names(cls, cls.__init__))
 
 
