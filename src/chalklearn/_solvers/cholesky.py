@@ -3,22 +3,28 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy import linalg
 
 from chalklearn._core.types import Matrix, Vector
+from chalklearn._solvers import cholesky_updates
+
+Solve = Callable[[Vector], Vector]  # g -> H⁻¹ g
+_JITTER = 1e-14
 
 
-def cholesky_solver(H: Matrix) -> Callable[[Vector], Vector]:
-    """Return the function g -> H⁻¹ g, by Cholesky's factorisation of H scaled to a unit diagonal.
+def cholesky_solver(H: Matrix, l2: Vector | None = None) -> Solve:
+    """Return the function g -> (H + diag(l2))⁻¹ g, by Cholesky's factorisation.
 
-    If H is singular, a small number (the jitter) is added to the diagonal, and raised until the
-    factorisation succeeds.
+    In case H is singular, a small share of its diagonal (the jitter) is added to it, and raised
+    until the factorisation succeeds.
     """
     if not np.isfinite(H).all():
         raise ValueError("X is too large to square in float64. Rescale it.")
-    scale = np.sqrt(np.where(H.diagonal() > 0, H.diagonal(), 1))
-    scaled, jitter, has_failed = H / scale / scale[:, None], 1e-14, True
-    while has_failed:
-        U, has_failed = linalg.lapack.dpotrf(scaled + jitter * np.eye(len(H)), overwrite_a=True)
-        jitter *= 100
-    return lambda g: linalg.lapack.dpotrs(U, g / scale)[0] / scale
+    size, factor = len(H), cholesky_updates.empty_cholesky(len(H), _JITTER)
+    l2 = np.zeros(size) if l2 is None else l2
+    cholesky_updates.extend(factor, np.ascontiguousarray(H), l2, size)
+
+    def solve(g: Vector) -> Vector:
+        cholesky_updates.solve(factor, x := g.copy())
+        return x
+
+    return solve

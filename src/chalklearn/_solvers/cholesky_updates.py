@@ -37,9 +37,9 @@ class UpdatedCholesky(NamedTuple):
         return len(pivots) > _FEW_MEMBERS and bool(0 <= excess < _SHORTFALL * pivots.min())
 
 
-def empty_cholesky(capacity: int) -> UpdatedCholesky:
-    U, members = np.empty((capacity, capacity)), np.empty(capacity, np.int64)
-    return UpdatedCholesky(U, members, np.zeros(1, np.int64), np.full(1, _JITTER))
+def empty_cholesky(capacity: int, jitter: float = _JITTER) -> UpdatedCholesky:
+    U, members = np.empty((capacity, capacity)), np.arange(capacity, dtype=np.int64)
+    return UpdatedCholesky(U, members, np.zeros(1, np.int64), np.array([jitter]))
 
 
 @kernel
@@ -73,7 +73,7 @@ def _try_to_extend(factor: UpdatedCholesky, H: Matrix, l2: Vector, size: int) ->
             for k in range(top, i):
                 add_multiple(U[k, i], U[k][first:size], row)
             if i >= old:
-                curvature = H[members[i], members[i]]
+                curvature = H[members[i], members[i]] + l2[members[i]]
                 jitter = factor.jitter[0] * curvature if curvature > 0 else 1.0
                 pivot = l2[members[i]] + jitter - U[i, i]
                 if not pivot > jitter / 4:

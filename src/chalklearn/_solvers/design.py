@@ -1,7 +1,7 @@
 """The design matrix A = [X - origin, 1], dense or sparse, and its products a tile at a time.
 
 Parameters Θ have a row for each column of A, and a column for each score. Without an intercept
-the last column of A is 0. A tile is a few rows of A, copied so that they stay in the cache.
+the last column of A is 0. A tile is a few rows of A, which stay in the cache while they are used.
 """
 
 from typing import Any, NamedTuple
@@ -13,14 +13,16 @@ from chalklearn._core.kernel import kernel
 from chalklearn._core.machine import prefetch
 from chalklearn._core.memory import read_only
 from chalklearn._core.types import Checked, Matrix, Vector
-from chalklearn._core.views import flat, matrix_at
+from chalklearn._core.views import flat
 from chalklearn._numerics.moments import add_gram
 from chalklearn._numerics.products import multiply, multiply_add
 from chalklearn._numerics.rows import Rows, as_rows
 from chalklearn._numerics.scores import sparse_affine
-from chalklearn._numerics.vectors import add_multiple, add_sparse_multiple, copy, dot, fill, scale
+from chalklearn._numerics.vectors import add_multiple, add_sparse_multiple, dot, fill, scale, total
+from chalklearn._solvers import matrix_vector
 
 _ORIGIN_ROWS = 256
+_ROWS_AHEAD = 8  # how far ahead a row is prefetched
 
 
 class Design(NamedTuple):
@@ -84,6 +86,7 @@ def load_rows(A: Design, first: int, tile: Matrix) -> None:
     elif A.column_step == 1:
         for i in range(len(tile)):
             x, a = values[(first + i) * A.row_step :], tile[i]
+            matrix_vector.prefetch_run(x, _ROWS_AHEAD * A.row_step, d)
             for j in range(d):
                 a[j] = x[j] - origin[j]
     else:
@@ -99,43 +102,43 @@ def load_rows(A: Design, first: int, tile: Matrix) -> None:
 
 @kernel
 def multiply_rows(A: Design, first: int, Theta: Matrix, tile: Matrix, Z: Matrix) -> None:
-    """Z <- A Θ for the rows from `first` on. Dense rows are left in `tile`."""
+    """Z <- A Θ for the rows from `first` on. Dense rows that had to be copied are left in `tile`."""
     if A.rows.is_sparse:
         sparse_affine(A.rows, first, Theta, Theta[len(A.origin)], Z)
-        return
-    load_rows(A, first, tile[: len(Z)])
-    if Z.shape[1] > 1:
-        multiply(tile[: len(Z)], Theta, Z)
-        return
-    for i in range(len(Z)):
-        Z[i, 0] = dot(tile[i], flat(Theta))
-
-
-@kernel
-def _add_rows(A: Design, following: int, c: Vector, tile: Matrix, g: Vector) -> None:
-    """g += Σ_i c_i tile_i, four rows at a time. Meanwhile the rows that follow are fetched."""
-    n, values = len(c) // 4 * 4, A.rows.values
-    for i in range(0, n, 4):
-        for row in range(following + i, following + i + 4):
-            for j in range(0, len(g) if A.column_step == 1 else 0, 8):
-                prefetch(values, row * A.row_step + j)
-        a0, a1, a2, a3 = tile[i], tile[i + 1], tile[i + 2], tile[i + 3]
-        c0, c1, c2, c3 = c[i], c[i + 1], c[i + 2], c[i + 3]
-        for j in range(len(g)):
-            g[j] += c0 * a0[j] + c1 * a1[j] + c2 * a2[j] + c3 * a3[j]
-    for i in range(n, len(c)):
-        add_multiple(c[i], tile[i], g)
+    elif Z.shape[1] == 1 and min(A.row_step, A.column_step) == 1:
+        values, theta, z = A.rows.values[first * A.row_step :], flat(Theta), flat(Z)
+        fill(z, A.constant * theta[len(A.origin)])
+        if A.column_step == 1:
+            matrix_vector.rows_times(values, A.row_step, A.origin, theta, z)
+        else:
+            matrix_vector.columns_times(values, A.column_step, A.origin, theta, z)
+    else:
+        load_rows(A, first, tile[: len(Z)])
+        if Z.shape[1] > 1:
+            multiply(tile[: len(Z)], Theta, Z)
+            return
+        for i in range(len(Z)):
+            Z[i, 0] = dot(tile[i], flat(Theta))
 
 
 @kernel
 def add_transposed_product(A: Design, first: int, tile: Matrix, D: Matrix, G: Matrix) -> None:
     """G += Aᵀ D, for the rows that `multiply_rows` has just read."""
-    if not A.rows.is_sparse:
-        if D.shape[1] == 1:
-            _add_rows(A, first + len(D), flat(D), tile, flat(G))
+    if A.rows.is_sparse:
+        _add_sparse_rows(A, first, D, G)
+    elif D.shape[1] == 1 and min(A.row_step, A.column_step) == 1:
+        values, delta, g = A.rows.values[first * A.row_step :], flat(D), flat(G)
+        g[len(A.origin)] += A.constant * total(delta)
+        if A.column_step == 1:
+            matrix_vector.add_rows(values, A.row_step, A.origin, delta, g)
         else:
-            multiply_add(tile[: len(D)].T, D, G)
-        return
+            matrix_vector.add_by_columns(values, A.column_step, A.origin, delta, g)
+    else:
+        multiply_add(tile[: len(D)].T, D, G)
+
+
+@kernel
+def _add_sparse_rows(A: Design, first: int, D: Matrix, G: Matrix) -> None:
     for i in range(len(D)):
         start, stop = A.rows.spans[first + i, 0], A.rows.spans[first + i, 1]
         values, columns = A.rows.values[start:stop], A.rows.columns[start:stop]
@@ -167,27 +170,33 @@ def add_moments(A: Design, first: int, c: Vector, tile: Matrix, sums: Matrix) ->
 
 
 @kernel
-def add_scaled_gram(A: Design, first: int, F: Matrix, tile: Matrix, B: Matrix, G: Matrix) -> None:
-    """G += Bᵀ B, where row i of B is [F_i0 a_i, F_i1 a_i, ...]."""
-    for top in range(0, len(F), len(B)):
-        n = min(len(B), len(F) - top)
-        load_rows(A, first + top, tile[:n])
+def add_weighted_gram(A: Design, first: int, h: Vector, B: Matrix, G: Matrix) -> None:
+    """G += Σ_i h_i a_i a_iᵀ on and above the diagonal, as Bᵀ B for a tile B of the rows √h_i a_i"""
+    for top in range(0, len(h), len(B)):
+        n = min(len(B), len(h) - top)
+        load_rows(A, first + top, B[:n])
         for i in range(n):
-            parts = matrix_at(B[i], 0, F.shape[1], tile.shape[1])
-            for k in range(len(parts)):
-                copy(tile[i], parts[k])
-                scale(F[top + i, k], parts[k])
+            scale(np.sqrt(h[top + i]), B[i])
         add_gram(B[:n], G)
 
 
 @kernel
-def add_sparse_gram(A: Design, first: int, f: Vector, G: Matrix) -> None:
-    """G += Σ_i f_i² a_i a_iᵀ on and above the diagonal, from each pair of a sparse row's entries"""
+def add_sparse_gram(A: Design, first: int, h: Vector, G: Matrix) -> None:
+    """G += Σ_i h_i a_i a_iᵀ on and above the diagonal, from each pair of a sparse row's entries"""
     d = len(A.origin)
-    for i in range(len(f)):
+    for i in range(len(h)):
         start, stop = A.rows.spans[first + i, 0], A.rows.spans[first + i, 1]
-        values, columns, h = A.rows.values[start:stop], A.rows.columns[start:stop], f[i] * f[i]
+        values, columns = A.rows.values[start:stop], A.rows.columns[start:stop]
         for p in range(len(values)):
-            add_sparse_multiple(h * values[p], values[p:], columns[p:], G[columns[p]])
-            G[columns[p], d] += h * values[p] * A.constant
-        G[d, d] += h * A.constant
+            factor, row = h[i] * values[p], G[np.uint32(columns[p])]
+            add_sparse_multiple(factor, values[p:], columns[p:], row)
+            row[d] += factor * A.constant
+        G[d, d] += h[i] * A.constant
+
+
+@kernel
+def mirror(G: Matrix) -> None:
+    """Copy the entries above the diagonal to their places below it."""
+    for j in range(len(G)):
+        for k in range(j):
+            G[j, k] = G[k, j]

@@ -11,14 +11,13 @@ A subclass defines ℓ. This module sums over blocks of rows, on threads.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Array, Matrix, Vector
-from chalklearn._numerics.moments import mirrored
 from chalklearn._numerics.vectors import dot
 from chalklearn._solvers import design
 
@@ -49,7 +48,7 @@ class LinearLoss:
         # The cost of a row, in dense entries. A sparse entry costs several.
         spans = self.A.rows.spans
         self._row_cost = 16 + float(3 * np.diff(spans).mean() if len(spans) else self.shape[0])
-        self._block_sums = np.empty(0)
+        self._block_sums, self._samples = np.empty(0), dict[int, Any]()
 
     def add_gradient(self, rows: slice, Theta: Matrix, P: Matrix, G: Matrix) -> float:
         """For one block of rows: add Aᵀ δ to G, fill in their rows of P, and return Σ w ℓ."""
@@ -76,8 +75,7 @@ class LinearLoss:
     def hessian_blocks(self, P: Matrix, stride: int = 1) -> list[Matrix]:
         """Return H_kk = Aᵀ diag(h_k) A for each score k, estimated from every stride-th row."""
         sample = self.subsample(stride)
-        roots = np.sqrt(self.curvatures(sample.weights[:, None], P[::stride]))
-        return [sample.scaled_gram(roots[:, [k]]) for k in range(self.n_scores)]
+        return list(map(sample.gram, self.curvatures(sample.weights[:, None], P[::stride]).T))
 
     def hessian_times(self, P: Matrix, V: Matrix) -> Matrix:
         """Return H V, without forming H."""
@@ -101,19 +99,20 @@ class LinearLoss:
 
         return self._sum(add, (2, self.shape[0] - 1), passes=1)
 
-    def scaled_gram(self, F: Matrix) -> Matrix:
-        """Return Bᵀ B, where row i of B is [F_i0 a_i, F_i1 a_i, ...]."""
-        width, F = self.shape[0] * F.shape[1], np.ascontiguousarray(F)
-        by_pairs = F.shape[1] == 1 and self.A.rows.is_sparse and self._row_cost < 16 + 0.75 * width
+    def gram(self, h: Vector) -> Matrix:
+        """Return Aᵀ diag(h) A, for h >= 0."""
+        width, h = self.shape[0], np.ascontiguousarray(h)
+        by_pairs = self.A.rows.is_sparse and self._row_cost < 16 + 0.75 * width
 
         def add(rows: slice, G: Matrix) -> None:
             if by_pairs:
-                return design.add_sparse_gram(self.A, rows.start, F[rows, 0], G)
-            tile, B = np.empty((TILE_ROWS, self.shape[0])), np.empty((TILE_ROWS, width))
-            return design.add_scaled_gram(self.A, rows.start, F[rows], tile, B, G)
+                return design.add_sparse_gram(self.A, rows.start, h[rows], G)
+            tile = np.empty((TILE_ROWS, width))
+            return design.add_weighted_gram(self.A, rows.start, h[rows], tile, G)
 
-        passes = self._row_cost / 12 if by_pairs else width**2 / (8 * self._row_cost)
-        return mirrored(self._sum(add, (width, width), passes))
+        passes = self._row_cost / 12 if by_pairs else 1 + width**2 / (8 * self._row_cost)
+        design.mirror(G := self._sum(add, (width, width), passes))
+        return G
 
     def scores(self, Theta: Matrix) -> Matrix:
         """Z = A Θ"""
@@ -136,8 +135,12 @@ class LinearLoss:
         """Return the loss of every stride-th row, weighted so that it estimates the whole."""
         if stride == 1:
             return self
-        y, weights = self.y[::stride].copy(), self.weights[::stride] * stride
-        return replace(self, A=self.A.subsample(stride), y=y, weights=weights)
+        if stride not in self._samples:
+            y, weights = self.y[::stride].copy(), self.weights[::stride] * stride
+            self._samples = {
+                stride: replace(self, A=self.A.subsample(stride), y=y, weights=weights)
+            }
+        return cast(Self, self._samples[stride])
 
     def workspace(self) -> tuple[Matrix, Matrix, Matrix]:
         """Return buffers for a tile: a few rows of A that stay in the cache, their z, and δ."""
@@ -153,8 +156,10 @@ class LinearLoss:
         """
         n, size = self.n_rows, math.prod(shape)
         work = n * self._row_cost * (passes or 1 + self.n_scores / 4)
-        most = min(_MAX_BLOCKS, work // max(_BLOCK_WORK, 12 * size), 2**24 // size)
-        n_blocks = 1 << max(int(most).bit_length() - 1, 0)  # a power of two
+        if (most := min(_MAX_BLOCKS, work // max(_BLOCK_WORK, 12 * size), 2**24 // size)) < 2:
+            add(slice(0, n), total := np.zeros(shape))
+            return total
+        n_blocks = 1 << int(most).bit_length() - 1  # a power of two
         if len(self._block_sums) < n_blocks * size:  # kept, since fresh memory is slow to touch
             self._block_sums = np.empty(n_blocks * size)
         sums = self._block_sums[: n_blocks * size].reshape(n_blocks, *shape)
@@ -164,7 +169,7 @@ class LinearLoss:
             add(slice(block * n // n_blocks, (block + 1) * n // n_blocks), sums[block])
 
         parallel_map(sum_block, range(n_blocks), self.n_jobs)
-        return np.asarray(sum(sums[1:], sums[0]) if n_blocks > 1 else sums[0].copy())
+        return np.asarray(sums.sum(axis=0))
 
 
 @kernel

@@ -26,11 +26,13 @@ from chalklearn._solvers.newton_step import NewtonSystem
 from chalklearn._solvers.objective import Objective, Point, Result
 
 _ROUNDING = 1e-14  # the relative rounding error of f
+_TINY_STEP = 1e-8  # a predicted decrease, as a share of f, that the quadratic model gets right
 
 
 def newton(
-    objective: Objective, start: Point, tol: float, max_iter: int, report: Progress
-) -> Result:
+    objective: Objective, start: Point, tol: float, max_iter: int, report: Progress,
+    stride: int | None = None,
+) -> Result:  # fmt: skip
     """Iterate until a step's predicted decrease is at most tol² times f.
 
     With many rows, H is estimated from every `stride`-th row, and that sample grows if progress is
@@ -39,28 +41,35 @@ def newton(
     lowers f by more than rounding error. It then ends, and a looser test says if it has converged.
     """
     system = NewtonSystem(objective)
-    point, stride = start, system.sampling_stride()  # steps 1 and 2
+    point, stride = start, stride or system.sampling_stride()  # steps 1 and 2
     loss_curve: list[float] = []
     step, last_decrease = np.zeros(start.Theta.shape), np.inf
     has_converged = has_stalled = False
     while len(loss_curve) < max_iter and not (has_converged or has_stalled):
         size_of_f = max(point.value, objective.loss.least_size(not objective.penalty.is_zero))
-        precision = np.clip((last_decrease / size_of_f) ** 0.25, 0.02, 0.3)
+        precision = min(max((abs(last_decrease) / size_of_f) ** 0.25, 0.02), 0.3)
         step = system.solve(point, stride, precision, tol**2 * size_of_f)  # step 4
         decrease = objective.predicted_decrease(point, step)
-        new = _line_search(objective, point, step, decrease, 60 if stride == 1 else 1)  # step 5
+        is_last = 0 < decrease <= min(min(tol**2, _TINY_STEP) * size_of_f, last_decrease / 8)
+        if is_last and loss_curve and not (objective.penalty.has_l1 or objective.penalty.is_zero):
+            new: Point | None = _predicted_minimum(point, step, decrease)  # step 5
+        else:
+            new = _line_search(objective, point, step, decrease, 60 if stride == 1 else 1)
         if stride > 1 and (new is None or decrease > last_decrease / 8):
             stride = max(stride // 4, 1)  # the sample's Hessian is too far from that of all rows
             if new is None:
                 continue
         gains_nothing = new is None or new.value >= point.value or decrease <= _ROUNDING * size_of_f
         has_stalled = new is None or (gains_nothing and decrease >= last_decrease)
-        relative_tol = 1e-10 if has_stalled else max(tol**2, 1e-24)
-        has_converged = bool(abs(decrease) <= relative_tol * size_of_f)  # step 3
+        has_converged = is_small_decrease(decrease, size_of_f, tol, has_stalled)  # step 3
         point, last_decrease = new or point, decrease  # step 6: the new point holds its g
         loss_curve.append(point.value)
         report.advance(point.Theta, loss=point.value)
     return Result(point, loss_curve, has_converged, step)
+
+
+def is_small_decrease(decrease: float, size_of_f: float, tol: float, has_stalled: bool) -> bool:
+    return bool(abs(decrease) <= (1e-10 if has_stalled else max(tol**2, 1e-24)) * size_of_f)
 
 
 def _line_search(
@@ -70,21 +79,17 @@ def _line_search(
 
     Return the new point, or None if none of the trials does so.
     """
-    for length in 0.5 ** np.arange(max_trials):
+    for n_halvings in range(max_trials):
+        length = 0.5**n_halvings
         trial = objective.at(point.Theta + length * step)
         if trial.value <= point.value * (1 + _ROUNDING) - 1e-4 * length * decrease:
             return trial
     return None
 
 
-def start_from_sample(objective: Objective, Theta: Matrix, value: float) -> Point:
-    """Return a starting point for `newton`, given a first estimate Θ and its value f(Θ).
+def _predicted_minimum(point: Point, step: Matrix, decrease: float) -> Point:
+    """Take a tiny last step without a pass over the rows. P is left as it was before the step.
 
-    With many rows, it is a rough minimum on a sample of them, if that beats Θ on all the rows.
+    A fit with no penalty cannot, since its standard errors come from P.
     """
-    if (stride := NewtonSystem(objective).sampling_stride()) > 1:
-        sample = objective._replace(loss=objective.loss.subsample(stride))
-        rough = newton(sample, sample.at(Theta), 0.1, 10, Progress(is_shown=False))
-        if (point := objective.at(rough.point.Theta)).value < value:
-            return point
-    return objective.at(Theta)
+    return Point(point.Theta + step, point.value - decrease / 2, np.zeros(step.shape), point.P)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chalklearn._core.types import Matrix
+from chalklearn._numerics.vectors import dot
 from chalklearn._solvers.loss import LinearLoss
 from chalklearn._solvers.penalty import Penalty
 
@@ -14,6 +15,10 @@ class Point(NamedTuple):
     value: float  # f(Θ)
     gradient: Matrix  # of the loss and the L2 term, since the L1 term has none
     P: Matrix  # each row's probabilities, or its ∂²ℓ/∂z², from which the loss forms H
+
+    @property
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self.value) and np.isfinite(self.gradient).all())
 
 
 class Result(NamedTuple):
@@ -51,4 +56,4 @@ class Objective(NamedTuple):
 
 def inner(A: Matrix, B: Matrix) -> float:
     """Σ A_jk B_jk. It avoids BLAS, which would start its threads for so small a sum."""
-    return float(np.einsum("jk,jk", A, B))
+    return dot(A.ravel(), B.ravel())

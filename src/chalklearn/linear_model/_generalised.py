@@ -35,13 +35,15 @@ from chalklearn._core.sklearn_private import StrOptions
 from chalklearn._core.threads import blas_threads_for
 from chalklearn._core.types import Checked, Matrix, Table, Vector
 from chalklearn._solvers.design import design_of, typical_row
-from chalklearn._solvers.newton import newton, start_from_sample
+from chalklearn._solvers.newton import newton
+from chalklearn._solvers.newton_step import NewtonSystem
 from chalklearn._solvers.objective import Objective, Point, Result
 from chalklearn._solvers.penalty import Penalty
+from chalklearn._solvers.sampled_start import start_from_sample
 from chalklearn.linear_model._base import LinearModel, read_sample
 from chalklearn.linear_model._glm.deviance import Family, TweedieLoss, deviance
 from chalklearn.linear_model._glm.diagnostics import TweedieCheck
-from chalklearn.linear_model._parameters import centred, checked_point, is_finite, uncentred
+from chalklearn.linear_model._parameters import centred, checked_point, uncentred
 from chalklearn.linear_model._summary import coefficient_table
 
 _SOLVERS = {"auto", "lbfgs", "newton-cd", "newton-cd-gram", "newton-cg", "newton-cholesky"}
@@ -75,12 +77,15 @@ def minimise_deviance(
     tol: float, max_iter: int, report: Progress,
 ) -> Result:  # fmt: skip
     """Take steps 3 and 4, where `score` predicts the mean of y. X serves only to explain a NaN."""
-    start = _constant_model(objective, X, score)  # step 3
+    loss, stride = objective.loss, NewtonSystem(objective).sampling_stride()
+    # With many rows, the constant model is only there to be beaten, so a sample gives its loss.
+    rows = loss.subsample(stride) if loss.A.constant and last_fit is None else loss
+    start = _constant_model(objective._replace(loss=rows), X, score)  # step 3
     last = None if last_fit is None else objective.at(centred(objective, last_fit))
-    if last and is_finite(last) and last.value <= start.value:
+    if last and last.is_finite and last.value <= start.value:
         start = last
-    else:
-        start = start_from_sample(objective, start.Theta, start.value)
+    elif stride > 1:
+        start = checked_point(start_from_sample(objective, start.Theta, start.value), X, "X or y")
     return newton(objective, start, tol, max_iter, report)  # step 4
 
 
@@ -94,7 +99,7 @@ def _constant_model(objective: Objective, X: Checked, score: float) -> Point:
     zeros = np.zeros(len(Theta))
     squares = Objective(loss.of_constant(score), Penalty(zeros, zeros))
     nearest = newton(squares, checked_point(squares.at(Theta), X), 0.1, 2, _QUIET).point.Theta
-    if points := [point for point in map(objective.at, (Theta, nearest)) if is_finite(point)]:
+    if points := [point for point in map(objective.at, (Theta, nearest)) if point.is_finite]:
         return min(points, key=lambda point: point.value)
     check_finite_table(X)
     raise ValueError(

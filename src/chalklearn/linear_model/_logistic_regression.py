@@ -38,9 +38,10 @@ from chalklearn._core.types import Checked, Matrix, Seed, Table, Vector
 from chalklearn._numerics.scores import log_probabilities, probabilities
 from chalklearn._solvers.design import design_of, typical_row
 from chalklearn._solvers.gradient_descent import gradient_descent
-from chalklearn._solvers.newton import newton, start_from_sample
+from chalklearn._solvers.newton import newton
 from chalklearn._solvers.objective import Objective, Point, Result
 from chalklearn._solvers.penalty import Penalty
+from chalklearn._solvers.sampled_start import start_from_sample
 from chalklearn.linear_model._classifier import LabelledRows, LinearClassifier, n_scores
 from chalklearn.linear_model._logistic.diagnostics import LogisticCheck, warn_of_divergence
 from chalklearn.linear_model._logistic.gradient_ascent import learning_rate, stochastic_pass

@@ -28,13 +28,9 @@ def last_fit_or_zero(objective: Objective, X: Checked, last_fit: Matrix | None) 
     return checked_point(objective.at(Theta), X)
 
 
-def is_finite(point: Point) -> bool:
-    return bool(np.isfinite(point.value) and np.isfinite(point.gradient).all())
-
-
 def checked_point(point: Point, X: Checked, culprits: str = "X") -> Point:
     """Return the point if it is finite. A NaN in X would show here, so X needs no earlier check."""
-    if not is_finite(point):
+    if not point.is_finite:
         check_finite_table(X)
         raise ValueError(f"{culprits} is too large for float64. Rescale it.")
     return point

@@ -191,7 +191,7 @@ class TweedieLoss(LinearLoss):
         is_counted = (self.weights > 0) & ((mu > 0) | (p == 0))
         roots = np.where(is_counted, np.sqrt(self.weights) * mu ** (-p / 2), 0)
         mu = np.where(is_counted, mu, 0)
-        H = self.scaled_gram((roots * mu if self.family.has_log_link else roots)[:, None])
+        H = self.gram(np.square(roots * mu if self.family.has_log_link else roots))
         return H, float(np.square(roots * (self.y - mu)).sum())
 
     def margin_range(self, Theta: Matrix) -> Range:

@@ -15,6 +15,8 @@ With more classes each has a score z_k = a·θ_k, p = softmax(z), and a row's lo
 fixes the last class's score at 0. We do not, so that the penalty treats all classes alike.
 """
 
+import math
+
 import numpy as np
 
 from chalklearn._core.kernel import kernel
@@ -25,6 +27,7 @@ from chalklearn._numerics.softmax import softmax
 from chalklearn._solvers.design import Design, add_transposed_product, multiply_rows
 from chalklearn._solvers.loss import LinearLoss
 from chalklearn.linear_model._inference import Range
+from chalklearn.linear_model._logistic.joint_hessian import add_pair_grams, joint_hessian
 
 
 @kernel
@@ -108,17 +111,20 @@ class LogisticLoss(LinearLoss):
     def hessian(self, P: Matrix, stride: int = 1) -> Matrix:
         """H = Σ_i h_i a_i a_iᵀ for two classes, where h is `curvatures`.
 
-        With more classes, that is the block H_kk of each score k, and the block that joins two
-        scores is H_kl = -Σ_i w_i p_ik p_il a_i a_iᵀ. H is estimated from every stride-th row, and
-        its rows are in the order of Θ.ravel().
+        With more classes it is the `joint_hessian`. H is estimated from every stride-th row.
         """
-        sample, P, (width, K) = self.subsample(stride), P[::stride], self.shape
-        diagonal_blocks = sample.hessian_blocks(P)
+        if stride > 1:
+            return self.subsample(stride).hessian(np.ascontiguousarray(P[::stride]))
+        (width, K), w = self.shape, self.weights
         if K == 1:
-            return diagonal_blocks[0]
-        H = -sample.scaled_gram(np.sqrt(sample.weights[:, None]) * P).reshape(K, width, K, width)
-        H[range(K), :, range(K)] = diagonal_blocks
-        return H.transpose(1, 0, 3, 2).reshape(K * width, K * width)
+            return self.hessian_blocks(P)[0]
+
+        def add(rows: slice, G: Matrix) -> None:
+            add_pair_grams(self.A, rows.start, w[rows], P[rows], G)
+
+        shape = math.comb(K, 2), math.comb(width + 1, 2)
+        G = self._sum(add, shape, passes=1 + math.prod(shape) / (16 * self._row_cost))
+        return joint_hessian(G, width, K)
 
     def class_shares(self) -> Vector:
         return np.bincount(self.y, self.weights, max(self.n_scores, 2))

@@ -9,17 +9,15 @@ Forming H costs as much as many gradients, and along a path it changes slowly.
    so far, would cost more than a Hessian, form H afresh, and return to step 1.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from chalklearn._core.progress import Progress
-from chalklearn._core.types import Matrix, Vector
-from chalklearn._solvers.cholesky import cholesky_solver
+from chalklearn._core.types import Matrix
+from chalklearn._solvers.bfgs import bfgs_update
+from chalklearn._solvers.cholesky import Solve, cholesky_solver
 from chalklearn._solvers.newton_step import NewtonSystem
 from chalklearn._solvers.objective import Objective, Point
 
-Solve = Callable[[Vector], Vector]  # g -> H⁻¹ g
 _MAX_PARAMETERS, _PARAMETERS_PER_GRADIENT = 1024, 32
 _FRESH_STEPS = 3  # how many it takes to finish from a fresh Hessian, or to judge an old one
 _QUIET = Progress(is_shown=False)
@@ -39,7 +37,7 @@ class KeptHessian:
     def solver(self, objective: Objective, point: Point) -> Solve:
         if self.H is None:
             self.H = objective.loss.hessian(point.P, self.stride)
-        return cholesky_solver(self.H + np.diag(objective.penalty.l2.repeat(point.Theta.shape[1])))
+        return cholesky_solver(self.H, objective.penalty.l2.repeat(point.Theta.shape[1]))
 
 
 def quasi_newton(
@@ -67,7 +65,7 @@ def quasi_newton(
             kept.H, kept.has_been_slow, decreases = None, True, []
             solve = kept.solver(objective, new)
         else:
-            solve = _updated(solve, (new.Theta - point.Theta).ravel(), new.gradient.ravel() - g)
+            solve = bfgs_update(solve, point, new)
         point, last_decrease = new, decrease
     return point, None, max_iter
 
@@ -83,19 +81,3 @@ def _steps_left(decreases: list[float], enough: float) -> float:
 def _without_shift(step: Matrix) -> Matrix:
     """Adding one vector to every score changes no softmax, and so H says nothing of it."""
     return step if step.shape[1] == 1 else step - step.mean(axis=1, keepdims=True)
-
-
-def _updated(solve: Solve, s: Vector, y: Vector) -> Solve:
-    """H⁻¹ <- (I - s yᵀ / s·y) H⁻¹ (I - y sᵀ / s·y) + s sᵀ / s·y, so that H⁻¹ y = s
-
-    Here s is a step, and y is the change in the gradient over it.
-    """
-    if not (curvature := s @ y) > 0:
-        return solve
-
-    def corrected(g: Vector) -> Vector:
-        along = s @ g / curvature
-        x = solve(g - along * y)
-        return np.asarray(x + (along - y @ x / curvature) * s)
-
-    return corrected

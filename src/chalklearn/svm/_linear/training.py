@@ -2,7 +2,8 @@
 
 Dual coordinate descent has the cheapest iterations, and on text it needs few. On correlated or
 unscaled columns it needs thousands, where Newton's method needs tens. So unless Newton's method is
-sure to win, descent goes first, and hands its result on if it has not converged soon.
+sure to win, descent goes first, and hands its result on if it has not converged soon. The
+squared hinge on a small table goes to the finite Newton method.
 """
 
 from functools import cached_property
@@ -14,29 +15,32 @@ from chalklearn._core.checks import check_finite_table, check_matrix
 from chalklearn._core.interruptible import map_interruptibly
 from chalklearn._core.progress import Progress
 from chalklearn._core.threads import blas_threads_for
-from chalklearn._core.types import Checked, Indices, Vector
+from chalklearn._core.types import Checked, Indices, Matrix, Vector
 from chalklearn._numerics.rows import as_rows
 from chalklearn._solvers.design import Design, design_of
 from chalklearn._solvers.loss import LinearLoss
-from chalklearn._solvers.newton import newton, start_from_sample
+from chalklearn._solvers.newton import newton
 from chalklearn._solvers.objective import Objective
 from chalklearn._solvers.penalty import Penalty
+from chalklearn._solvers.sampled_start import start_from_sample
 from chalklearn.linear_model._support.classifiers import LabelledRows
 from chalklearn.svm._linear.crammer_singer import crammer_singer
 from chalklearn.svm._linear.dual_coordinate_descent import dual_coordinate_descent
+from chalklearn.svm._linear.finite_newton import finite_newton
 from chalklearn.svm._linear.hinge_loss import HingeLoss
 from chalklearn.svm._linear.multipliers import method_of_multipliers
 from chalklearn.svm._linear.problem import Fit, Settings, has_repeated_entries, squared_norms
 
 _NARROW, _NARROW_IF_DENSE = 255, 1023  # the most columns for which Newton's method forms H
 _MOSTLY_ZEROS = 0.25  # the density under which a wide array is read faster as a sparse matrix
-_ENTRIES_FOR_THREADS = 2**17
+_SMALL = 2**19  # the most entries for the finite Newton method, which copies them
+_ENTRIES_FOR_THREADS, _ENTRIES_FOR_COMPILED_THREADS = 2**17, 2**14
 
 
 class TrainingTable:
     """X in the forms that the solvers read, which all the classes share."""
 
-    def __init__(self, X: Checked) -> None:
+    def __init__(self, X: Checked, settings: Settings) -> None:
         n, d = X.shape
         if not sparse.issparse(X):
             is_sparse = d > _NARROW and np.mean(X[:: n // 64 + 1] != 0) < _MOSTLY_ZEROS
@@ -50,22 +54,32 @@ class TrainingTable:
             raise ValueError("X is too large to square in float64. Rescale it.")
         is_tall_array = not self.rows.is_sparse and d <= min(n // 2, _NARROW_IF_DENSE)
         self.is_narrow = d <= _NARROW or is_tall_array
+        is_smooth = settings.is_squared and not settings.has_l1
+        is_small = is_smooth and d <= _NARROW and n * d <= _SMALL
+        self.small_design = _with_last_column(X, settings.scaling > 0) if is_small else None
 
     @cached_property
     def design(self) -> Design:
         return design_of(self.X, np.zeros(self.X.shape[1]), has_intercept=True)
 
 
+def _with_last_column(X: Checked, value: float) -> Matrix:
+    A = np.empty((X.shape[0], X.shape[1] + 1))
+    A[:, :-1], A[:, -1] = X.toarray() if sparse.issparse(X) else X, value
+    return A
+
+
 def train(rows: LabelledRows, n_classes: int, settings: Settings, report: Progress) -> Fit:
     """Return Θ, with a column for each score. Two classes have one, positive for the second."""
-    table, C = TrainingTable(rows.X), settings.C * rows.weights
+    table, C = TrainingTable(rows.X, settings), settings.C * rows.weights
     if settings.is_joint and n_classes > 2:
         return crammer_singer(table.rows, table.norms, rows.labels, C, n_classes, settings, report)
     if n_classes == 2:
         # Crammer and Singer's two scores would be ±w / 2, whose penalties sum to half of w's.
         C = 2 * C if settings.is_joint else C
         return together([fit_two_classes(table, 2.0 * rows.labels - 1, C, settings, report)])
-    n_jobs = settings.n_jobs if table.X.size > _ENTRIES_FOR_THREADS else 1
+    least = _ENTRIES_FOR_THREADS if table.small_design is None else _ENTRIES_FOR_COMPILED_THREADS
+    n_jobs = settings.n_jobs if table.X.size > least else 1
     alone = settings._replace(n_jobs=1)
 
     def fit_class(k: int) -> Fit:
@@ -91,6 +105,8 @@ def fit_two_classes(
     table: TrainingTable, y: Vector, C: Vector, settings: Settings, report: Progress
 ) -> Fit:
     """Minimise the penalty plus Σ C_i ℓ_i, for the labels y = ±1."""
+    if table.small_design is not None:
+        return finite_newton(table.small_design, y, C, _easier_problems(table, C), settings, report)
     fit, alpha = Fit(np.zeros((table.X.shape[1] + 1, 1)), 0, False), np.zeros(len(y))
     if n_sweeps := _iterations_of_descent(table, C, settings):
         brief = settings._replace(max_iter=n_sweeps)
