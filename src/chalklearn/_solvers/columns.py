@@ -35,6 +35,14 @@ def columns_of(X: Any, chosen: Indices) -> Columns:
     return Columns(X.ravel("F"), np.empty(0, np.uint32), starts, starts + len(X), False)
 
 
+def empty_like(A: Columns) -> Columns:
+    """Return room for a copy of these columns, in which they lie side by side."""
+    stops = np.cumsum(sizes := A.stops - A.starts)
+    size = int(sizes.sum())
+    rows = np.empty(size if A.is_sparse else 0, np.uint32)
+    return Columns(np.empty(size), rows, stops - sizes, stops, A.is_sparse)
+
+
 def dense_if_quicker(X: Any) -> Any:
     """Return X in the form in which the products of its columns take the least time."""
     is_dense_enough = sparse.issparse(X) and X.nnz > _DENSE_ENOUGH * X.shape[0] * X.shape[1]
@@ -56,18 +64,6 @@ def add_column(A: Columns, j: int, factor: float, z: Vector) -> None:
         add_sparse_multiple(factor, a, A.rows[A.starts[j] :], z)
     else:
         add_multiple(factor, a, z)
-
-
-@kernel(exact=True)
-def add_weighted_column(A: Columns, j: int, factor: float, h: Vector, r: Vector) -> None:
-    """r_i += factor h_i a_ij"""
-    a, rows = A.values[A.starts[j] : A.stops[j]], A.rows[A.starts[j] :]
-    if A.is_sparse:
-        for p in range(len(a)):
-            r[rows[p]] += factor * a[p] * h[rows[p]]
-    else:
-        for i in range(len(a)):
-            r[i] += factor * a[i] * h[i]
 
 
 @kernel

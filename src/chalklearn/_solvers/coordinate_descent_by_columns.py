@@ -19,15 +19,17 @@ from typing import NamedTuple
 import numpy as np
 
 from chalklearn._core.kernel import kernel
+from chalklearn._core.machine import prefetch
 from chalklearn._core.types import Array, Indices, Matrix, Vector
-from chalklearn._numerics.vectors import fill, total
+from chalklearn._numerics.vectors import copy, fill, total
 from chalklearn._solvers.anderson import extrapolate
-from chalklearn._solvers.columns import Columns, add_column, add_weighted_column, column_dot
+from chalklearn._solvers.columns import Columns, add_column, column_dot, empty_like
 from chalklearn._solvers.optimality import Coordinates, best_value
 
 SWEEPS_PER_ITERATION = 12
 _EXTRA_TURNS, _EXTRA_SHARE = 6, 0.05  # the share of the entries that get them
 _COST_OF_A_TURN = 12  # in entries, besides those of its column
+_TURNS_AHEAD = 3
 _MIN_CURVATURE = 1e-280  # of a row: with less, its products may underflow
 
 
@@ -49,6 +51,8 @@ def with_one_score(A: Columns, is_centred: Array, h: Vector) -> ColumnQuadratic:
 
 
 class _State(NamedTuple):
+    B: Columns  # √h_i a_ij, so that a turn need not look up h
+    roots: Matrix  # √h, or 0 where h is too small to divide by
     start: Vector  # the θ at which Δ = 0
     g: Vector
     offsets: Vector
@@ -56,7 +60,8 @@ class _State(NamedTuple):
     curvatures: Vector  # H_jj
     Z: Matrix
     mean: Vector  # m
-    r: Vector  # for one score at a time, w p (z - m): the derivative of q in z
+    u: Vector  # for one score at a time, r / √h, where r = w p (z - m) is the derivative of q in z
+    first_u: Vector  # u before a sweep
 
 
 class ColumnDescent:
@@ -65,10 +70,11 @@ class ColumnDescent:
     def __init__(self, q: ColumnQuadratic, x: Coordinates) -> None:
         self._q, self._x, self._random = q, x, np.random.default_rng(0)
         (K, n), m = q.h.shape, len(x.theta)
-        (offsets, sums, curvatures), (mean, r) = np.empty((3, m)), np.zeros((2, n))
-        Z = np.zeros((K, n))
-        self._state = _State(x.theta.copy(), x.slopes, offsets, sums, curvatures, Z, mean, r)
-        _measure_columns(q, self._state)
+        (offsets, sums, curvatures), by_row = np.empty((3, m)), np.zeros((3, n))
+        roots, Z = np.sqrt(np.where(q.h > _MIN_CURVATURE, q.h, 0)), np.zeros((K, n))
+        by_column = x.theta.copy(), x.slopes, offsets, sums, curvatures
+        self._state = _State(empty_like(q.A), roots, *by_column, Z, *by_row)
+        _scale_columns(q, self._state)
         self.offsets, self._units = offsets, np.sqrt(curvatures + x.l2)
 
     def sweeps(self, revisits_zeros: bool) -> Iterator[float]:
@@ -136,25 +142,42 @@ def _sweep(q: ColumnQuadratic, x: Coordinates, s: _State, order: Indices, edges:
     """θ_j <- soft(θ_j - slope / H_jj, λ₁ / H_jj), where slope = g_j + Σ_i (a_ij - offset_j) r_i
 
     A change δ in θ_j adds δ h (a_j - offset_j) to r. The offsets' part, -shift h, is the same for
-    every column, so it is kept apart and a step touches only the column's own entries.
+    every column, so it is kept apart and a step touches only the column's own entries. In the
+    scaled terms, Σ_i a_ij r_i is b_j·u, and the step adds δ b_j to u.
     """
     for k in range(len(q.h)):
-        h, z, r = q.h[k], s.Z[k], s.r
-        r_total, h_total, shift = _compute_derivatives(q, s, k), total(h), 0.0
-        for j in order[edges[k] : edges[k + 1]]:
+        roots, z, u = s.roots[k], s.Z[k], s.u
+        r_total, h_total, shift = _compute_derivatives(q, s, k), total(q.h[k]), 0.0
+        copy(u, s.first_u)
+        for turn in range(edges[k], edges[k + 1]):
+            _prefetch_turns(s.B, x, s, order[turn:])
+            j = order[turn]
             offset = s.offsets[j]
-            slope = s.g[j] + column_dot(q.A, j, r) - shift * s.sums[j] - offset * r_total
+            slope = s.g[j] + column_dot(s.B, j, u) - shift * s.sums[j] - offset * r_total
             best = best_value(x, j, slope, s.curvatures[j])
             change, x.theta[j] = best - x.theta[j], best
             if change:
-                add_weighted_column(q.A, j, change, h, r)
+                add_column(s.B, j, change, u)
                 shift += change * offset
                 r_total += change * (s.sums[j] - offset * h_total)
-        for i in range(len(r)):  # r has changed by h times z's change
-            growth = r[i] - q.wP[k, i] * (z[i] - s.mean[i])
-            change = (growth / h[i] if h[i] > _MIN_CURVATURE else 0.0) - shift
+        for i in range(len(u)):  # u has changed by √h times z's change
+            change = ((u[i] - s.first_u[i]) / roots[i] if roots[i] else 0.0) - shift
             z[i] += change
             s.mean[i] += q.P[k, i] * change
+
+
+@kernel(inline=True)
+def _prefetch_turns(A: Columns, x: Coordinates, s: _State, coming: Indices) -> None:
+    """Start to load what the next turns need. The processor cannot predict a random order."""
+    j = coming[min(2 * _TURNS_AHEAD, len(coming) - 1)]
+    prefetch(A.starts, j)
+    prefetch(A.stops, j)
+    for vector in s.g, s.offsets, s.sums, s.curvatures, x.theta, x.l1, x.l2:
+        prefetch(vector, j)
+    start = A.starts[coming[min(_TURNS_AHEAD, len(coming) - 1)]]
+    for p in range(start, start + 32, 8):
+        prefetch(A.values, p)
+        prefetch(A.rows, p if A.is_sparse else 0)
 
 
 @kernel
@@ -189,10 +212,12 @@ def _compute_scores(q: ColumnQuadratic, theta: Vector, s: _State) -> None:
 
 @kernel
 def _compute_derivatives(q: ColumnQuadratic, s: _State, k: int) -> float:
-    """r <- w p_k (z_k - m). Return Σ r."""
-    for i in range(len(s.r)):
-        s.r[i] = q.wP[k, i] * (s.Z[k, i] - s.mean[i])
-    return total(s.r)
+    """u <- r / √h, where r = w p_k (z_k - m). Return Σ r."""
+    r_total, roots = 0.0, s.roots[k]
+    for i in range(len(s.u)):
+        r = q.wP[k, i] * (s.Z[k, i] - s.mean[i])
+        s.u[i], r_total = r / roots[i] if roots[i] else 0.0, r_total + r
+    return r_total
 
 
 @kernel
@@ -201,21 +226,24 @@ def _compute_slopes(q: ColumnQuadratic, s: _State, slopes: Vector) -> None:
     for k in range(len(q.h)):
         r_total = _compute_derivatives(q, s, k)
         for j in range(q.edges[k], q.edges[k + 1]):
-            slopes[j] = s.g[j] + column_dot(q.A, j, s.r) - s.offsets[j] * r_total
+            slopes[j] = s.g[j] + column_dot(s.B, j, s.u) - s.offsets[j] * r_total
 
 
 @kernel
-def _measure_columns(q: ColumnQuadratic, s: _State) -> None:
-    """Compute the offsets, Σ_i h_i a_ij, and H_jj = Σ_i h_i (a_ij - offset_j)²."""
-    A = q.A
+def _scale_columns(q: ColumnQuadratic, s: _State) -> None:
+    """Compute B, the offsets, Σ_i h_i a_ij, and H_jj = Σ_i h_i (a_ij - offset_j)²."""
+    A, B = q.A, s.B
     for k in range(len(q.h)):
-        h, h_total = q.h[k], total(q.h[k])
+        roots, h_total = s.roots[k], total(q.h[k])
         for j in range(q.edges[k], q.edges[k + 1]):
             a, rows = A.values[A.starts[j] : A.stops[j]], A.rows[A.starts[j] :]
-            first = second = 0.0
+            b, first, second = B.values[B.starts[j] :], 0.0, 0.0
+            if A.is_sparse:
+                copy(rows[: len(a)], B.rows[B.starts[j] :])
             for p in range(len(a)):
-                weighted = a[p] * (h[rows[p]] if A.is_sparse else h[p])
-                first, second = first + weighted, second + weighted * a[p]
+                root = roots[rows[p]] if A.is_sparse else roots[p]
+                b[p] = root * a[p]
+                first, second = first + root * b[p], second + b[p] * b[p]
             offset = first / h_total if q.is_centred[j] and h_total > 0 else 0.0
             s.offsets[j], s.sums[j] = offset, first
             s.curvatures[j] = max(second - offset * first, 1e-12 * second)

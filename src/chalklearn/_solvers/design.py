@@ -102,7 +102,7 @@ def load_rows(A: Design, first: int, tile: Matrix) -> None:
 
 @kernel
 def multiply_rows(A: Design, first: int, Theta: Matrix, tile: Matrix, Z: Matrix) -> None:
-    """Z <- A Θ for the rows from `first` on. Dense rows that had to be copied are left in `tile`."""
+    """Z <- A Θ for the rows from `first` on. Dense rows that it copies are left in `tile`."""
     if A.rows.is_sparse:
         sparse_affine(A.rows, first, Theta, Theta[len(A.origin)], Z)
     elif Z.shape[1] == 1 and min(A.row_step, A.column_step) == 1:
@@ -147,7 +147,8 @@ def _add_sparse_rows(A: Design, first: int, D: Matrix, G: Matrix) -> None:
         else:
             for p in range(len(values)):
                 add_multiple(values[p], D[i], G[columns[p]])
-        add_multiple(A.constant, D[i], G[len(A.origin)])
+    for k in range(D.shape[1]):
+        G[len(A.origin), k] += A.constant * total(D[:, k])
 
 
 @kernel

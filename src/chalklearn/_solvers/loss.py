@@ -11,6 +11,7 @@ A subclass defines ℓ. This module sums over blocks of rows, on threads.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -20,6 +21,7 @@ from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Array, Matrix, Vector
 from chalklearn._numerics.vectors import dot
 from chalklearn._solvers import design
+from chalklearn._solvers.singleton_columns import Merged, merge_singletons
 
 _BLOCK_WORK = 2**19  # multiplications: about a third of a millisecond
 _MAX_BLOCKS = 64
@@ -141,6 +143,11 @@ class LinearLoss:
                 stride: replace(self, A=self.A.subsample(stride), y=y, weights=weights)
             }
         return cast(Self, self._samples[stride])
+
+    @cached_property
+    def merged(self) -> Merged | None:
+        """This loss on fewer columns, if many of its sparse columns have only one entry."""
+        return merge_singletons(self) if self.A.rows.is_sparse else None
 
     def workspace(self) -> tuple[Matrix, Matrix, Matrix]:
         """Return buffers for a tile: a few rows of A that stay in the cache, their z, and δ."""

@@ -7,7 +7,7 @@ import numpy as np
 from chalklearn._core.types import Matrix
 from chalklearn._numerics.vectors import dot
 from chalklearn._solvers.loss import LinearLoss
-from chalklearn._solvers.penalty import Penalty
+from chalklearn._solvers.penalty import Penalty, add_penalty, l1_change
 
 
 class Point(NamedTuple):
@@ -35,11 +35,8 @@ class Objective(NamedTuple):
     def at(self, Theta: Matrix) -> Point:
         """Evaluate f and its gradient."""
         value, gradient, P = self.loss.value_and_gradient(Theta)
-        l2_gradient = self.penalty.l2 * Theta
-        value += inner(l2_gradient, Theta) / 2
-        if self.penalty.has_l1:
-            value += float((self.penalty.l1 * np.abs(Theta)).sum())
-        return Point(Theta, value, gradient + l2_gradient, P)
+        value += add_penalty(self.penalty.l2, self.penalty.l1, Theta, gradient)
+        return Point(Theta, value, gradient, P)
 
     def predicted_decrease(self, point: Point, step: Matrix) -> float:
         """Return by how much f would fall along a step, if its smooth part were linear.
@@ -48,9 +45,7 @@ class Objective(NamedTuple):
         """
         change = inner(point.gradient, step)
         if self.penalty.has_l1:
-            moved = np.flatnonzero(step != 0)  # few, with a working set
-            theta, l1 = point.Theta.flat[moved], self.penalty.l1[moved // step.shape[1], 0]
-            change += float((l1 * (np.abs(theta + step.flat[moved]) - np.abs(theta))).sum())
+            change += l1_change(self.penalty.l1, point.Theta, step)
         return -change
 
 

@@ -19,6 +19,34 @@ class Penalty:
         self.is_zero = not (self.has_l1 or l2.any())
 
 
+@kernel
+def add_penalty(l2: Matrix, l1: Matrix, Theta: Matrix, gradient: Matrix) -> float:
+    """Return R(Θ), and add the gradient of its L2 term, λ₂ θ."""
+    value = 0.0
+    for k in range(Theta.shape[1]):
+        for j in range(len(Theta)):
+            theta = Theta[j, k]
+            gradient[j, k] += l2[j, 0] * theta
+            value += l2[j, 0] * theta * theta / 2 + l1[j, 0] * abs(theta)
+    return value
+
+
+@kernel
+def l1_change(l1: Matrix, Theta: Matrix, step: Matrix) -> float:
+    """Σ λ₁ (|θ + Δ| - |θ|)"""
+    change = 0.0
+    for k in range(Theta.shape[1]):
+        for j in range(len(Theta)):
+            change += l1[j, 0] * _growth(Theta[j, k], step[j, k])
+    return change
+
+
+@kernel(exact=True, inline=True)
+def _growth(theta: float, step: float) -> float:
+    """As an exact kernel, it stops the compiler from splitting a sum of these differences."""
+    return abs(theta + step) - abs(theta)
+
+
 @kernel(inline=True)
 def soft_threshold(x: float, threshold: float) -> float:
     """sign(x) max(|x| - threshold, 0), which is the u that minimises ½ (u - x)² + threshold |u|"""

@@ -40,6 +40,7 @@ _FEWEST_CANDIDATES = 32
 _NEARLY = 0.85  # a slope of this share of λ₁ may well pass it as the other coefficients move
 _ALWAYS_EXACT, _MAX_FACTORISED = 400, 4096  # sizes of a working set
 _FEW_ITERATIONS = 4
+_FALL, _MAX_EASIER, _ROUGH_TOL = 5.0, 8, 0.3
 
 
 class Solution(NamedTuple):
@@ -61,6 +62,24 @@ class WorkingSetSolver:
 
     def solve(self, l1: float, l2: float, tol: float, max_iter: int) -> Solution:
         """Iterate until no violation is above tol, or where step 4 is exact, above tol²."""
+        n_iter = 0
+        for stronger in self._easier_penalties(l1):
+            n_iter += self._minimise(stronger, l2, _ROUGH_TOL, (max_iter - n_iter) // 4).n_iter
+        found = self._minimise(l1, l2, tol, max_iter - n_iter)
+        return found._replace(n_iter=n_iter + found.n_iter)
+
+    def _easier_penalties(self, l1: float) -> list[float]:
+        """Return values of λ₁ to pass through roughly on the way down. This is continuation.
+
+        After a long jump, far more columns join the working set than will stay in it.
+        """
+        steepest = (-self._slopes if self._is_positive else np.abs(self._slopes)).max()
+        if isinstance(self._q, FromGram) or not 0 < 2 * l1 < steepest / _FALL:
+            return []
+        penalties = steepest / _FALL ** np.arange(1, _MAX_EASIER + 1)
+        return [float(x) for x in penalties if x > 2 * l1]
+
+    def _minimise(self, l1: float, l2: float, tol: float, max_iter: int) -> Solution:
         q, x, n_iter = self._q, self._coordinates(l1, l2), 0
         precision = exact = float(min(tol * tol, tol))
         while (violation := worst_violation(x)) > precision and n_iter < max_iter:  # step 2
