@@ -14,7 +14,7 @@ from chalklearn._solvers.anderson import extrapolate
 from chalklearn._solvers.columns import columns_of
 from chalklearn._solvers.hessian_cache import HessianCache
 from chalklearn._solvers.optimality import Coordinates, worst_violation
-from chalklearn.linear_model import LogisticRegression
+from chalklearn.linear_model import ElasticNet, LogisticRegression
 from tests.linear_model.test_logistic import distance_from_optimal
 
 
@@ -99,3 +99,13 @@ def test_l1_logistic_regression_converges_on_raw_digits():
     X, y = (part[:500] for part in load_digits(return_X_y=True))
     model = LogisticRegression(C=100, l1_ratio=1, tol=1e-6).fit(X, y)
     assert distance_from_optimal(model, X, y, np.ones(500)) < 1e-8
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("given", [{"l1_ratio": 1}, {"l1_ratio": 0.5}, {"positive": True}], ids=str)
+def test_easier_penalties_on_the_way_do_not_move_the_minimum(container, given, monkeypatch):
+    rng = np.random.default_rng(0)
+    X, y = container(rng.normal(size=(40, 300))), rng.normal(size=40)
+    in_stages = ElasticNet(1e-3, **given).fit(X, y).coef_
+    monkeypatch.setattr("chalklearn._solvers.working_sets._MAX_EASIER", 0)
+    assert_allclose(in_stages, ElasticNet(1e-3, **given).fit(X, y).coef_, atol=1e-7)

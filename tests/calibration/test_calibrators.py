@@ -61,14 +61,15 @@ def test_the_scores_unit_does_not_matter(fit, unit):
     assert_allclose(fit(f * unit, y, w).predict(f * unit), fit(f, y, w).predict(f), atol=1e-9)
 
 
-def test_no_other_temperature_has_a_lower_loss():
+@pytest.mark.parametrize("n", [300, 512, 1100])
+def test_no_other_temperature_has_a_lower_loss(n):
     rng = np.random.default_rng(0)
-    Z, w = 3 * rng.normal(size=(300, 4)), rng.random(300)
+    Z, w = 3 * rng.normal(size=(n, 4)), rng.random(n)
     y = (Z / 3 + rng.gumbel(size=Z.shape)).argmax(axis=1)
     fitted = temperature_scaling(Z, y, w)
 
     def loss(beta):
-        return -w @ log_softmax(beta * Z, axis=1)[np.arange(300), y]
+        return -w @ log_softmax(beta * Z, axis=1)[np.arange(n), y]
 
     assert loss(fitted.beta_) <= min(map(loss, np.geomspace(0.01, 10, 500)))
 

@@ -257,3 +257,17 @@ def test_ctrl_c_during_a_sweep_ends_the_fit_of_every_class():
             print(hasattr(model, "coef_"))
     """
     assert run_python(script).strip() == "False"
+
+
+@pytest.mark.parametrize("load", [load_iris, load_wine, load_breast_cancer, load_digits])
+@pytest.mark.parametrize(
+    "given", [{}, {"C": 100, "intercept_scaling": 5}, {"fit_intercept": False}]
+)
+def test_the_finite_newton_method_agrees_with_the_general_one(load, given, monkeypatch):
+    X, y = load(return_X_y=True)
+    X, y, w = X[:600], y[:600] % 3, np.arange(len(y[:600])) % 4
+    small = LinearSVC(**given, tol=1e-7).fit(X, y, w).decision_function(X)
+    monkeypatch.setattr("chalklearn.svm._linear.training._SMALL", 0)
+    assert_allclose(
+        small, LinearSVC(**given, tol=1e-7).fit(X, y, w).decision_function(X), atol=1e-5
+    )
