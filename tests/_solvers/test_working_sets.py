@@ -101,11 +101,10 @@ def test_l1_logistic_regression_converges_on_raw_digits():
     assert distance_from_optimal(model, X, y, np.ones(500)) < 1e-8
 
 
-@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("given", [{"l1_ratio": 1}, {"l1_ratio": 0.5}, {"positive": True}], ids=str)
-def test_easier_penalties_on_the_way_do_not_move_the_minimum(container, given, monkeypatch):
+def test_easier_penalties_on_the_way_do_not_move_the_minimum(given, monkeypatch):
     rng = np.random.default_rng(0)
-    X, y = container(rng.normal(size=(40, 300))), rng.normal(size=40)
+    X, y = rng.normal(size=(40, 300)), rng.normal(size=40)
     in_stages = ElasticNet(1e-3, **given).fit(X, y).coef_
     monkeypatch.setattr("chalklearn._solvers.working_sets._MAX_EASIER", 0)
     assert_allclose(in_stages, ElasticNet(1e-3, **given).fit(X, y).coef_, atol=1e-7)

@@ -8,7 +8,7 @@ from chalklearn._core.types import Matrix, Vector
 from chalklearn._solvers import cholesky_updates
 
 Solve = Callable[[Vector], Vector]  # g -> H⁻¹ g
-_JITTER = 1e-14
+JITTER = 1e-14
 
 
 def cholesky_solver(H: Matrix, l2: Vector | None = None) -> Solve:
@@ -19,7 +19,7 @@ def cholesky_solver(H: Matrix, l2: Vector | None = None) -> Solve:
     """
     if not np.isfinite(H).all():
         raise ValueError("X is too large to square in float64. Rescale it.")
-    size, factor = len(H), cholesky_updates.empty_cholesky(len(H), _JITTER)
+    size, factor = len(H), cholesky_updates.empty_cholesky(len(H), JITTER)
     l2 = np.zeros(size) if l2 is None else l2
     cholesky_updates.extend(factor, np.ascontiguousarray(H), l2, size)
 

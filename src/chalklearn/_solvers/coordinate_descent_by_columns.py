@@ -27,7 +27,7 @@ from chalklearn._solvers.columns import Columns, add_column, column_dot, empty_l
 from chalklearn._solvers.optimality import Coordinates, best_value
 
 SWEEPS_PER_ITERATION = 12
-_EXTRA_TURNS, _EXTRA_SHARE = 6, 0.05  # the share of the entries that get them
+_EXTRA_TURNS = (0.1, 2), (0.02, 4), (0.002, 60)  # a share of the entries, and the turns it gets
 _COST_OF_A_TURN = 12  # in entries, besides those of its column
 _TURNS_AHEAD = 3
 _MIN_CURVATURE = 1e-280  # of a row: with less, its products may underflow
@@ -87,7 +87,7 @@ class ColumnDescent:
             before = theta.copy()
             yield self._sweep(*self._order(members))  # step 1
             active = np.flatnonzero(theta)
-            order = self._order(active, self._most_gainful(active, (theta - before)[active]))
+            order = self._order(active, *self._extra_turns(active, (theta - before)[active]))
             iterates = [theta[active]]
             for k in range(1, SWEEPS_PER_ITERATION):
                 fall = self._sweep(*order)  # step 2
@@ -106,22 +106,23 @@ class ColumnDescent:
         _sweep(self._q, self._x, self._state, order, edges)
         return -_value(self._q, self._x, self._x.theta, self._state)
 
-    def _order(self, members: Indices, favoured: Indices | None = None) -> tuple[Indices, Indices]:
+    def _order(self, members: Indices, *extra: Indices) -> tuple[Indices, Indices]:
         """Return the turns of a sweep, and the edges between those of one score and the next."""
-        groups = [members] + ([] if favoured is None else [favoured] * _EXTRA_TURNS)
-        order = np.concatenate([self._random.permutation(group) for group in groups])
+        order = np.concatenate([self._random.permutation(members), *extra])
         if len(self._q.h) == 1:
             return order, np.array([0, len(order)], np.int64)
         scores = np.searchsorted(self._q.edges, order, side="right")
         edges = np.cumsum(np.bincount(scores, minlength=len(self._q.edges)))
         return order[np.argsort(scores, kind="stable")], edges
 
-    def _most_gainful(self, active: Indices, changes: Vector) -> Indices:
-        """A change δ lowered q by about ½ H_jj δ²."""
+    def _extra_turns(self, active: Indices, changes: Vector) -> Iterator[Indices]:
+        """Yield turns for those that gained most. A change δ lowered q by about ½ H_jj δ²."""
         costs = (self._q.A.stops - self._q.A.starts)[active] + _COST_OF_A_TURN
         best_first = np.argsort(-((changes * self._units[active]) ** 2) / costs)
-        is_affordable = np.cumsum(costs[best_first]) < _EXTRA_SHARE * costs.sum()
-        return np.asarray(active[best_first[is_affordable]])
+        spent = np.cumsum(costs[best_first])
+        for share, n_turns in _EXTRA_TURNS:
+            favoured = active[best_first[spent < share * costs.sum()]]
+            yield self._random.permuted(np.tile(favoured, (n_turns, 1)), axis=1).ravel()
 
     def _extrapolate(self, active: Indices, iterates: Matrix, fall: float) -> float:
         x, state, estimate = self._x, self._state, extrapolate(iterates, self._units[active])

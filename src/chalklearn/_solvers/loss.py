@@ -52,6 +52,11 @@ class LinearLoss:
         self._row_cost = 16 + float(3 * np.diff(spans).mean() if len(spans) else self.shape[0])
         self._block_sums, self._samples = np.empty(0), dict[int, Any]()
 
+    @property
+    def is_smooth(self) -> bool:
+        """Whether ℓ is defined for every z, with a curvature that never jumps."""
+        return True
+
     def add_gradient(self, rows: slice, Theta: Matrix, P: Matrix, G: Matrix) -> float:
         """For one block of rows: add Aᵀ δ to G, fill in their rows of P, and return Σ w ℓ."""
         raise NotImplementedError

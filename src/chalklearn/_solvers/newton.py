@@ -25,6 +25,7 @@ from chalklearn._core.types import Matrix
 from chalklearn._solvers.newton_step import NewtonSystem
 from chalklearn._solvers.objective import Objective, Point, Result
 
+ROUGH_TOL, MAX_ROUGH_STEPS = 0.1, 10  # for a fit that is only the start of another
 _ROUNDING = 1e-14  # the relative rounding error of f
 _TINY_STEP = 1e-8  # a predicted decrease, as a share of f, that the quadratic model gets right
 
@@ -43,15 +44,15 @@ def newton(
     system = NewtonSystem(objective)
     point, stride = start, stride or system.sampling_stride()  # steps 1 and 2
     loss_curve: list[float] = []
-    step, last_decrease = np.zeros(start.Theta.shape), np.inf
+    step, last_decrease, last_fall = np.zeros(start.Theta.shape), np.inf, 0.0
     has_converged = has_stalled = False
     while len(loss_curve) < max_iter and not (has_converged or has_stalled):
         size_of_f = max(point.value, objective.loss.least_size(not objective.penalty.is_zero))
         precision = min(max((abs(last_decrease) / size_of_f) ** 0.25, 0.02), 0.3)
         step = system.solve(point, stride, precision, tol**2 * size_of_f)  # step 4
         decrease = objective.predicted_decrease(point, step)
-        is_last = 0 < decrease <= min(min(tol**2, _TINY_STEP) * size_of_f, last_decrease / 8)
-        if is_last and loss_curve and not (objective.penalty.has_l1 or objective.penalty.is_zero):
+        is_tiny = 0 < decrease <= min(min(tol**2, _TINY_STEP) * size_of_f, last_decrease / 8)
+        if is_tiny and _may_predict(objective, last_fall, last_decrease):
             new: Point | None = _predicted_minimum(point, step, decrease)  # step 5
         else:
             new = _line_search(objective, point, step, decrease, 60 if stride == 1 else 1)
@@ -62,7 +63,8 @@ def newton(
         gains_nothing = new is None or new.value >= point.value or decrease <= _ROUNDING * size_of_f
         has_stalled = new is None or (gains_nothing and decrease >= last_decrease)
         has_converged = is_small_decrease(decrease, size_of_f, tol, has_stalled)  # step 3
-        point, last_decrease = new or point, decrease  # step 6: the new point holds its g
+        last_decrease, last_fall = decrease, point.value - (new or point).value
+        point = new or point  # step 6: the new point holds its g
         loss_curve.append(point.value)
         report.advance(point.Theta, loss=point.value)
     return Result(point, loss_curve, has_converged, step)
@@ -87,9 +89,16 @@ def _line_search(
     return None
 
 
-def _predicted_minimum(point: Point, step: Matrix, decrease: float) -> Point:
-    """Take a tiny last step without a pass over the rows. P is left as it was before the step.
+def _may_predict(objective: Objective, last_fall: float, last_decrease: float) -> bool:
+    """Return whether the quadratic model has just been right, and can be trusted for one more step.
 
-    A fit with no penalty cannot, since its standard errors come from P.
+    An L1 term is not smooth. With no penalty, the standard errors need P at the minimum itself.
     """
+    loss, penalty = objective
+    was_right = 0.45 * last_decrease < last_fall < 0.55 * last_decrease
+    return was_right and loss.is_smooth and not (penalty.has_l1 or penalty.is_zero)
+
+
+def _predicted_minimum(point: Point, step: Matrix, decrease: float) -> Point:
+    """Take a tiny last step without a pass over the rows. P is left as it was before the step."""
     return Point(point.Theta + step, point.value - decrease / 2, np.zeros(step.shape), point.P)

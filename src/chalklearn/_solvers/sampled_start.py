@@ -11,12 +11,11 @@ Newton's first steps are rough, and a sample serves for them as well as all the 
 
 from chalklearn._core.progress import Progress
 from chalklearn._core.types import Matrix
-from chalklearn._solvers.newton import newton
+from chalklearn._solvers.newton import MAX_ROUGH_STEPS, ROUGH_TOL, newton
 from chalklearn._solvers.newton_step import NewtonSystem
 from chalklearn._solvers.objective import Objective, Point
 
 _INNER_STRIDE, _LEAST_ROWS, _ROWS_PER_COLUMN = 7, 2048, 40
-_ROUGH_TOL, _MAX_ROUGH_STEPS = 0.1, 10
 
 
 def start_from_sample(
@@ -29,7 +28,7 @@ def start_from_sample(
     least = max(_LEAST_ROWS, _ROWS_PER_COLUMN * len(Theta))
     inner_stride = _INNER_STRIDE if sample.loss.n_rows >= _INNER_STRIDE * least else 1
     if (start := start_from_sample(sample, Theta, value, inner_stride)).is_finite:  # step 2
-        limits = _ROUGH_TOL, _MAX_ROUGH_STEPS, Progress(is_shown=False)
+        limits = ROUGH_TOL, MAX_ROUGH_STEPS, Progress(is_shown=False)
         rough = newton(sample, start, *limits, inner_stride)  # step 3
         if (point := objective.at(rough.point.Theta)).value < value:  # step 4
             return point

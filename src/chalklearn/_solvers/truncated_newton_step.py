@@ -84,7 +84,7 @@ class ConjugateSteps:
 
         def precondition(R: Matrix) -> Matrix:
             V = np.array([inverse(r) for inverse, r in zip(inverses, R.T, strict=True)])
-            return np.subtract(V.T, V.sum(axis=0)[:, None] / len(V), order="C")
+            return np.ascontiguousarray((V - V.sum(axis=0) / len(V)).T)
 
         return precondition
 

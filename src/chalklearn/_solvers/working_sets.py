@@ -40,7 +40,7 @@ _FEWEST_CANDIDATES = 32
 _NEARLY = 0.85  # a slope of this share of λ₁ may well pass it as the other coefficients move
 _ALWAYS_EXACT, _MAX_FACTORISED = 400, 4096  # sizes of a working set
 _FEW_ITERATIONS = 4
-_FALL, _MAX_EASIER, _ROUGH_TOL = 5.0, 8, 0.3
+_FALL, _MAX_EASIER, _ROUGH_TOL = 5.0, 8, 0.3  # each easier penalty is the last over _FALL
 
 
 class Solution(NamedTuple):
@@ -71,11 +71,12 @@ class WorkingSetSolver:
     def _easier_penalties(self, l1: float) -> list[float]:
         """Return values of λ₁ to pass through roughly on the way down. This is continuation.
 
-        After a long jump, far more columns join the working set than will stay in it.
+        After a long jump, far more columns join the working set than will stay in it. On sparse
+        columns that costs less than the extra passes would.
         """
-        steepest = (-self._slopes if self._is_positive else np.abs(self._slopes)).max()
-        if isinstance(self._q, FromGram) or not 0 < 2 * l1 < steepest / _FALL:
+        if isinstance(self._q, FromGram) or sparse.issparse(self._q.X) or not l1 > 0:
             return []
+        steepest = (-self._slopes if self._is_positive else np.abs(self._slopes)).max()
         penalties = steepest / _FALL ** np.arange(1, _MAX_EASIER + 1)
         return [float(x) for x in penalties if x > 2 * l1]
 

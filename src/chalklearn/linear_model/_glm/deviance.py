@@ -169,6 +169,10 @@ class TweedieLoss(LinearLoss):
         super().__post_init__()
         self.y, self._log_y = read_only(self.y), _logs(self.y)
 
+    @property
+    def is_smooth(self) -> bool:
+        return self.family.has_log_link or self.family.power == 0
+
     def add_gradient(self, rows: slice, Theta: Matrix, P: Matrix, G: Matrix) -> float:
         given = self.family, self.y[rows], self._log_y[rows], self.weights[rows], Theta
         return _add_gradient(self.A, rows.start, *given, *self.workspace(), P[:, 0], G)

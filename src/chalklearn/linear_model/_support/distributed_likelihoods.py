@@ -163,7 +163,7 @@ class SummedLoss:
 
     def __getattr__(self, name: str) -> Any:
         """What does not depend on the rows is that of any partition's loss."""
-        if name in ("shape", "is_softmax", "least_size", "family", "typical_y"):
+        if name in ("shape", "is_softmax", "is_smooth", "least_size", "family", "typical_y"):
             return getattr(self._of_no_rows, name)
         raise AttributeError(name)
 

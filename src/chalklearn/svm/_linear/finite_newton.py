@@ -26,13 +26,13 @@ from chalklearn._core.views import flat
 from chalklearn._numerics.products import multiply_add
 from chalklearn._numerics.vectors import add_multiple, dot, fill
 from chalklearn._solvers import cholesky_updates as cholesky
+from chalklearn._solvers.cholesky import JITTER
 from chalklearn._solvers.cholesky_updates import UpdatedCholesky
 from chalklearn._solvers.matrix_vector import rows_times
-from chalklearn._solvers.newton import is_small_decrease
+from chalklearn._solvers.newton import MAX_ROUGH_STEPS, ROUGH_TOL, is_small_decrease
 from chalklearn.svm._linear.problem import Fit, Settings
 
-_TILE_ROWS, _MAX_TRIALS, _JITTER = 48, 60, 1e-14
-_ROUGH_TOL, _MAX_ROUGH_STEPS = 0.1, 10
+_TILE_ROWS, _MAX_TRIALS = 48, 60
 
 
 def finite_newton(
@@ -43,10 +43,10 @@ def finite_newton(
     l2, weights = np.full(width, 1 / total), C / total  # so that the loss is a mean
     l2[-1] *= np.float64(settings.scaling or 1) ** -2
     theta, r, H = np.zeros(width), np.ones(n), np.zeros((width, width))
-    state = theta, r, np.zeros(n), H, cholesky.empty_cholesky(width, _JITTER)
+    state = theta, r, np.zeros(n), H, cholesky.empty_cholesky(width, JITTER)
     buffers = np.empty(n), np.zeros((3, width)), np.empty((2, _TILE_ROWS, width))
     for share in *shares, 1:
-        tol, most = (_ROUGH_TOL, _MAX_ROUGH_STEPS) if share < 1 else (settings.tol, np.inf)
+        tol, most = (ROUGH_TOL, MAX_ROUGH_STEPS) if share < 1 else (settings.tol, np.inf)
         stop, penalty = min(n_iter + most, settings.max_iter), l2 / share
         last_value, has_converged, has_stalled = np.inf, False, False
         while n_iter < stop and not (has_converged or has_stalled):
@@ -71,7 +71,7 @@ def _step(
         if r[i] > 0:
             add_multiple(-2 * C[i] * r[i] * y[i], A[i], g)
     _update_hessian(A, C, r, h, H, tiles[0], tiles[1])  # step 2
-    factor.size[0], factor.jitter[0] = 0, _JITTER  # step 3
+    factor.size[0], factor.jitter[0] = 0, JITTER  # step 3
     cholesky.extend(factor, H, l2, len(g))
     for j in range(len(g)):
         step[j] = -g[j]

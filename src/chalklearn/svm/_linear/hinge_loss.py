@@ -44,6 +44,10 @@ class HingeLoss(LinearLoss):
         super().__post_init__()
         self._last_hessian: tuple[Any, Any] = 0.0, 0.0  # h, and its H
 
+    @property
+    def is_smooth(self) -> bool:
+        return False
+
     def add_gradient(self, rows: slice, Theta: Matrix, P: Matrix, G: Matrix) -> float:
         given = self.y[rows], self.weights[rows], self.delta, self.cap
         return _add_gradient(

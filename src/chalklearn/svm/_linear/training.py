@@ -19,7 +19,7 @@ from chalklearn._core.types import Checked, Indices, Matrix, Vector
 from chalklearn._numerics.rows import as_rows
 from chalklearn._solvers.design import Design, design_of
 from chalklearn._solvers.loss import LinearLoss
-from chalklearn._solvers.newton import newton
+from chalklearn._solvers.newton import MAX_ROUGH_STEPS, ROUGH_TOL, newton
 from chalklearn._solvers.objective import Objective
 from chalklearn._solvers.penalty import Penalty
 from chalklearn._solvers.sampled_start import start_from_sample
@@ -121,7 +121,8 @@ def fit_two_classes(
             objective = objective_of(loss, total, settings)
             return method_of_multipliers(objective, table.X, fit, a, settings, report)
         for share in _easier_problems(table, C):
-            rough = settings._replace(tol=0.1, max_iter=min(fit.n_iter + 10, settings.max_iter))
+            most = min(fit.n_iter + MAX_ROUGH_STEPS, settings.max_iter)
+            rough = settings._replace(tol=ROUGH_TOL, max_iter=most)
             fit = by_newton(objective_of(loss, share * total, settings), fit, rough, report)
         return by_newton(objective_of(loss, total, settings), fit, settings, report)
 
