@@ -169,6 +169,10 @@ class TweedieLoss(LinearLoss):
         super().__post_init__()
         self.y, self._log_y = read_only(self.y), _logs(self.y)
 
+    @property
+    def is_smooth(self) -> bool:
+        return self.family.has_log_link or self.family.power == 0
+
     def add_gradient(self, rows: slice, Theta: Matrix, P: Matrix, G: Matrix) -> float:
         given = self.family, self.y[rows], self._log_y[rows], self.weights[rows], Theta
         return _add_gradient(self.A, rows.start, *given, *self.workspace(), P[:, 0], G)
@@ -191,7 +195,7 @@ class TweedieLoss(LinearLoss):
         is_counted = (self.weights > 0) & ((mu > 0) | (p == 0))
         roots = np.where(is_counted, np.sqrt(self.weights) * mu ** (-p / 2), 0)
         mu = np.where(is_counted, mu, 0)
-        H = self.scaled_gram((roots * mu if self.family.has_log_link else roots)[:, None])
+        H = self.gram(np.square(roots * mu if self.family.has_log_link else roots))
         return H, float(np.square(roots * (self.y - mu)).sum())
 
     def margin_range(self, Theta: Matrix) -> Range:
