@@ -22,6 +22,7 @@ from chalklearn import crf, decomposition, ensemble, frequent_patterns, hmm, sta
 from chalklearn._core.families import FAMILIES
 from chalklearn._verification import checks_of
 from chalklearn.feature_extraction.text import TfidfVectorizer
+from chalklearn.linear_model import LogisticRegression
 from chalklearn.testing._difference import largest_difference
 from tests.cluster.test_agglomerative_machinery import large_hierarchies
 from tests.helpers import ROOT, run_python
@@ -105,6 +106,7 @@ VARIANTS = {
     ],
     "LinearSVC": [
         {"loss": "hinge", "tol": 1e-4},
+        {"penalty": "l1"},
         {"multi_class": "crammer_singer", "max_iter": 20},
         {"shape": (8, 300), "max_iter": 201, "tol": 1e-300},
     ],
@@ -213,7 +215,16 @@ def pca_fits():
     yield "by columns", partial(fit, X[:4, :30].copy().T, "_linear_algebra.gram._BLOCK_ENTRIES", 8)
 
 
+def logistic_fits():
+    def fit(X):
+        return LogisticRegression().fit(X, np.arange(X.shape[0]) % 2).decision_function(X)
+
+    yield "by columns", partial(fit, np.random.default_rng(0).random((3, 9)).T)
+    yield "merged columns", partial(fit, sparse.eye_array(9, 300) + sparse.eye_array(9, 300, k=7))
+
+
 OTHER_FITS = {
+    "linear_model": logistic_fits,
     "cluster": large_hierarchies,
     "neighbors": searches_on_a_grid,
     "semi_supervised": iterative_fits,

@@ -41,6 +41,7 @@ def logistic_regression(dtype: Any) -> None:
     fit_and_use(Logistic(C=np.inf), Logistic(l1_ratio=1), dtype=dtype)
     fit_and_use(Logistic(solver="gd", max_iter=2), Logistic(solver="sgd", max_iter=2), dtype=dtype)
     fit_and_use(Logistic(max_iter=2), Logistic(l1_ratio=1, max_iter=1), dtype=dtype, n_columns=1100)
+    Logistic().fit(sparse.eye_array(60, 300, dtype=dtype), np.arange(60) % 2)  # columns to merge
 
 
 def generalised_linear_models(dtype: Any) -> None:
