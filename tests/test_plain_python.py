@@ -22,10 +22,13 @@ from chalklearn import crf, decomposition, ensemble, frequent_patterns, hmm, sta
 from chalklearn._core.families import FAMILIES
 from chalklearn._verification import checks_of
 from chalklearn.feature_extraction.text import TfidfVectorizer
+from chalklearn.linear_model import LogisticRegression
 from chalklearn.testing._difference import largest_difference
 from tests.cluster.test_agglomerative_machinery import large_hierarchies
 from tests.helpers import ROOT, run_python
+from tests.neighbors.test_grid import searches_on_a_grid
 from tests.promises.cases import CASES
+from tests.semi_supervised.test_large_graphs import iterative_fits
 
 pytestmark = pytest.mark.subprocess
 
@@ -60,6 +63,7 @@ VARIANTS = {
         {"algorithm": "brute", "metric": "chebyshev", "eps": 0.3},
         {"eps": 0.5, "shape": (520, 6)},
     ],
+    "BernoulliRBM": [{"n_components": 600, "n_iter": 1}],
     "LabelPropagation": [{"kernel": "knn"}, {"tol": 0, "max_iter": 50}],
     "LabelSpreading": [{"kernel": "rbf", "gamma": 2}, {"kernel": "rbf", "gamma": 1e4}],
     "LogisticRegression": [
@@ -93,9 +97,17 @@ VARIANTS = {
         {"loss": "quantile", "quantile": 0.7, "max_bins": 8, "max_features": 0.5, "max_iter": 2},
         {"max_iter": 1, "max_leaf_nodes": 4, "interaction_cst": [[0, 1]]},
     ],
-    "SVC": [{"kernel": "linear"}, {"kernel": "sigmoid"}, {"probability": True, "random_state": 0}],
+    "SVC": [
+        {"kernel": "linear"},
+        {"kernel": "sigmoid"},
+        {"probability": True, "random_state": 0},
+        {"kernel": "poly", "C": 1e4, "tol": 1e-8},
+        {"cache_size": 1e-3, "tol": 1e-8, "shape": (70, 4)},
+        {"cache_size": 1e-3, "tol": 1e-8, "shape": (70, 33)},
+    ],
     "LinearSVC": [
         {"loss": "hinge", "tol": 1e-4},
+        {"penalty": "l1"},
         {"multi_class": "crammer_singer", "max_iter": 20},
         {"shape": (8, 300), "max_iter": 201, "tol": 1e-300},
     ],
@@ -204,8 +216,19 @@ def pca_fits():
     yield "by columns", partial(fit, X[:4, :30].copy().T, "_linear_algebra.gram._BLOCK_ENTRIES", 8)
 
 
+def logistic_fits():
+    def fit(X):
+        return LogisticRegression().fit(X, np.arange(X.shape[0]) % 2).decision_function(X)
+
+    yield "by columns", partial(fit, np.random.default_rng(0).random((3, 9)).T)
+    yield "merged columns", partial(fit, sparse.eye_array(9, 300) + sparse.eye_array(9, 300, k=7))
+
+
 OTHER_FITS = {
+    "linear_model": logistic_fits,
     "cluster": large_hierarchies,
+    "neighbors": searches_on_a_grid,
+    "semi_supervised": iterative_fits,
     "decomposition": pca_fits,
     "feature_extraction": text_fits,
     "hmm": hmm_fits,

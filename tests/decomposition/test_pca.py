@@ -300,3 +300,21 @@ def test_the_count_of_components_has_the_peers_type(n_components):
     X = np.random.default_rng(0).normal(size=(40, 4)) * [9, 5, 1, 1]
     ours, theirs = (cls(n_components).fit(X) for cls in (PCA, peer.PCA))
     assert type(ours.n_components_) is type(theirs.n_components_)
+
+
+@pytest.mark.parametrize("n_components", [None, 2])
+def test_fit_transform_leaves_what_partial_fit_needs(n_components):
+    X = np.random.default_rng(0).normal(size=(60, 5)) * [1, 30, 0, 2, 1] + 1e6
+    model = PCA(n_components)
+    assert_allclose(model.fit_transform(X[:40]), PCA(n_components).fit(X[:40]).transform(X[:40]))
+    expected = PCA(n_components).fit(X).explained_variance_
+    assert_allclose(model.partial_fit(X[40:]).explained_variance_, expected, rtol=1e-9, atol=1e-20)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("n_rows", [1024, 1025])  # all at once, and in blocks
+def test_a_small_table_keeps_its_digits_beside_an_offset(n_rows, dtype):
+    X = np.random.default_rng(0).integers(9, size=(n_rows, 4)) * [1, 3, 0, 2]
+    expected = np.linalg.eigvalsh(np.cov(X.T))[::-1]
+    found = PCA().fit((X + 2**23).astype(dtype)).explained_variance_
+    assert_allclose(found, expected, rtol=100 * np.finfo(dtype).eps, atol=1e-14)
