@@ -122,7 +122,7 @@ def test_a_loaded_model_is_identical_and_so_is_its_further_training(name, path):
     exhibit = ZOO[name]
     assert repr(through(path, exhibit.model)) == repr(exhibit.model)
     loaded = through(path, model := exhibit.fitted())
-    assert vars(loaded).keys() == vars(model).keys()
+    assert vars(loaded).keys() == {*vars(model), *state_of(type(model)).on_request.split()}
     assert exhibit.outputs(loaded) == exhibit.outputs(model)
 
 

@@ -34,6 +34,9 @@ class Encoder:
         if "memory" in parameters:  # a cache belongs to one machine, and holds pickles
             parameters["memory"] = None
         state = {k: v for k, v in vars(model).items() if k not in parameters}
+        for name in schema.on_request.split():
+            if (computed := getattr(model, name, None)) is not None:
+                state[name] = computed
         # Stored, such a default would come back as a value that the user gave.
         parameters = {k: v for k, v in parameters.items() if not isinstance(v, Default)}
         state.pop(CALLBACKS, None)  # which are code, and belong to one process

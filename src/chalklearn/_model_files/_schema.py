@@ -60,6 +60,8 @@ class State(NamedTuple):
         Checksums catch accidents; these catch a file that was forged along with its checksums.
     attributes : dict
         The attribute that holds a field, where the code has another name for it.
+    on_request : str
+        The fields that a model may compute when they are read. A file holds them all the same.
     migrate : function, optional
         Takes the estimator's description and its file's version, and brings it up to date.
     """
@@ -69,6 +71,7 @@ class State(NamedTuple):
     checks: Mapping[str, Callable[[Any], bool]] = {}
     attributes: Mapping[str, str] = {}
     migrate: Callable[[dict[str, Any], int], None] | None = None
+    on_request: str = ""
 
     def plus(self, fields: str) -> "State":
         return self._replace(fields=f"{self.fields} {fields}")

@@ -11,11 +11,12 @@ from chalklearn._core.memory import read_only, row_blocks
 from chalklearn._core.threads import parallel_map, single_threaded_blas
 from chalklearn._core.types import Checked, Matrix, Vector
 from chalklearn._core.views import flat
+from chalklearn._numerics.lanes import LANES, load, store
 from chalklearn._numerics.rows import Rows, as_rows
-from chalklearn._numerics.vectors import add_multiple, copy, sparse_dot
+from chalklearn._numerics.vectors import sparse_dot
 
 _BLOCK_ENTRIES, _SPARSE_ENTRIES, _FEW_ENTRIES = 2**19, 2**18, 2**13
-_PREFETCH_DISTANCE = 8  # stored entries of X
+_PREFETCH_DISTANCE = 12  # stored entries of X
 
 
 def linear_scores(X: Checked, W: Matrix, b: Vector, n_jobs: int | None) -> Matrix:
@@ -54,17 +55,32 @@ def sparse_affine(X: Rows, first: int, W: Matrix, b: Vector, Z: Matrix) -> None:
         if len(b) == 1:
             Z[i, 0] = b[0] + sparse_dot(values, columns, flat(W))
             continue
-        copy(b, Z[i])
-        for p in range(len(values)):
-            _prefetch_row(W, X.columns[min(start + p + _PREFETCH_DISTANCE, len(X.columns) - 1)])
-            add_multiple(values[p], W[columns[p]], Z[i])
+        for k in range(0, len(b), 3 * LANES):
+            _sum_three_vectors(X, start, stop, W, k, b, Z[i])
 
 
 @kernel(inline=True)
-def _prefetch_row(W: Matrix, j: int) -> None:
-    """Start to load row j into the cache. The processor cannot predict which row comes next."""
-    for k in range(0, min(W.shape[1] + 7, 32), 8):
-        prefetch(flat(W), j * W.shape[1] + k)
+def _sum_three_vectors(
+    X: Rows, start: int, stop: int, W: Matrix, k: int, b: Vector, z: Vector
+) -> None:
+    """Compute the entries of z from k on that three vector registers can hold."""
+    k1, k2, width, last = k + LANES, k + 2 * LANES, len(b), len(X.columns) - 1
+    z0, z1, z2 = load(b, k, 0.0), load(b, k1, 0.0), load(b, k2, 0.0)
+    for p in range(start, stop):
+        # The processor cannot predict which row of W comes next.
+        ahead = X.columns[np.uint64(min(p + _PREFETCH_DISTANCE, last))] * width
+        x, w = np.float64(X.values[np.uint64(p)]), W[np.uint32(X.columns[np.uint64(p)])]
+        prefetch(flat(W), ahead + k)
+        z0 += x * load(w, k, 0.0)
+        if k1 < width:
+            prefetch(flat(W), ahead + k1)
+            prefetch(flat(W), ahead + min(k2, width - 1))
+            prefetch(flat(W), ahead + min(k2 + LANES, width) - 1)
+            z1 += x * load(w, k1, 0.0)
+            z2 += x * load(w, k2, 0.0)
+    store(z, k, z0)
+    store(z, k1, z1)
+    store(z, k2, z2)
 
 
 def log_probabilities(Z: Matrix) -> Matrix:

@@ -34,7 +34,9 @@ _GENERALISED = State(
 )
 BY_CLASS = {
     linear_model.LinearRegression: State(
-        "coef_ intercept_ singular_ rank_ n_iter_ _factor _statistics", _FACTOR
+        "coef_ intercept_ singular_ rank_ n_iter_ _factor _statistics",
+        _FACTOR,
+        on_request="singular_ _statistics",
     ),
     linear_model.Ridge: State("coef_ intercept_ n_iter_ solver_ _factor", _FACTOR),
     linear_model.RidgeCV: State("coef_ intercept_ alpha_ best_score_ cv_scores_ cv_results_"),
