@@ -4,7 +4,15 @@ import numpy as np
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Matrix, Vector
+from chalklearn._core.views import flat, matrix_at
 from chalklearn._numerics import lanes
+
+
+@kernel(inline=True)
+def load_whole(x: Vector, j: int) -> Vector:
+    """Return x[j : j + LANES], all of which must exist. That spares the test for the end of x."""
+    values: Vector = lanes.load(flat(matrix_at(x, j, 1, lanes.LANES)), 0, 0.0)
+    return values
 
 
 @kernel(inline=True)
@@ -40,30 +48,30 @@ def add_scaled(a: float, x: Vector, y: Vector) -> None:
 
 
 @kernel(inline=True)
-def normalised_product(x: Vector, y: Vector) -> float:
-    """y_j <- x_j y_j / c, and return c = Σ_j x_j y_j"""
+def rescale(x: Vector, factor: float) -> None:
+    """x_j <- factor x_j"""
+    for j in range(0, len(x), lanes.LANES):
+        lanes.store(x, j, lanes.load(x, j, 0.0) * factor)
+
+
+@kernel(inline=True)
+def product_and_sum(x: Vector, y: Vector) -> float:
+    """y_j <- x_j y_j, and return the sum of those products"""
     sums = lanes.broadcast(0.0)
-    for j in range(0, len(x), lanes.LANES):
-        sums += lanes.load(x, j, 0.0) * lanes.load(y, j, 0.0)
-    c: float = lanes.sum_across(sums)
-    for j in range(0, len(x), lanes.LANES):
-        lanes.store(y, j, lanes.load(x, j, 0.0) * lanes.load(y, j, 0.0) * (1 / c))
-    return c
+    for j in range(0, len(y), lanes.LANES):
+        products = lanes.load(x, j, 0.0) * lanes.load(y, j, 0.0)
+        lanes.store(y, j, products)
+        sums += products
+    return float(lanes.sum_across(sums))
 
 
-@kernel(inline=True)
-def sum_of_products(x: Vector, A: Matrix, j: int) -> Vector:
-    """Σ_i x_i A_ij, for the LANES columns that start at column j"""
-    sums: Vector = lanes.broadcast(0.0)
-    for i in range(len(x)):
-        sums += x[i] * lanes.load(A[i], j, 0.0)
-    return sums
-
-
-@kernel(inline=True)
-def max_of_sums(x: Vector, A: Matrix, j: int) -> Vector:
-    """max_i (x_i + A_ij), for the LANES columns that start at column j"""
-    best: Vector = lanes.broadcast(-np.inf)
-    for i in range(len(x)):
-        best = lanes.maximum(best, x[i] + lanes.load(A[i], j, 0.0))
-    return best
+@kernel
+def normalise_rows(P: Matrix) -> None:
+    """P_tj <- P_tj / Σ_j P_tj"""
+    for t in range(len(P)):
+        sums = lanes.broadcast(0.0)
+        for j in range(0, P.shape[1], lanes.LANES):
+            sums += lanes.load(P[t], j, 0.0)
+        total = lanes.sum_across(sums)
+        for j in range(0, P.shape[1], lanes.LANES):
+            lanes.store(P[t], j, lanes.load(P[t], j, 0.0) / total)

@@ -25,49 +25,44 @@ The book multiplies matrices M_t, which are M_t(i, j) = A_ij b_t(j) in these sym
 over the training sequences where we sum, and it has no penalty.
 """
 
+import itertools
+
 import numpy as np
 
 from chalklearn._core.types import Array, Indices, Matrix, Vector
 from chalklearn._numerics.chains.backward import backward
 from chalklearn._numerics.chains.forward import forward
-from chalklearn._numerics.chains.machinery.batches import Batch, batches, count_transitions
+from chalklearn._numerics.chains.machinery.batches import batches, count_transitions
 from chalklearn._numerics.merging import merged
 from chalklearn._numerics.vectors import add_multiple, dot
-from chalklearn.crf._encoding.feature_table import Features, add_totals, grouped, padded, scores_of
+from chalklearn.crf._encoding.design import Arranged, Block, design_of
+from chalklearn.crf._encoding.feature_table import Features
 from chalklearn.crf._encoding.tokens import Corpus
 from chalklearn.crf._rules import Rules
 from chalklearn.crf._weights import Weights
 
 
 class NegativeLogLikelihood:
-    """The function w -> (f(w), g(w)). w has the state features' weights, then the transitions'.
-
-    For speed, steps 1 and 3 use `padded_features`, which has some extra features of weight zero.
-    `positions` says where each true state feature lies among those.
-    """
+    """The function w -> (f(w), g(w)). w has the state features' weights, then the transitions'."""
 
     def __call__(self, w: Vector) -> tuple[float, Vector]:
-        _, state_weights, transition_weights = self.weights(w)
-        chain, offset = self.rules.chain(transition_weights)
-        padded_w = np.zeros(len(self.padded_features.labels))
-        padded_w[self.positions] = state_weights
+        chain, offset = self.rules.chain(self.weights(w).transitions)
+        state_weights = self.design.arranged(w)
 
-        def expectations(group: list[Batch]) -> tuple[float, Vector, Matrix]:
-            log_Z, states, transitions = 0.0, np.zeros(len(padded_w)), np.zeros_like(chain.A)
-            for batch in group:
-                tokens = self.tokens.take(batch.rows)
-                log_b = scores_of(tokens, self.padded_features, padded_w, self.k)  # Step 1
-                batch_log_Z, lattice = forward(chain, log_b, batch)  # Step 2
+        def expectations(group: list[Block]) -> tuple[float, Vector]:
+            log_Z, states, transitions = 0.0, self.design.zeros(len(w)), np.zeros_like(chain.log_A)
+            for block in group:
+                log_b = block.scores(state_weights, self.k)  # Step 1
+                block_log_Z, lattice = forward(chain, log_b, block.batch)  # Step 2
                 gamma, _, xi = backward(chain, lattice)
                 del lattice  # frees α
-                add_totals(tokens, self.padded_features, gamma, states)  # Step 3
-                log_Z, transitions = log_Z + batch_log_Z, transitions + xi
-            return log_Z, states, transitions
+                block.add_totals(gamma, states)  # Step 3
+                log_Z, transitions = log_Z + block_log_Z, transitions + xi
+            return log_Z, self._as_vector(states, transitions)
 
-        log_Z, states, transitions = merged(expectations, self.groups, self.n_jobs)
+        log_Z, g = merged(expectations, self.design.groups, self.n_jobs)  # so far, g = E[F | x]
         log_Z += offset * self.n_transitions  # `chain` lowered each transition's score by it
         f = log_Z - dot(w, self.observed) + self.c2 * dot(w, w)  # Step 4
-        g = self._as_vector(states, transitions)  # E[F | x]
         g -= self.observed  # F(y, x)
         add_multiple(2 * self.c2, w, g)
         return f, g
@@ -84,23 +79,22 @@ class NegativeLogLikelihood:
         """Compute what does not depend on w, which is chiefly the observed totals F(y, x)."""
         self.tokens, (self.features, self.has_weight) = corpus.tokens, features
         self.rules, self.c2, self.n_jobs, self.k = rules, float(c2), n_jobs, len(rules.starts)
-        self.padded_features, self.positions = padded(self.features, self.tokens, self.k)
-        all_batches = batches(corpus.bounds, self.k)
-        self.groups = grouped(all_batches, len(self.positions) // self.k)
-        states = np.zeros(len(self.padded_features.labels))
-        for batch in all_batches:
-            one_hot = np.eye(self.k)[y[batch.rows]]
-            add_totals(self.tokens.take(batch.rows), self.padded_features, one_hot, states)
+        self.design = design_of(self.tokens, self.features, batches(corpus.bounds, self.k), self.k)
+        states = self.design.zeros(len(self.features.labels) + int(self.has_weight.sum()))
+        for block in itertools.chain(*self.design.groups):
+            block.add_totals(np.eye(self.k)[y[block.batch.rows]], states)
         transitions = count_transitions(y, corpus.bounds, self.k)[:-1]
         self.n_transitions = int(transitions.sum())
         self.observed = self._as_vector(states, transitions)
 
     def weights(self, w: Vector) -> Weights:
         """Split w into the state features' weights and the matrix of the transitions'."""
-        transitions, n_state_features = np.zeros((self.k, self.k)), len(self.positions)
+        transitions, n_state_features = np.zeros((self.k, self.k)), len(self.features.labels)
         transitions[self.has_weight] = w[n_state_features:]
         return Weights(self.features, w[:n_state_features], transitions)
 
-    def _as_vector(self, states: Vector, transitions: Matrix) -> Vector:
+    def _as_vector(self, states: Arranged, transitions: Matrix) -> Vector:
         """Put the features' totals in the order of w."""
-        return np.append(states.take(self.positions), transitions[self.has_weight])
+        totals = self.design.as_vector(states)
+        totals[len(self.features.labels) :] = transitions[self.has_weight]
+        return totals

@@ -12,7 +12,7 @@ probability of each state and each transition, given the whole sequence:
     γ_t(i)    = P(z_t = i | O)            = α_t(i) β_t(i) / P(O | λ)
     ξ_t(i, j) = P(z_t = i, z_t+1 = j | O) = α_t(i) a_ij b_j(o_t+1) β_t+1(j) / P(O | λ)
 
-The forward algorithm divides α_t by its sum c_t, and we divide β_t by c_t+1. The product α_t β_t
+The forward algorithm divides α_t by c_t, and we divide β_t by c_t+1. The product α_t β_t
 has then been divided by every c, and so by P(O | λ) already. With r_t(j) = b_j(o_t) β_t(j) / c_t,
 
     β_t(i) = Σ_j a_ij r_t+1(j),    γ_t(i) = α_t(i) β_t(i),    ξ_t(i, j) = α_t(i) a_ij r_t+1(j).
@@ -20,6 +20,8 @@ has then been divided by every c, and so by P(O | λ) already. With r_t(j) = b_j
 The forward algorithm computed α_t(j) as p_t(j) b_j(o_t) / c_t, and has kept p. So
 r_t(j) = γ_t(j) / p_t(j), and we need not keep b.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,11 +31,19 @@ from chalklearn._core.types import Indices, Matrix, Vector
 from chalklearn._numerics.chains.chain import Chain, Lattice, path_score
 from chalklearn._numerics.chains.forward import forward
 from chalklearn._numerics.chains.machinery.batches import Batch, chunks
+from chalklearn._numerics.chains.machinery.few_states import of_width, specialised, tables_of
 from chalklearn._numerics.chains.machinery.log_space import backward_step_in_logs
-from chalklearn._numerics.chains.machinery.simd import divide, weighted_product
+from chalklearn._numerics.chains.machinery.row_products import sums_of_products
+from chalklearn._numerics.chains.machinery.simd import divide, smooth
 from chalklearn._numerics.products import multiply_add
-from chalklearn._numerics.short_vectors import smallest
-from chalklearn._numerics.vectors import add_multiple, copy, fill
+from chalklearn._numerics.short_vectors import add_scaled, normalise_rows
+from chalklearn._numerics.vectors import copy, fill
+
+
+class _Sums(NamedTuple):
+    gamma_1: Vector  # Σ γ_1(i)
+    alpha_r: Matrix  # Σ_t α_t(i) r_t+1(j)
+    xi_from_logs: Matrix  # the terms ξ_t(i, j) that had to be computed from logarithms
 
 
 def backward(chain: Chain, lattice: Lattice) -> tuple[Matrix, Vector, Matrix]:
@@ -41,47 +51,50 @@ def backward(chain: Chain, lattice: Lattice) -> tuple[Matrix, Vector, Matrix]:
 
     The last two are added over the sequences. γ takes the place of the lattice's `log_b`.
     """
-    gamma, gamma_1 = lattice.log_b, np.zeros(len(chain.pi))
-    sum_alpha_r, xi_from_logs = np.zeros((2, *chain.A.shape))
-    for start, stop in reversed(chunks(gamma)):  # Steps 1 and 2
-        _fill_gamma(chain, lattice, start, stop, gamma_1, sum_alpha_r, xi_from_logs)
-    xi = chain.A * sum_alpha_r + xi_from_logs  # Σ_t ξ_t(i, j) = a_ij Σ_t α_t(i) r_t+1(j)
-    return gamma, gamma_1, xi
+    k, parts = len(chain.pi), chunks(lattice.log_b)
+    sums = _Sums(np.zeros(k), np.zeros((k, k)), np.zeros((k, k)))
+    r = np.empty((parts[0][1] + 1 if parts else 0, k))  # for one chunk at a time
+    for start, stop in reversed(parts):  # Steps 1 and 2
+        _backward_chunk(chain, lattice, start, stop, r, sums)
+    xi = np.exp(chain.log_A) * sums.alpha_r + sums.xi_from_logs  # a_ij Σ_t α_t(i) r_t+1(j)
+    return lattice.log_b, sums.gamma_1, xi
+
+
+@kernel(inline=True)
+def _fill_gamma(
+    k: int, chain: Chain, lattice: Lattice, start: int, stop: int, r: Matrix, sums: _Sums
+) -> None:
+    """Steps 1 and 2, for t from `stop` - 1 down to `start`. Store γ_t, and add to the sums.
+
+    Row t - `start` of the buffer `r` takes r_t.
+    """
+    (gamma, p, alpha), (r,) = tables_of(k, lattice), of_width(k, r)  # γ overwrites ln b
+    is_first, beta = lattice.is_first, lattice.scratch
+    if not is_first[stop]:
+        divide(gamma[stop], p[stop], r[stop - start])
+    for t in range(stop - 1, start - 1, -1):
+        r_t, next_r = r[t - start], r[t - start + 1]
+        if is_first[t + 1]:  # Step 1, where t ends a sequence: β_T(i) = 1, so γ_T = α_T
+            copy(alpha[t], gamma[t])
+            divide(alpha[t], p[t], r_t)
+            fill(next_r, 0.0)  # no transition leads out of a last step
+        elif not lattice.is_in_logs[t + 1]:  # Step 2
+            sums_of_products(next_r, chain.A_T_rows, beta)  # β_t(i) = Σ_j a_ij r_t+1(j)
+            smooth(alpha[t], beta, p[t], gamma[t], r_t)  # γ_t(i) = α_t(i) β_t(i), and r_t
+        else:  # Step 2, where a tiny p_t+1(j) is stored as its logarithm
+            backward_step_in_logs(chain, lattice, t, next_r, sums.xi_from_logs)
+            divide(gamma[t], p[t], r_t)
+        if is_first[t]:
+            add_scaled(1.0, gamma[t], sums.gamma_1)
+    multiply_add(alpha[start:stop].T, r[1 : stop - start + 1], sums.alpha_r)
 
 
 @kernel
-def _fill_gamma(
-    chain: Chain,
-    lattice: Lattice,
-    start: int,
-    stop: int,
-    gamma_1: Vector,
-    sum_alpha_r: Matrix,
-    xi_from_logs: Matrix,
+def _backward_chunk(
+    chain: Chain, lattice: Lattice, start: int, stop: int, r: Matrix, sums: _Sums
 ) -> None:
-    """Steps 1 and 2, for t from `stop` - 1 down to `start`. Store γ_t, and add to three sums.
-
-    gamma_1[i]          Σ γ_1(i)
-    sum_alpha_r[i, j]   Σ_t α_t(i) r_t+1(j)
-    xi_from_logs[i, j]  the terms ξ_t(i, j) that had to be computed from logarithms
-    """
     mode = flush_denormals()
-    is_first, gamma, _, p, alpha, _, beta = lattice  # γ overwrites ln b, and β is one row
-    r = p  # r overwrites p
-    for t in range(stop - 1, start - 1, -1):
-        if is_first[t + 1]:  # Step 1, where t ends a sequence: β_T(i) = 1, so γ_T = α_T
-            copy(alpha[t], gamma[t])
-        elif smallest(p[t + 1]) > 0:  # Step 2
-            divide(gamma[t + 1], p[t + 1], r[t + 1])  # r_t+1(j) = b_j(o_t+1) β_t+1(j) / c_t+1
-            # β_t(i) = Σ_j a_ij r_t+1(j), and then γ_t(i) = α_t(i) β_t(i)
-            weighted_product(alpha[t], r[t + 1], chain.A_T, beta, gamma[t])
-        else:  # Step 2, where a tiny p_t+1(j) is stored as its logarithm, which is negative
-            backward_step_in_logs(chain, lattice, t, xi_from_logs)
-        if is_first[t]:
-            add_multiple(1.0, gamma[t], gamma_1)
-            fill(r[t], 0.0)  # no transition leads into a first step
-    next_r = r[start + 1 : stop + 1]
-    multiply_add(alpha[start : start + len(next_r)].T, next_r, sum_alpha_r)
+    specialised(_fill_gamma, len(chain.pi), (chain, lattice, start, stop, r, sums))
     restore_denormals(mode)
 
 
@@ -89,7 +102,7 @@ def marginals(chain: Chain, log_b: Matrix, batch: Batch) -> tuple[float, Matrix]
     """Return ln P(O | λ) and γ. Each γ_t is normalised again, as rounding errors accumulate."""
     log_Z, lattice = forward(chain, log_b, batch)
     gamma = backward(chain, lattice)[0]
-    gamma /= np.einsum("tj->t", gamma)[:, None]
+    normalise_rows(gamma)
     return log_Z, gamma
 
 

@@ -21,8 +21,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chalklearn._core.memory import aligned_copy
 from chalklearn._core.types import Array, Indices, Matrix, Vector
+from chalklearn._numerics.chains.machinery.row_products import padded
 
 
 class Chain(NamedTuple):
@@ -32,13 +32,16 @@ class Chain(NamedTuple):
     log_A: Matrix
     log_A_T: Matrix  # the transpose, whose row j holds the transitions into state j
     pi: Vector
-    A: Matrix
-    A_T: Matrix
+    log_A_rows: Vector  # these three are padded for vector instructions
+    A_rows: Vector
+    A_T_rows: Vector
 
 
 def new_chain(log_pi: Vector, log_A: Matrix) -> Chain:
-    logs = log_pi, log_A, log_A.T
-    return Chain(*(aligned_copy(part, np.float64) for part in (*logs, *map(np.exp, logs))))
+    log_pi, log_A, log_A_T = (np.array(x, np.float64, order="C") for x in (log_pi, log_A, log_A.T))
+    rows = padded(log_A, log_A, log_A_T)
+    np.exp(rows[1:], out=rows[1:])  # the padding becomes 1, so it never seems to underflow
+    return Chain(log_pi, log_A, log_A_T, np.exp(log_pi), *rows)
 
 
 class Lattice(NamedTuple):
@@ -47,10 +50,11 @@ class Lattice(NamedTuple):
     is_first: Array  # whether step t begins a sequence; true just past the last step, too
     log_b: Matrix  # ln b_j(o_t) - offset_t
     offsets: Vector  # taken from each row of ln b, so that e^log_b stays in range
-    p: Matrix  # p_t(j) = P(z_t = j | o_1, ..., o_t-1), or its logarithm if it is tiny
-    alpha: Matrix  # α_t(j) = P(z_t = j | o_1, ..., o_t)
-    c: Vector  # c_t = P(o_t | o_1, ..., o_t-1) / e^offset_t
-    scratch: Vector  # a single row to work in
+    p: Matrix  # p_t(j) ∝ P(z_t = j | o_1, ..., o_t-1), or its logarithm if it is tiny
+    is_in_logs: Array  # whether row t of p holds a logarithm
+    alpha: Matrix  # α_t(j) ∝ P(z_t = j | o_1, ..., o_t)
+    c: Vector  # what α_t was divided by
+    scratch: Vector  # a padded row to work in
 
 
 def path_score(chain: Chain, log_b: Matrix, is_first: Array, z: Indices) -> float:

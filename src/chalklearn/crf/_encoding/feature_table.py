@@ -13,11 +13,9 @@ from chalklearn._core.kernel import kernel
 from chalklearn._core.machine import prefetch
 from chalklearn._core.memory import require_memory
 from chalklearn._core.types import Indices, Matrix, Vector
-from chalklearn._numerics.chains.machinery.batches import Batch
 from chalklearn._numerics.vectors import add_multiple
 from chalklearn.crf._encoding.tokens import Corpus, Tokens
 
-_COMMON = 50  # occurrences of an attribute
 _AHEAD = 12  # how many of the tokens' entries to prefetch
 
 
@@ -54,32 +52,6 @@ def state_features(corpus: Corpus, y: Indices, k: int, min_freq: float, unseen: 
     return new_features(kept.indptr, kept.indices)
 
 
-def padded(features: Features, tokens: Tokens, k: int) -> tuple[Features, Indices]:
-    """Give each common attribute every label, since a whole row is added by vector instructions.
-
-    Return the longer table, and the position in it of each of the true features.
-    """
-    sizes, owners = np.diff(features.offsets).astype(np.int64), features.attributes()
-    is_full = (8 * sizes > k) & (np.bincount(tokens.attributes, minlength=len(sizes)) >= _COMMON)
-    lengths = np.where(is_full, k, sizes)
-    offsets = np.append(0, lengths.cumsum())
-    ranks = np.arange(len(owners)) - features.offsets[owners]
-    positions = offsets[owners] + np.where(is_full[owners], features.labels, ranks)
-    labels = np.arange(offsets[-1]) - offsets[:-1].repeat(lengths)
-    labels[positions] = features.labels
-    return new_features(offsets, labels), positions
-
-
-def grouped(batches: list[Batch], min_tokens: int) -> list[list[Batch]]:
-    """Divide the batches evenly among 2^n tasks for the threads.
-
-    Each task has its own array of totals, so it is given at least `min_tokens` to repay that.
-    """
-    max_groups = min(len(batches), batches[-1].rows.stop // (min_tokens + 1))
-    n_groups = 1 << max(max_groups.bit_length() - 1, 0)
-    return [batches[first::n_groups] for first in range(n_groups)]
-
-
 def scores_of(tokens: Tokens, features: Features, w: Vector, k: int) -> Matrix:
     """Return Σ_a x_ta w_aj at [t, j], for k labels."""
     scores = np.zeros((len(tokens.offsets) - 1, k))
@@ -101,22 +73,6 @@ def _add_scores(tokens: Tokens, features: Features, w: Vector, scores: Matrix) -
             else:
                 for f in range(first, stop):
                     row[features.labels[f]] += x * w[f]
-
-
-@kernel
-def add_totals(tokens: Tokens, features: Features, gamma: Matrix, totals: Vector) -> None:
-    """total_aj += Σ_t x_ta γ_t(j), for each feature (a, j)"""
-    for t in range(len(gamma)):
-        row = gamma[t]
-        for p in range(tokens.offsets[t], tokens.offsets[t + 1]):
-            a, x = tokens.attributes[p], tokens.values[p]
-            first, stop = features.offsets[a], features.offsets[a + 1]
-            _prefetch_weights(tokens.attributes, p, features, totals)
-            if stop - first == len(row):
-                add_multiple(x, row, totals[first:stop])
-            else:
-                for f in range(first, stop):
-                    totals[f] += x * row[features.labels[f]]
 
 
 @kernel(inline=True)

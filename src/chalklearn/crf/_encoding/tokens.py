@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from chalklearn._core.garbage import collection_paused
 from chalklearn._core.types import Indices, Vector
 from chalklearn._numerics.chains.machinery.batches import bounds_of
 
@@ -32,6 +33,7 @@ class Corpus(NamedTuple):
     names: list[str]  # of the attributes
 
 
+@collection_paused()  # it would scan all of X again and again
 def read_corpus(X: Iterable[Any]) -> Corpus:
     """Turn sequences of tokens into a sparse table of attributes.
 
@@ -115,6 +117,8 @@ def _name_and_value(entry: Any) -> tuple[str, float]:
     if not isinstance(entry, tuple):
         return _text(entry), 1
     key, value = entry
+    if type(key) is type(value) is str:  # the commonest case
+        return f"{key}:{value}", 1
     if isinstance(value, str | bytes):
         return f"{_text(key)}:{_text(value)}", 1
     if isinstance(value, Real | np.bool_):

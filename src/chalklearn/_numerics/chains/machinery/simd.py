@@ -1,77 +1,113 @@
-"""Operations on rows with an entry for each state, written in vector instructions."""
+"""Operations on rows with an entry for each state, written in vector instructions.
+
+A step of a chain waits for the one before it, so these are arranged to keep that wait short. Their
+matrices A, and the rows `y` that they work in, are padded as in `row_products.py`.
+"""
 
 import numpy as np
 
 from chalklearn._core.kernel import kernel
+from chalklearn._core.machine import lowest_bit
 from chalklearn._core.types import Matrix, Vector
 from chalklearn._core.views import flat
-from chalklearn._numerics.elementary import exp
-from chalklearn._numerics.lanes import LANES, broadcast, load, max_across, maximum, store
-from chalklearn._numerics.short_vectors import largest, max_of_sums, shift, sum_of_products
-
-
-@kernel
-def exponentiate_rows(logs: Matrix, offsets: Vector, result: Matrix) -> None:
-    """offset_t = max_j logs[t, j], then logs[t, j] -= offset_t, and then result = e^logs"""
-    for t in range(len(logs)):
-        offsets[t] = largest(logs[t])
-    for t in range(len(logs)):
-        shift(logs[t], -offsets[t])
-    x, y = flat(logs), flat(result)
-    for cell in range(len(x)):
-        y[cell] = exp(x[cell])
-
-
-@kernel(inline=True)
-def vector_times_matrix(x: Vector, A: Matrix, y: Vector) -> None:
-    """y_j = Σ_i x_i A_ij"""
-    for j in range(0, len(y), LANES):
-        store(y, j, sum_of_products(x, A, j))
-
-
-@kernel(inline=True)
-def weighted_product(w: Vector, x: Vector, A: Matrix, y: Vector, z: Vector) -> None:
-    """y_j = Σ_i x_i A_ij, and z_j = w_j y_j while y_j is still in a register"""
-    for j in range(0, len(z), LANES):
-        product = sum_of_products(x, A, j)
-        store(z, j, load(w, j, 0.0) * product)
-        store(y, j, product)
-
-
-@kernel(inline=True)
-def divide(x: Vector, y: Vector, z: Vector) -> None:
-    """z_j = x_j / y_j, or 0 where y_j is negative"""
-    for j in range(0, len(z), LANES):
-        store(z, j, maximum(load(x, j, 0.0) * (1.0 / load(y, j, 1.0)), 0.0))
+from chalklearn._numerics.chains.machinery.row_products import maxima_of_sums, sums_of_products
+from chalklearn._numerics.lane_functions import exp, greater_bits
+from chalklearn._numerics.lanes import (
+    LANES,
+    broadcast,
+    load,
+    max_across,
+    maximum,
+    store,
+    sum_across,
+)
+from chalklearn._numerics.short_vectors import largest, load_whole, shift
 
 
 @kernel(exact=True, inline=True)
-def add_max_of_sums(x: Vector, x_offset: float, A: Matrix, y: Vector, y_offset: float) -> float:
-    """y_j <- max_i (x_i - x_offset + A_ij) + y_j - y_offset. Return the largest new y_j."""
+def exponentiate_rows(logs: Matrix, offsets: Vector, result: Matrix) -> None:
+    """offset_t = max_j logs[t, j], then logs[t, j] -= offset_t, and then result = e^logs"""
+    for t in range(len(logs)):
+        offsets[t] = offset = largest(logs[t])
+        shift(logs[t], -offset)
+    _exponentiate(flat(logs), flat(result))
+
+
+@kernel(exact=True)
+def _exponentiate(x: Vector, y: Vector) -> None:
+    for cell in range(0, len(x), LANES):
+        store(y, cell, exp(load(x, cell, 0.0)))
+
+
+@kernel(exact=True, inline=True)
+def predict_and_update(x: Vector, A: Vector, p: Vector, b: Vector, low: float, y: Vector) -> float:
+    """p_j = Σ_i x_i A_ij, and b_j <- p_j b_j. Return Σ_j b_j, or 0 if any p_j is below `low`."""
+    sums_of_products(x, A, y)
+    sums, are_low = broadcast(0.0), 0
+    for j in range(0, len(p), LANES):
+        predicted = load_whole(y, j)
+        updated = predicted * load(b, j, 0.0)
+        store(b, j, updated)
+        store(p, j, predicted)
+        sums += updated
+        are_low |= greater_bits(broadcast(low), predicted)
+    return 0.0 if are_low else float(sum_across(sums))
+
+
+@kernel(exact=True, inline=True)
+def smooth(alpha: Vector, beta: Vector, p: Vector, gamma: Vector, r: Vector) -> None:
+    """γ_j = α_j β_j for a padded β, and r_j = γ_j / p_j, or 0 where p_j is negative"""
+    for j in range(0, len(p), LANES):
+        alpha_j, beta_j = load(alpha, j, 0.0), load_whole(beta, j)
+        ratio = maximum(alpha_j / load(p, j, 1.0), 0.0)  # the division need not wait for β
+        store(r, j, beta_j * ratio)
+        store(gamma, j, beta_j * alpha_j)
+
+
+@kernel(exact=True, inline=True)
+def divide(x: Vector, y: Vector, z: Vector) -> None:
+    """z_j = x_j / y_j, or 0 where y_j is negative"""
+    for j in range(0, len(z), LANES):
+        store(z, j, maximum(load(x, j, 0.0) / load(y, j, 1.0), 0.0))
+
+
+@kernel(exact=True, inline=True)
+def add_max_of_sums(x: Vector, A: Vector, z: Vector, offset: float, y: Vector) -> float:
+    """z_j <- max_i (x_i + A_ij) + z_j - offset. Return the largest new z_j."""
+    maxima_of_sums(x, A, y)
     maxima = broadcast(-np.inf)
-    for j in range(0, len(y), LANES):
-        values = (max_of_sums(x, A, j) - x_offset) + (load(y, j, -np.inf) - y_offset)
-        store(y, j, values)
+    for j in range(0, len(z), LANES):
+        values = load_whole(y, j) + (load(z, j, -np.inf) - offset)
+        store(z, j, values)
         maxima = maximum(maxima, values)
     return float(max_across(maxima))
 
 
 @kernel(exact=True, inline=True)
+def argmax_of_few(x: Vector, A: Vector, j: int) -> int:
+    """argmax_i (x_i + A_ij), for up to LANES states. In a tie, the first wins.
+
+    It compares every column at once, so that only the last few instructions have to wait for j.
+    """
+    best, maxima = 0, x[0] + load_whole(A, 0)
+    for i in range(1, len(x)):
+        values = x[i] + load_whole(A, i * LANES)
+        best = i if greater_bits(values, maxima) >> j & 1 else best
+        maxima = maximum(maxima, values)
+    return best
+
+
+@kernel(exact=True, inline=True)
 def argmax_of_sums(x: Vector, y: Vector) -> int:
     """argmax_i (x_i + y_i). In a tie, the first wins."""
-    if len(x) > 2 * LANES:  # find the maximum in vector instructions, and then its position
-        maxima = broadcast(-np.inf)
-        for i in range(0, len(x), LANES):
-            maxima = maximum(maxima, load(x, i, -np.inf) + load(y, i, 0.0))
-        highest = max_across(maxima)
-        for i in range(len(x)):
-            if x[i] + y[i] == highest:
-                return i
-    best, highest = 0, x[0] + y[0]
-    for i in range(1, len(x)):
-        value = x[i] + y[i]
-        best = i if value > highest else best
-        highest = value if value > highest else highest
+    maxima = broadcast(-np.inf)
+    for i in range(0, len(x), LANES):
+        maxima = maximum(maxima, load(x, i, -np.inf) + load(y, i, 0.0))
+    highest, best = broadcast(max_across(maxima)), len(x) - 1
+    for i in range(0, len(x), LANES):
+        are_lower = greater_bits(highest, load(x, i, -np.inf) + load(y, i, 0.0))
+        first = lowest_bit(~are_lower)  # or LANES, if all are lower
+        best = min(best, i + first + first // LANES * len(x))
     return best
 
 

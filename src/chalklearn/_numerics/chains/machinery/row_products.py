@@ -1,0 +1,36 @@
+"""The product of a row and a square matrix, which is most of each step of a chain.
+
+The rows of the matrix, and the result, are padded to whole vectors of LANES numbers.
+"""
+
+import numpy as np
+
+from chalklearn._core.compiler.emitters import row_products as emit
+from chalklearn._core.kernel import intrinsic
+from chalklearn._core.memory import aligned_zeros
+from chalklearn._core.types import Matrix, Vector
+from chalklearn._numerics.lanes import LANES
+
+
+def padded_row(k: int) -> Vector:
+    return aligned_zeros(-(-k // LANES) * LANES, np.float64)
+
+
+def padded(*matrices: Matrix) -> Matrix:
+    """Return a vector for each square matrix, with its rows end to end and padded with zeros."""
+    k = len(matrices[0])
+    rows = aligned_zeros((len(matrices), k, -(-k // LANES) * LANES), np.float64)
+    rows[:, :, :k] = matrices
+    return rows.reshape(len(matrices), -1)
+
+
+@intrinsic(emit.sums_of_products)
+def sums_of_products(x: Vector, A: Vector, y: Vector) -> None:
+    """y_j = Σ_i x_i A_ij"""
+    y[:] = (x[:, None] * A.reshape(len(x), -1)).sum(axis=0)
+
+
+@intrinsic(emit.maxima_of_sums)
+def maxima_of_sums(x: Vector, A: Vector, y: Vector) -> None:
+    """y_j = max_i (x_i + A_ij)"""
+    y[:] = (x[:, None] + A.reshape(len(x), -1)).max(axis=0)
