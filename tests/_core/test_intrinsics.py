@@ -15,7 +15,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from chalklearn._core import machine, views
 from chalklearn._core.kernel import kernel
 from chalklearn._core.sources import source_digests
-from chalklearn._numerics import digamma, elementary, lanes, tiles
+from chalklearn._numerics import digamma, elementary, lane_functions, lanes, tiles
+from chalklearn._numerics.chains.machinery import row_products
 from chalklearn.frequent_patterns import _bitsets
 from tests.helpers import ROOT
 
@@ -160,6 +161,33 @@ def test_intersect():
 def test_an_edit_to_an_emitter_changes_the_digest_of_the_kernels_that_use_it(module):
     emitters = {module.emit.__name__, module.emit.__package__}
     assert emitters <= source_digests(module.__name__).keys()
+
+
+def test_greater_bits():
+    def use(x, y):
+        return lane_functions.greater_bits(lanes.load(x, 0, 0.0), lanes.load(y, 0, 0.0))
+
+    x, y = normal(2, 8)
+    assert_same(use, (x, y), (x, x), (x + 9, y), (x + 9, np.where(y > 0, np.nan, y)))
+
+
+def test_exponentials_in_lanes():
+    def use(n, powers):
+        lanes.store(powers, 0, lane_functions._powers_of_two(lanes.load(n, 0, 0.0)))
+
+    assert_same(use, (np.array([-1023.0, -1022, -1, 0, 1, 52, 1000, 1023]), np.zeros(8)))
+
+
+def test_products_of_a_row_and_a_matrix():
+    def use(x, A, sums, maxima):
+        row_products.sums_of_products(x, A, sums)
+        row_products.maxima_of_sums(x, A, maxima)
+
+    def operands(k):
+        width = len(row_products.padded_rows(1, k))
+        return normal(k), normal(k * width), np.zeros(width), np.zeros(width)
+
+    assert_same(use, *map(operands, range(1, 58)), tolerance=1e-13)
 
 
 def test_powers_of_two_in_lanes():

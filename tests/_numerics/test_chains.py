@@ -13,9 +13,11 @@ from chalklearn._numerics.chains.backward import backward, marginals
 from chalklearn._numerics.chains.chain import new_chain, path_score
 from chalklearn._numerics.chains.forward import filtering, forward
 from chalklearn._numerics.chains.machinery import batches as batching
+from chalklearn._numerics.chains.machinery import windows
 from chalklearn._numerics.chains.machinery.batches import (
     Batch,
     ImpossibleSequence,
+    ScoredSequences,
     batches,
     bounds_of,
     count_transitions,
@@ -39,10 +41,13 @@ def every_path(chain, scores):
     return z, chain.log_pi[z[:, 0]] + transitions + scores[np.arange(len(scores)), z].sum(axis=1)
 
 
+_SIZES = [(1, 3), (2, 9), (3, 6), (4, 1), (4, 4), (7, 3), (8, 3), (9, 3), (17, 3), (34, 2)]
+
+
 @st.composite
 def problems(draw):
     """Scores from mild to thousands apart, with some or many forbidden."""
-    n_states, n_steps = draw(st.sampled_from([(1, 3), (2, 9), (3, 6), (4, 1), (9, 3), (17, 3)]))
+    n_states, n_steps = draw(st.sampled_from(_SIZES))
     rng = np.random.default_rng(draw(st.integers(0, 10**6)))
 
     def scores(*shape):
@@ -112,6 +117,65 @@ def test_batches_and_chunks_agree_with_single_sequences(spread, monkeypatch):
     monkeypatch.setattr(batching, "_BATCH_CELLS", 15)
     for ours, theirs in zip(infer(batches(bounds, 3)), expected, strict=True):
         assert_allclose(ours, theirs, atol=1e-11)
+
+
+@pytest.mark.parametrize("k", [2, 3, 4, 5, 8, 13, 27])
+@pytest.mark.parametrize("transition_scale", [0.01, 30])
+def test_rows_that_drift_up_or_down_agree_with_sums_of_logarithms(k, transition_scale):
+    rng = np.random.default_rng(k)
+    chain = new_chain(-rng.random(k), -transition_scale * rng.random((k, k)))
+    scores = rng.normal(size=(300, k)) * transition_scale
+    alpha, beta, delta = [chain.log_pi + scores[0]], [np.zeros(k)], chain.log_pi + scores[0]
+    for row, row_from_end in zip(scores[1:], scores[:0:-1], strict=True):
+        alpha.append(logsumexp(alpha[-1][:, None] + chain.log_A, axis=0) + row)
+        beta.append(logsumexp(chain.log_A + row_from_end + beta[-1], axis=1))
+        delta = (delta[:, None] + chain.log_A).max(axis=0) + row
+    log_Z, gamma = marginals(chain, scores.copy(), whole(300))
+    assert_allclose(log_Z, logsumexp(alpha[-1]), rtol=1e-12)
+    assert_allclose(gamma, softmax(np.add(alpha, beta[::-1]), axis=1), atol=1e-10)
+    assert_allclose(
+        filtering(chain, scores.copy(), whole(300))[1], softmax(alpha, axis=1), 0, 1e-10
+    )
+    score, z = viterbi(chain, scores.copy(), whole(300))
+    assert_allclose([score, path_score(chain, scores, whole(300).is_first(), z)], delta.max())
+
+
+@pytest.mark.parametrize(
+    ("kind", "is_decoded_whole"),
+    [("forgets", False), ("has a gap", False), ("never moves", True), ("starts in 0", True)],
+)
+@pytest.mark.parametrize("lengths", [[1003], [0, 100, 0, 1, 697, 5, 200, 0]])
+def test_windows_find_the_whole_sequence_s_path(kind, is_decoded_whole, lengths, monkeypatch):
+    for name, value in ("_MARGIN", 20), ("_MIN_STEPS", 100), ("_WINDOW_CELLS", 0):
+        monkeypatch.setattr(windows, name, value)
+    rng, log_pi, log_A = np.random.default_rng(0), np.zeros(3), 2 * np.eye(3) - 2
+    scores = 3 * rng.normal(size=(1003, 3))
+    if kind == "has a gap":
+        scores[370:440] = 0
+    elif kind == "never moves":
+        log_A = np.where(np.eye(3), 0, -np.inf)
+    elif kind == "starts in 0":  # so that the window from step 381 is impossible
+        log_pi[1:] = scores[381, 0] = -np.inf
+    sizes = []
+
+    def log_b(rows):
+        sizes.append(rows.stop - rows.start)
+        return scores[rows].copy()
+
+    sequences = ScoredSequences(new_chain(log_pi, log_A), log_b, bounds_of(lengths), None)
+    score, z = windows.best_paths(sequences)
+    assert (max(sizes) == 1003) == is_decoded_whole
+    expected_score, expected_z = sequences.run(viterbi)
+    assert_allclose(score, expected_score, rtol=1e-13)
+    assert_array_equal(z, expected_z)
+
+
+def test_windows_name_an_impossible_step_as_the_whole_sequence_does():
+    scores = np.zeros((300_000, 2))
+    scores[200_000] = -np.inf
+    chain, bounds = new_chain(np.zeros(2), np.zeros((2, 2))), bounds_of([5, 299_995])
+    with pytest.raises(ImpossibleSequence, match="position 199995 of sequence 1"):
+        windows.best_paths(ScoredSequences(chain, lambda rows: scores[rows].copy(), bounds, None))
 
 
 def test_a_state_long_given_up_can_turn_out_to_be_the_only_one():

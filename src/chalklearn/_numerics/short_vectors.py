@@ -16,6 +16,12 @@ def load_whole(x: Vector, j: int) -> Vector:
 
 
 @kernel(inline=True)
+def store_whole(x: Vector, j: int, values: Vector) -> None:
+    """Write to x[j : j + LANES], all of which must exist."""
+    lanes.store(flat(matrix_at(x, j, 1, lanes.LANES)), 0, values)
+
+
+@kernel(inline=True)
 def largest(x: Vector) -> float:
     """max_j x_j"""
     best = lanes.load(x, 0, -np.inf)

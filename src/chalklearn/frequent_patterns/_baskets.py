@@ -39,10 +39,7 @@ def read_baskets(transactions: Any, basket: Hashable, item: Hashable) -> Baskets
 def _from_collections(baskets: Iterable[Any]) -> Baskets:
     """Read an iterable of baskets, each an iterable of items."""
     entries: list[Hashable] = []
-    starts = [0]
-    for basket in _checked(baskets):
-        entries.extend(basket)
-        starts.append(len(entries))
+    starts = [0] + [len(entries) for _ in map(entries.extend, _checked(baskets))]
     columns, items = _number_ids(entries) or _number_items(entries)
     if set(items[:3]) <= {0, 1} and len(sizes := set(np.diff(starts))) == 1 and min(sizes) > 2:
         raise ValueError(
@@ -106,7 +103,7 @@ def _number_ids(entries: list[Any]) -> tuple[Indices, list[Any]] | None:
     is_present = np.zeros(ids.max() + 1, bool)
     is_present[ids] = True
     numbers = np.cumsum(is_present, dtype=np.int32) - 1
-    return numbers[ids], np.flatnonzero(is_present).tolist()
+    return numbers.take(ids), np.flatnonzero(is_present).tolist()
 
 
 def _assemble(starts: Indices, columns: Indices, items: list[Hashable]) -> Baskets:
@@ -119,6 +116,8 @@ def _assemble(starts: Indices, columns: Indices, items: list[Hashable]) -> Baske
     order = np.flatnonzero(pd.notna(np.fromiter(items, object, len(items)))).tolist()
     with suppress(TypeError):  # items that cannot be compared stay as they first appear
         order = sorted(order, key=items.__getitem__)  # type: ignore[arg-type]
+    if order == list(range(len(items))):
+        return Baskets(table, items)
     return Baskets(table[:, order], [items[j] for j in order])
 
 

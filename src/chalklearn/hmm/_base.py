@@ -22,8 +22,8 @@ from chalklearn._core.types import Array, Indices, Seed, Vector
 from chalklearn._numerics.chains.backward import marginals, posterior_decoding
 from chalklearn._numerics.chains.forward import filtering, last_alpha, log_partition
 from chalklearn._numerics.chains.machinery.batches import ImpossibleSequence, ScoredSequences
+from chalklearn._numerics.chains.machinery.windows import best_paths
 from chalklearn._numerics.chains.n_best import n_best
-from chalklearn._numerics.chains.viterbi import viterbi
 from chalklearn._numerics.em import EStep, changes_less_than
 from chalklearn.hmm._baum_welch import baum_welch, e_step
 from chalklearn.hmm._initialisation import LabelCounts, count_labels, initial_models
@@ -141,7 +141,7 @@ class BaseHMM(HMMParameters):
         check_argument("decode", "algorithm", algorithm, ALGORITHMS, None)
         sequences, layout = self._scored(X, lengths)
         is_viterbi = (algorithm or self.algorithm) == "viterbi"
-        score, states = sequences.run(viterbi if is_viterbi else posterior_decoding)
+        score, states = best_paths(sequences) if is_viterbi else sequences.run(posterior_decoding)
         return score, layout.arrange(named(states, self._states()))
 
     def predict(self, X: Any, lengths: Any = None) -> Any:

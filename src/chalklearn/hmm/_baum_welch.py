@@ -35,9 +35,9 @@ from chalklearn._numerics import em
 from chalklearn._numerics.chains.backward import backward
 from chalklearn._numerics.chains.forward import forward
 from chalklearn._numerics.chains.machinery.batches import Batch, batches
-from chalklearn._numerics.distributions import normalised
 from chalklearn._numerics.merging import merged
 from chalklearn._numerics.short_vectors import add_scaled
+from chalklearn._numerics.vectors import total
 from chalklearn.hmm._model import Learner, Model, TrainingData
 
 Pseudocounts = tuple[Vector | None, Matrix | None]  # for π and A; None keeps a parameter fixed
@@ -102,17 +102,28 @@ def count_symbols(o: Indices, gamma: Matrix, counts: Matrix) -> None:
 def m_step(priors: Pseudocounts, learner: Learner, old: Model, counts: ExpectedCounts) -> Model:
     """Step 2, the M step. A probability of zero in π or A stays zero, whatever its prior."""
     pi_prior, A_prior = priors
-    pi = reestimate(old.pi, counts.gamma_1, pi_prior, allowed=old.pi > 0)  # π_i ∝ γ_1(i)
-    A = reestimate(old.A, counts.xi, A_prior, allowed=old.A > 0)  # a_ij ∝ Σ_t ξ_t(i, j)
+    pi = reestimate(old.pi, counts.gamma_1, pi_prior, keeps_zeros=True)  # π_i ∝ γ_1(i)
+    A = reestimate(old.A, counts.xi, A_prior, keeps_zeros=True)  # a_ij ∝ Σ_t ξ_t(i, j)
     B = learner.reestimate(old.emissions, counts.emitted)  # b_j(k) ∝ Σ_(t: o_t = k) γ_t(j)
     return Model(pi, A, B)
 
 
-def reestimate(old: Array, counts: Array, pseudocounts: Array | None, allowed: Any = True) -> Array:
-    """Re-estimate each row of π, A or B as p_j ∝ max(count_j + pseudocount_j, 0), where allowed.
-
-    A row without any count keeps its old probabilities.
-    """
+def reestimate(old: Array, counts: Array, pseudocounts: Any, keeps_zeros: bool = False) -> Array:
+    """Return π, A or B with each row re-estimated, or as it was if `pseudocounts` is None."""
     if pseudocounts is None:
         return old
-    return normalised(np.where(allowed, np.maximum(counts + pseudocounts, 0), 0), old)
+    new, counts = np.array(old, order="C"), np.add(counts, pseudocounts, order="C")
+    _normalise(counts.reshape(-1, new.shape[-1]), new.reshape(-1, new.shape[-1]), keeps_zeros)
+    return new
+
+
+@kernel
+def _normalise(counts: Matrix, P: Matrix, keeps_zeros: bool) -> None:
+    """P_ij <- n_ij / Σ_j n_ij, where n = max(count, 0). A row without any count stays as it is."""
+    for i in range(len(P)):
+        n, p = counts[i], P[i]
+        for j in range(len(p)):
+            n[j] = 0.0 if n[j] < 0 or (keeps_zeros and p[j] == 0) else n[j]
+        row_total = total(n)
+        for j in range(len(p) if row_total > 0 else 0):
+            p[j] = n[j] / row_total

@@ -146,7 +146,7 @@ class CategoricalHMM(BaseHMM):
         B = check_distributions(self.emissionprob_, (k, n), "emissionprob_", states)
         unseen = getattr(self, "unseenprob_", np.zeros(k))
         unseen = check_numbers(unseen, (k,), np.float64, "unseenprob_")
-        if unseen.min() < 0 or unseen.max() > 1:
+        if not all(0 <= p <= 1 for p in unseen.tolist()):
             raise ValueError("unseenprob_ must lie between 0 and 1.")
         return SymbolEmissions(B, unseen, self._symbols())
 

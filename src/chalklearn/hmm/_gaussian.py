@@ -13,7 +13,7 @@ from chalklearn._core.docstrings import with_sections
 from chalklearn._core.parameters import NOT_NEGATIVE, Default, keep_parameters
 from chalklearn._core.types import Array, Matrix, Seed, Vector
 from chalklearn._numerics.covariances import COVARIANCE_TYPES, CovarianceForm, Jitter, as_matrices
-from chalklearn._numerics.gaussians import whiteners_of
+from chalklearn._numerics.gaussians import are_variances, whiteners_of
 from chalklearn.hmm._docs import ATTRIBUTES, PARAMETERS
 from chalklearn.hmm._emissions import gaussian_priors as defaults
 from chalklearn.hmm._emissions.gaussian import GaussianEmissions
@@ -135,6 +135,8 @@ class GaussianHMM(RowHMM):
     def _covariances(self, form: CovarianceForm) -> Array:
         """Return the assigned covariances, checked. Any shape will do if it fits their type."""
         given = vars(self)["covars_"]
+        if form.kind == "diag" and given.shape == form.shape and are_variances(given):
+            return np.asarray(given)  # the usual case, in a tenth of the time
         covariances = form.check(form.as_stored(given), "covars_")
         whiteners_of(covariances, "covars_ must be positive definite, and state {k}'s is not.")
         return covariances

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.utils.validation import validate_data
 
 from chalklearn._core.checks import check_finite_table, with_plain_names
+from chalklearn._core.plain_input import plain_floats, takes_plain_columns
 from chalklearn._core.types import Matrix
 from chalklearn.hmm._base import BaseHMM
 from chalklearn.hmm._input.layout import Layout, split_measurements
@@ -32,13 +33,20 @@ class RowHMM(BaseHMM):
 
     def _read(self, X: Any, lengths: Any, *, reset: bool) -> tuple[Matrix, Layout]:
         table, layout = split_measurements(X, lengths)
-        table = with_plain_names(table)
-        table = validate_data(self, table, reset=reset, dtype=np.float64, ensure_all_finite=False)
-        check_finite_table(table, allow_nan=True)
+        table = self._checked(table, reset)
         if not reset and (width := table.shape[1]) != self.n_features:
             name = self._parameters[2]
             raise ValueError(f"X has {width} features, and {name} has {self.n_features}.")
         return table, layout
+
+    def _checked(self, X: Any, reset: bool) -> Matrix:
+        table = plain_floats(X, np.float64, lazily=False)
+        was_assigned = not reset and type(X) is np.ndarray and "n_features_in_" not in vars(self)
+        if table is None or not (was_assigned or takes_plain_columns(self, X, reset)):
+            X = with_plain_names(X)
+            table = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite=False)
+            check_finite_table(table, allow_nan=True)
+        return np.asarray(table)
 
     def _count_observed(self, X: Matrix) -> int:
         return int(np.count_nonzero(~np.isnan(X).all(axis=1))) if np.isnan(X.min()) else len(X)

@@ -24,11 +24,11 @@ from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Checked, Matrix, Vector
 from chalklearn._numerics.covariances import Jitter
 from chalklearn._numerics.distributions import log
-from chalklearn._numerics.elementary import exp
 from chalklearn._numerics.em import Steps
+from chalklearn._numerics.lane_functions import exp
+from chalklearn._numerics.lanes import LANES, broadcast, load, maximum, store
 from chalklearn._numerics.merging import merged
 from chalklearn._numerics.scatter import MIN_WEIGHT, Scatter
-from chalklearn._numerics.vectors import fill
 from chalklearn.mixture._components import (
     BernoulliComponents,
     BernoulliCounts,
@@ -123,19 +123,16 @@ def _bayes_rule(scores: Matrix, log_pi: Vector, offsets: Vector, totals: Vector)
     Here s_kt = ln π_k + ln p_k(x_t), offset_t = max_k s_kt keeps the exponentials in range, and
     total_t is their sum over k.
     """
-    fill(offsets, -1.7e308)
-    fill(totals, 0.0)
+    for t in range(0, len(totals), LANES):
+        offset, total = broadcast(-1.7e308), broadcast(0.0)
+        for k in range(len(scores)):
+            offset = maximum(load(scores[k], t, 0.0) + log_pi[k], offset)
+        for k in range(len(scores)):
+            joint = exp(load(scores[k], t, 0.0) + log_pi[k] - offset)
+            store(scores[k], t, joint)
+            total += joint
+        store(offsets, t, offset)
+        store(totals, t, total)
     for k in range(len(scores)):
-        s, log_pi_k = scores[k], log_pi[k]
-        for t in range(len(s)):
-            s[t] += log_pi_k
-            offsets[t] = s[t] if s[t] > offsets[t] else offsets[t]
-    for k in range(len(scores)):
-        s = scores[k]
-        for t in range(len(s)):
-            s[t] = exp(s[t] - offsets[t])
-            totals[t] += s[t]
-    for k in range(len(scores)):
-        s = scores[k]
-        for t in range(len(s)):
-            s[t] = s[t] / totals[t] if totals[t] > 0 else 0.0
+        for t in range(0, len(totals), LANES):  # a total is at least 1, unless it is 0
+            store(scores[k], t, load(scores[k], t, 0.0) / maximum(load(totals, t, 1.0), 1.0))

@@ -5,5 +5,5 @@ forward.py    the forward algorithm: the probability of a sequence
 backward.py   the backward algorithm: the probability of each state and transition
 viterbi.py    the Viterbi algorithm: the best path
 n_best.py     the n best paths
-machinery/    batches and threads, vector instructions, and the steps that need logarithms
+machinery/    batches, windows and threads, vector instructions, and steps that need logarithms
 """

@@ -22,7 +22,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chalklearn._core.types import Array, Indices, Matrix, Vector
-from chalklearn._numerics.chains.machinery.row_products import padded
+from chalklearn._numerics.chains.machinery.row_products import padded_rows
 
 
 class Chain(NamedTuple):
@@ -38,10 +38,12 @@ class Chain(NamedTuple):
 
 
 def new_chain(log_pi: Vector, log_A: Matrix) -> Chain:
-    log_pi, log_A, log_A_T = (np.array(x, np.float64, order="C") for x in (log_pi, log_A, log_A.T))
-    rows = padded(log_A, log_A, log_A_T)
-    np.exp(rows[1:], out=rows[1:])  # the padding becomes 1, so it never seems to underflow
-    return Chain(log_pi, log_A, log_A_T, np.exp(log_pi), *rows)
+    log_pi, log_A = np.array(log_pi, np.float64), np.array(log_A, np.float64, order="C")
+    k, log_A_T = len(log_pi), log_A.T.copy()
+    rows = padded_rows(3 * k, k).reshape(3, k, -1)
+    rows[:2, :, :k], rows[2, :, :k] = log_A, log_A_T
+    np.exp(both := rows[1:], out=both)  # the padding becomes 1, so it never seems to underflow
+    return Chain(log_pi, log_A, log_A_T, np.exp(log_pi), *rows.reshape(3, -1))
 
 
 class Lattice(NamedTuple):

@@ -29,7 +29,7 @@ from chalklearn._numerics.chains.chain import Chain, Lattice
 from chalklearn._numerics.chains.machinery.batches import Batch, chunks
 from chalklearn._numerics.chains.machinery.few_states import specialised, tables_of
 from chalklearn._numerics.chains.machinery.log_space import TINY, forward_step_in_logs
-from chalklearn._numerics.chains.machinery.row_products import padded_row
+from chalklearn._numerics.chains.machinery.row_products import padded_rows
 from chalklearn._numerics.chains.machinery.simd import exponentiate_rows, predict_and_update
 from chalklearn._numerics.short_vectors import normalise_rows, product_and_sum, rescale, smallest
 from chalklearn._numerics.vectors import copy, total
@@ -42,7 +42,7 @@ def forward(chain: Chain, log_b: Matrix, batch: Batch) -> tuple[float, Lattice]:
     T, k = log_b.shape
     p, alpha, offsets, c = np.empty((T, k)), np.empty((T, k)), np.empty(T), np.empty(T)
     is_in_logs, log_Z = np.zeros(T, bool), 0.0
-    lattice = Lattice(batch.is_first(), log_b, offsets, p, is_in_logs, alpha, c, padded_row(k))
+    lattice = Lattice(batch.is_first(), log_b, offsets, p, is_in_logs, alpha, c, padded_rows(1, k))
     for start, stop in chunks(log_b):
         reached, increase = _forward_chunk(chain, lattice, start, stop)  # Steps 1 and 2
         if reached < stop:

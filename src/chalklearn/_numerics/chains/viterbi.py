@@ -23,7 +23,7 @@ from chalklearn._core.types import Array, Indices, Matrix, Vector
 from chalklearn._numerics.chains.chain import Chain
 from chalklearn._numerics.chains.machinery.batches import Batch, chunks
 from chalklearn._numerics.chains.machinery.few_states import of_width, specialised
-from chalklearn._numerics.chains.machinery.row_products import padded_row
+from chalklearn._numerics.chains.machinery.row_products import padded_rows
 from chalklearn._numerics.chains.machinery.simd import (
     add_max_of_sums,
     argmax,
@@ -39,7 +39,7 @@ _DRIFT = 64.0  # the largest stored δ_t(j) stays within this of zero
 def viterbi(chain: Chain, log_b: Matrix, batch: Batch) -> tuple[float, Indices]:
     """Return ln P* and the best path z*, for all of a batch. δ takes the place of `log_b`."""
     delta, is_first, best_score = log_b, batch.is_first(), 0.0
-    scratch = padded_row(len(chain.pi))
+    scratch = padded_rows(1, len(chain.pi))
     for start, stop in chunks(delta):  # Steps 1 and 2
         reached, subtracted = _viterbi_chunk(chain, delta, is_first, start, stop, scratch)
         if reached < stop:

@@ -16,10 +16,10 @@ import numpy as np
 from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import aligned_zeros, require_memory
 from chalklearn._core.types import Indices, Matrix, Vector
-from chalklearn._core.views import flat, matrix_at
+from chalklearn._core.views import flat
 from chalklearn._numerics.chains.machinery.batches import Batch
 from chalklearn._numerics.lanes import LANES, broadcast, load, store
-from chalklearn._numerics.short_vectors import load_whole
+from chalklearn._numerics.short_vectors import load_whole, store_whole
 from chalklearn.crf._encoding.feature_table import Features
 from chalklearn.crf._encoding.tokens import Tokens
 
@@ -146,8 +146,8 @@ def _add_totals(dense: Tokens, products: Products, gamma: Matrix, totals: Arrang
         for j in range(0, gamma.shape[1], LANES):
             probabilities = load(gamma[t], j, 0.0)
             for p in range(len(x)):
-                part = flat(matrix_at(totals.rows, starts[p] + j, 1, LANES))
-                store(part, 0, load(part, 0, 0.0) + x[p] * probabilities)
+                at = starts[p] + j
+                store_whole(totals.rows, at, load_whole(totals.rows, at) + x[p] * probabilities)
     cells = flat(gamma)
     for p in range(len(products.cells)):
         totals.features[products.features[p]] += _value(products, p) * cells[products.cells[p]]

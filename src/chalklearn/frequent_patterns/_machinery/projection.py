@@ -10,11 +10,14 @@ import numpy as np
 from scipy import sparse
 
 from chalklearn._core.kernel import kernel
+from chalklearn._core.machine import prefetch
 from chalklearn._core.memory import aligned_zeros
 from chalklearn._core.types import Array, Indices
 from chalklearn._core.views import flat
 from chalklearn._numerics.vectors import fill
 from chalklearn.frequent_patterns._bitsets import WORDS_PER_LINE, insert, n_words
+
+_ENTRIES_PER_BLOCK, _AHEAD = 2**16, 8
 
 
 class Database(NamedTuple):
@@ -29,9 +32,40 @@ class Database(NamedTuple):
 def as_database(table: sparse.csc_array) -> Database:
     if max(table.nnz, *table.shape) >= 2**31:
         raise ValueError(f"The baskets hold {table.nnz:,} entries, and the limit is 2**31 - 1.")
-    rows = table.tocsr()
-    parts = rows.indices, rows.indptr, table.indices, table.indptr
-    return Database(*(np.require(part, np.int32, ["C", "W"]) for part in parts))
+    table.sort_indices()
+    baskets, starts = (np.require(x, np.int32, ["C", "W"]) for x in (table.indices, table.indptr))
+    data = Database(np.empty_like(baskets), np.zeros(table.shape[0] + 1, np.int32), baskets, starts)
+    n_blocks = len(baskets) // max(_ENTRIES_PER_BLOCK, 16 * len(starts)) + 1
+    cursors, step = starts.copy(), table.shape[0] // n_blocks + 1
+    for first in range(0, table.shape[0], step):
+        _transpose_block(data, cursors, first, min(first + step, table.shape[0]))
+    return data
+
+
+@kernel
+def _transpose_block(data: Database, cursors: Indices, first: int, stop: int) -> None:
+    """List the items of the baskets from `first` up to `stop`, which fit in the cache.
+
+    cursors[i] says how far item i's baskets have been read. ends[b] is first where basket b starts,
+    and moves on as its items are written.
+    """
+    ends, offset = data.basket_starts[1:], data.basket_starts[first]
+    for i in range(len(cursors) - 1):
+        for b in data.baskets[cursors[i] : data.item_starts[i + 1]]:
+            if b >= stop:
+                break
+            ends[np.uint32(b)] += 1
+    for b in range(first, stop):
+        ends[b], offset = offset, offset + ends[b]
+    for i in range(len(cursors) - 1):
+        n_read = 0
+        for b in data.baskets[cursors[i] : data.item_starts[i + 1]]:
+            if b >= stop:
+                break
+            data.items[np.uint32(ends[np.uint32(b)])] = i
+            ends[np.uint32(b)] += 1
+            n_read += 1
+        cursors[i] += n_read
 
 
 def buffers(data: Database) -> tuple[Indices, Array]:
@@ -47,6 +81,16 @@ def tidset_length(data: Database, item: int) -> int:
     return n_words(int(data.item_starts[item + 1] - data.item_starts[item]))
 
 
+@kernel(inline=True)
+def _prefetch_baskets(data: Database, baskets: Indices, t: int) -> None:
+    """An item's baskets lie far apart, so in a large database each read would wait for memory."""
+    if t + 2 * _AHEAD < len(baskets):
+        prefetch(data.basket_starts, baskets[t + 2 * _AHEAD] + 1)
+        end = data.basket_starts[np.uint32(baskets[t + _AHEAD] + 1)]
+        prefetch(data.items, end - 1)
+        prefetch(data.items, end - 12)
+
+
 @kernel
 def find_frequent_pairs(
     data: Database, item: int, lowest: int, min_count: int, row_of: Indices
@@ -56,7 +100,9 @@ def find_frequent_pairs(
     row_of[j] becomes j's number, or -1. The item itself is among them.
     """
     fill(row_of, 0)  # it first holds the pairs' counts
-    for b in data.baskets[data.item_starts[item] : data.item_starts[item + 1]]:
+    baskets = data.baskets[data.item_starts[item] : data.item_starts[item + 1]]
+    for t, b in enumerate(baskets):
+        _prefetch_baskets(data, baskets, t)
         for j in data.items[data.basket_starts[b] : data.basket_starts[b + 1]][::-1]:
             if j < lowest:
                 break
@@ -76,7 +122,9 @@ def write_tidsets(data: Database, item: int, lowest: int, row_of: Indices, T: Ar
     The last row of T is spare. The infrequent items go there, which costs less than a test.
     """
     fill(flat(T), 0)
-    for t, b in enumerate(data.baskets[data.item_starts[item] : data.item_starts[item + 1]]):
+    baskets = data.baskets[data.item_starts[item] : data.item_starts[item + 1]]
+    for t, b in enumerate(baskets):
+        _prefetch_baskets(data, baskets, t)
         for j in data.items[data.basket_starts[b] : data.basket_starts[b + 1]][::-1]:
             if j < lowest:
                 break

@@ -14,6 +14,8 @@ from chalklearn.hmm._input.symbols import MISSING, UNSEEN, named
 from chalklearn.hmm._markov_chain import cumulative
 from chalklearn.hmm._model import TrainingData
 
+_SMALL_ALPHABET = 100
+
 
 class SymbolForecast(NamedTuple):
     """A row for each step ahead."""
@@ -31,21 +33,24 @@ class SymbolEmissions(NamedTuple):
         return int(self.B.size - len(self.B))
 
     def log_b_function(self, X: Indices, n_jobs: int | None) -> Callable[[slice], Matrix]:
-        n_symbols = self.B.shape[1]
-        if len(X) < n_symbols:
+        """A missing symbol is summed over, which gives Σ_k b_j(k) = 1."""
+        k, n_symbols = self.B.shape
+        if len(X) < n_symbols and n_symbols > _SMALL_ALPHABET:
             return lambda rows: self._log_b(X[rows])
-        table = self._log_b(np.append(np.arange(n_symbols), [UNSEEN, MISSING]))
+        table = np.empty((n_symbols + 2, k))
+        table[:n_symbols], table[UNSEEN], table[MISSING] = self.B.T, self.unseen, 1
+        table = log(table)
         return lambda rows: table.take(X[rows], axis=0)
 
     def _log_b(self, codes: Indices) -> Matrix:
-        """ln b_j(o_t). A missing symbol is summed over, which gives Σ_k b_j(k) = 1."""
+        """ln b_j(o_t), for fewer steps than would repay a table of every symbol's"""
         P = np.ascontiguousarray(self.B.T[np.maximum(codes, 0)])
         P[codes == MISSING], P[codes == UNSEEN] = 1, self.unseen
         return log(P)
 
     def statistics(self, data: TrainingData, rows: slice, gamma: Matrix) -> Matrix:
         counts = np.zeros(self.B.shape[::-1])
-        count_symbols(read_only(np.require(data.X[rows], None, ["C", "A"])), gamma, counts)
+        count_symbols(read_only(np.array(data.X[rows])), gamma, counts)
         return counts.T
 
     def min_batch_cells(self, data: TrainingData) -> int:

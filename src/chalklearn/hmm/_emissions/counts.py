@@ -63,14 +63,14 @@ def count_sums(X: Matrix, gamma: Matrix, has_nan: bool, n_jobs: int | None) -> C
         x, weights = X[block], gamma[block]
         is_observed = ~np.isnan(x) if has_nan else np.ones((len(x), 1))
         counts = _sums(weights, np.where(is_observed, x, 0) if has_nan else x)
-        return CountSums(counts, np.broadcast_to(_sums(weights, is_observed), counts.shape))
+        return CountSums(counts, _sums(weights, is_observed) + np.zeros(counts.shape))
 
     return merged(sums_over, _blocks(X, gamma.shape[1]), n_jobs)
 
 
 def _sums(gamma: Matrix, X: Matrix) -> Matrix:
     sums = np.empty((gamma.shape[1], X.shape[1]))
-    _weighted_sums(gamma, read_only(np.require(X, np.float64, ["C", "A"])), sums)
+    _weighted_sums(gamma, read_only(np.ascontiguousarray(X, np.float64)), sums)
     return sums
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from chalklearn._core.plain_input import is_finite
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Array, Indices, Matrix
 from chalklearn._numerics.covariances import CovarianceForm, as_matrices
@@ -45,14 +46,14 @@ class GaussianEmissions(NamedTuple):
         return new_gaussians(self.means[:, observed], whiteners)
 
     def log_b_function(self, X: Matrix, n_jobs: int | None) -> Callable[[slice], Matrix]:
-        whole, has_nan, k = self.gaussians(), bool(np.isnan(X.min())), self.form.k
+        whole, k = self.gaussians(), self.form.k
 
         def log_b_of(rows: slice) -> Matrix:
             def fill_in(block: Block) -> None:
                 gaussians = whole if block.observed is None else self.gaussians(block.observed)
                 log_b[block.rows] = gaussians.log_densities(block.columns(X[rows])).T
 
-            # A row that is wholly missing keeps ln b = 0.
+            has_nan = not is_finite(X[rows])  # a row that is wholly missing keeps ln b = 0
             log_b = (np.zeros if has_nan else np.empty)((rows.stop - rows.start, k))
             parallel_map(fill_in, blocks_by_pattern(X[rows], k, has_nan), n_jobs)
             return log_b

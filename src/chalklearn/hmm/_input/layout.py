@@ -53,7 +53,9 @@ class Layout(NamedTuple):
 def end_to_end(n_steps: int, lengths: Any) -> Layout:
     if n_steps == 0:
         raise ValueError("X is empty. Give at least one observation.")
-    sizes = np.asarray([n_steps] if lengths is None else lengths)
+    if lengths is None:
+        return Layout(np.array([0, n_steps], np.int64), is_nested=False)
+    sizes = np.asarray(lengths)
     if sizes.ndim != 1 or sizes.dtype.kind not in "iuf" or (sizes % 1 != 0).any():
         raise ValueError(
             "lengths must list a whole number for each sequence. Labels go in states=."
@@ -110,7 +112,7 @@ def split_measurements(X: Any, lengths: Any) -> tuple[Any, Layout]:
 def _unmasked(values: Any) -> Array:
     """Return an array with NaN for what was masked."""
     array = np.asarray(values)
-    if not np.ma.is_masked(values):
+    if array is values or not np.ma.is_masked(values):
         return array
     return np.where(values.mask, np.nan, array if array.dtype.kind in "biuf" else array.astype("O"))
 

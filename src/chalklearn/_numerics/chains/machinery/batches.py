@@ -72,7 +72,7 @@ class ScoredSequences(NamedTuple):
         return parallel_map(lambda batch: self._apply(algorithm, batch), parts, self.n_jobs)
 
     def each_sequence(self, algorithm: Algorithm) -> list[Any]:
-        _require_room(self.bounds, len(self.chain.pi))
+        require_room(self.bounds, len(self.chain.pi))
         parts = (Batch(self.bounds[i : i + 2], i) for i in range(len(self.bounds) - 1))
         return [self._apply(algorithm, sequence) for sequence in parts]
 
@@ -99,12 +99,12 @@ def batches(bounds: Indices, n_states: int, min_cells: int = 0) -> list[Batch]:
     size = max(_BATCH_CELLS, min_cells) // n_states + 1
     if bounds[-1] <= size:
         return [Batch(bounds)]
-    _require_room(bounds, n_states)
+    require_room(bounds, n_states)
     cuts = np.union1d(np.searchsorted(bounds, np.arange(0, bounds[-1], size)), len(bounds) - 1)
     return [Batch(bounds[a : b + 1], a) for a, b in pairwise(cuts.tolist())]
 
 
-def _require_room(bounds: Indices, n_states: int) -> None:
+def require_room(bounds: Indices, n_states: int) -> None:
     longest = int(np.diff(bounds).max(initial=0))
     what = f"A sequence of {longest:,} steps with {n_states:,} states"
     require_memory(3 * 8 * longest * n_states, what, "Cut it into shorter sequences.")

@@ -8,20 +8,13 @@ import numpy as np
 from chalklearn._core.compiler.emitters import row_products as emit
 from chalklearn._core.kernel import intrinsic
 from chalklearn._core.memory import aligned_zeros
-from chalklearn._core.types import Matrix, Vector
+from chalklearn._core.types import Vector
 from chalklearn._numerics.lanes import LANES
 
 
-def padded_row(k: int) -> Vector:
-    return aligned_zeros(-(-k // LANES) * LANES, np.float64)
-
-
-def padded(*matrices: Matrix) -> Matrix:
-    """Return a vector for each square matrix, with its rows end to end and padded with zeros."""
-    k = len(matrices[0])
-    rows = aligned_zeros((len(matrices), k, -(-k // LANES) * LANES), np.float64)
-    rows[:, :, :k] = matrices
-    return rows.reshape(len(matrices), -1)
+def padded_rows(n_rows: int, k: int) -> Vector:
+    """Return rows of zeros, end to end, that each have room for k states."""
+    return aligned_zeros(n_rows * -(-k // LANES) * LANES, np.float64)
 
 
 @intrinsic(emit.sums_of_products)
