@@ -135,7 +135,7 @@ def hmm_fits():
     X = np.random.default_rng(0).normal(size=(24, 2))
     X[12:] += 100  # so far from the rest that some probabilities underflow
     symbols = (X[:, :1] > 0).astype(int)
-    for n_states in 3, 20:
+    for n_states in 2, 3, 4, 9, 20:
         model = hmm.CategoricalHMM(n_states, n_iter=2, random_state=0)
         yield f"{n_states} states", partial(fit_chain, model, symbols)
     for kind in "diag", "full":

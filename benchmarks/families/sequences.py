@@ -147,6 +147,11 @@ def conll_2000(data: Path | None) -> Split:
     return Split(*part(train), *part((folder / "conll2000_test.txt").read_bytes()))
 
 
+def _first_sentences(data: Path | None) -> Split:
+    whole = conll_2000(data)
+    return whole._replace(X=whole.X[:1800], y=whole.y[:1800])
+
+
 def _crf(module: str, loss: Callable[[Any], float]) -> Contender:
     return Contender(
         lambda data: import_module(module).CRF(max_iterations=100).fit(data.X, data.y),
@@ -155,6 +160,12 @@ def _crf(module: str, loss: Callable[[Any], float]) -> Contender:
         ),
         module.partition(".")[0],
     )
+
+
+def _chunking(load: Callable[[Path | None], Split]) -> Workload:
+    ours = _crf("chalklearn.crf", lambda crf: crf.loss_)
+    theirs = _crf("sklearn_crfsuite", lambda crf: crf.training_log_.last_iteration["loss"])
+    return Workload(load, {OURS: ours, "sklearn-crfsuite": theirs})
 
 
 WORKLOADS = {
@@ -187,13 +198,6 @@ WORKLOADS = {
         {OURS: _mixture("chalklearn"), "scikit-learn": _mixture("sklearn")},
         Work(10 * 2 * 100_000 * 8 * 10**2),  # a triangle of distances, and one of scatter
     ),
-    "`CRF`, CoNLL-2000 chunking, 100 iterations": Workload(
-        conll_2000,
-        {
-            OURS: _crf("chalklearn.crf", lambda crf: crf.loss_),
-            "sklearn-crfsuite": _crf(
-                "sklearn_crfsuite", lambda crf: crf.training_log_.last_iteration["loss"]
-            ),
-        },
-    ),
+    "`CRF`, CoNLL-2000 chunking, 100 iterations": _chunking(conll_2000),
+    "`CRF`, 1,800 of those sentences, up to 100 iterations": _chunking(_first_sentences),
 }

@@ -142,7 +142,13 @@ def test_rows_that_drift_up_or_down_agree_with_sums_of_logarithms(k, transition_
 
 @pytest.mark.parametrize(
     ("kind", "is_decoded_whole"),
-    [("forgets", False), ("has a gap", False), ("never moves", True), ("starts in 0", True)],
+    [
+        ("forgets", False),
+        ("has a gap", False),
+        ("never moves", True),
+        ("seldom moves", True),
+        ("starts in 0", True),
+    ],
 )
 @pytest.mark.parametrize("lengths", [[1003], [0, 100, 0, 1, 697, 5, 200, 0]])
 def test_windows_find_the_whole_sequence_s_path(kind, is_decoded_whole, lengths, monkeypatch):
@@ -154,6 +160,8 @@ def test_windows_find_the_whole_sequence_s_path(kind, is_decoded_whole, lengths,
         scores[370:440] = 0
     elif kind == "never moves":
         log_A = np.where(np.eye(3), 0, -np.inf)
+    elif kind == "seldom moves":
+        log_A *= 1000
     elif kind == "starts in 0":  # so that the window from step 381 is impossible
         log_pi[1:] = scores[381, 0] = -np.inf
     sizes = []

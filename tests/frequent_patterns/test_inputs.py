@@ -11,6 +11,7 @@ from scipy import sparse
 
 from chalklearn import frequent_patterns
 from chalklearn.frequent_patterns import apriori, frequent_itemsets
+from chalklearn.frequent_patterns._machinery import projection
 from tests.frequent_patterns import oracles
 from tests.frequent_patterns.oracles import NINE
 from tests.helpers import needs_peer
@@ -132,3 +133,12 @@ def test_signatures_extend_mlxtends(name):
         ]
 
     assert positional(frequent_patterns) == positional(peer)
+
+
+@pytest.mark.parametrize("shape", [(0, 0), (5, 0), (1, 3), (1001, 7)])
+def test_a_database_that_is_transposed_in_blocks_lists_each_basket(shape, monkeypatch):
+    monkeypatch.setattr(projection, "_ENTRIES_PER_BLOCK", 1)
+    table = np.random.default_rng(0).random(shape) < 0.3
+    data, expected = projection.as_database(sparse.csc_array(table)), sparse.csr_array(table)
+    assert data.items.tolist() == expected.indices.tolist()
+    assert data.basket_starts.tolist() == expected.indptr.tolist()

@@ -21,7 +21,7 @@ from chalklearn._numerics.lanes import LANES, broadcast, load, store
 from chalklearn._numerics.products import multiply
 from chalklearn._numerics.short_vectors import load_whole, store_whole
 from chalklearn._numerics.tiles import TILE_ROWS
-from chalklearn._numerics.vectors import total
+from chalklearn._numerics.vectors import fill, total
 
 TILE = 128  # columns of X at a time, so that they stay in the first-level cache
 
@@ -40,7 +40,7 @@ class Gaussians(NamedTuple):
         """Return ‖W_k (x_t - μ_k)‖² at [k, t]."""
         result = np.empty((len(self.means), X.shape[1]))
         if self.whiteners.ndim == 2:
-            _diagonal_distances(X, self.means, self.whiteners, result, np.empty(2 * LANES * len(X)))
+            _diagonal_distances(X, self.means, self.whiteners, result)
         else:
             _full_distances(X, self.means, self.whiteners, result, new_tiles(X, 3))
         return result
@@ -116,19 +116,22 @@ def _full_distances(X: Matrix, means: Matrix, W: Array, result: Matrix, buffer: 
 
 
 @kernel(exact=True)
-def _diagonal_distances(X: Matrix, means: Matrix, w: Matrix, result: Matrix, row: Vector) -> None:
-    """Σ_j (w_kj (x_tj - μ_kj))², for two vectors of rows at a time"""
-    tile = matrix_at(row, 0, len(X), 2 * LANES)
-    for t in range(0, X.shape[1], 2 * LANES):
-        _copy_tile(X, t, tile)
+def _diagonal_distances(X: Matrix, means: Matrix, w: Matrix, result: Matrix) -> None:
+    """Σ_j (w_kj (x_tj - μ_kj))²"""
+    for start in range(0, X.shape[1], 2 * TILE):
         for k in range(len(means)):
-            first = second = broadcast(0.0)
+            sums = result[k][start : start + 2 * TILE]
+            fill(sums, 0.0)
             for j in range(len(X)):
-                y = w[k, j] * (load_whole(tile[j], 0) - means[k, j])
-                z = w[k, j] * (load_whole(tile[j], LANES) - means[k, j])
-                first, second = first + y * y, second + z * z
-            store(result[k], t, first)
-            store(result[k], t + LANES, second)
+                _add_squares(X[j][start:], means[k, j], w[k, j], sums)
+
+
+@kernel(exact=True, inline=True)
+def _add_squares(x: Vector, centre: float, w: float, sums: Vector) -> None:
+    """sums_t += (w (x_t - centre))²"""
+    for t in range(len(sums)):
+        z = w * (x[t] - centre)
+        sums[t] += z * z
 
 
 @kernel

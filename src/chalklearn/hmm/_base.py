@@ -138,7 +138,8 @@ class BaseHMM(HMMParameters):
         "viterbi" finds the likeliest path. "map" takes the likeliest state at each step, and its
         path may be one that the model rules out. The default is the estimator's `algorithm`.
         """
-        check_argument("decode", "algorithm", algorithm, ALGORITHMS, None)
+        if algorithm is not None:
+            check_argument("decode", "algorithm", algorithm, ALGORITHMS, None)
         sequences, layout = self._scored(X, lengths)
         is_viterbi = (algorithm or self.algorithm) == "viterbi"
         score, states = best_paths(sequences) if is_viterbi else sequences.run(posterior_decoding)

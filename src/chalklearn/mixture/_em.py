@@ -58,7 +58,8 @@ def e_step(X: Checked, w: Vector, n_jobs: int | None, mixture: Mixture) -> tuple
         log_p, gamma = responsibilities(mixture, block)
         log_p[w[rows] == 0] = 0
         check_possible(log_p, rows.start)
-        gamma *= w[rows]
+        if np.count_nonzero(w[rows] != 1):
+            gamma *= w[rows]
         return float(np.einsum("t,t", w[rows], log_p)), components.statistics(block, gamma)
 
     log_likelihood, statistics = merged(sums_over, components.blocks(X), n_jobs)

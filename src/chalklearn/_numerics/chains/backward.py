@@ -30,7 +30,7 @@ from chalklearn._core.machine import flush_denormals, restore_denormals
 from chalklearn._core.types import Indices, Matrix, Vector
 from chalklearn._numerics.chains.chain import Chain, Lattice, path_score
 from chalklearn._numerics.chains.forward import forward
-from chalklearn._numerics.chains.machinery.batches import Batch, chunks
+from chalklearn._numerics.chains.machinery.batches import Batch, chunks, steps_per_block
 from chalklearn._numerics.chains.machinery.few_states import of_width, specialised, tables_of
 from chalklearn._numerics.chains.machinery.log_space import backward_step_in_logs
 from chalklearn._numerics.chains.machinery.row_products import sums_of_products
@@ -51,10 +51,10 @@ def backward(chain: Chain, lattice: Lattice) -> tuple[Matrix, Vector, Matrix]:
 
     The last two are added over the sequences. γ takes the place of the lattice's `log_b`.
     """
-    k, parts = len(chain.pi), chunks(lattice.log_b)
+    k = len(chain.pi)
     sums = _Sums(np.zeros(k), np.zeros((k, k)), np.zeros((k, k)))
-    r = np.empty((parts[0][1] + 1 if parts else 0, k))  # for one chunk at a time
-    for start, stop in reversed(parts):  # Steps 1 and 2
+    r = np.empty((steps_per_block(k) + 1, k))
+    for start, stop in reversed(chunks(lattice.log_b)):  # Steps 1 and 2
         _backward_chunk(chain, lattice, start, stop, r, sums)
     xi = np.exp(chain.log_A) * sums.alpha_r + sums.xi_from_logs  # a_ij Σ_t α_t(i) r_t+1(j)
     return lattice.log_b, sums.gamma_1, xi
@@ -93,8 +93,11 @@ def _fill_gamma(
 def _backward_chunk(
     chain: Chain, lattice: Lattice, start: int, stop: int, r: Matrix, sums: _Sums
 ) -> None:
+    """Run `_fill_gamma` on as many steps at a time as `r` has room for."""
     mode = flush_denormals()
-    specialised(_fill_gamma, len(chain.pi), (chain, lattice, start, stop, r, sums))
+    for end in range(stop, start, 1 - len(r)):
+        first = max(end + 1 - len(r), start)
+        specialised(_fill_gamma, len(chain.pi), (chain, lattice, first, end, r, sums))
     restore_denormals(mode)
 
 

@@ -26,7 +26,7 @@ from chalklearn._core.kernel import kernel
 from chalklearn._core.machine import flush_denormals, restore_denormals
 from chalklearn._core.types import Matrix, Vector
 from chalklearn._numerics.chains.chain import Chain, Lattice
-from chalklearn._numerics.chains.machinery.batches import Batch, chunks
+from chalklearn._numerics.chains.machinery.batches import Batch, chunks, steps_per_block
 from chalklearn._numerics.chains.machinery.few_states import specialised, tables_of
 from chalklearn._numerics.chains.machinery.log_space import TINY, forward_step_in_logs
 from chalklearn._numerics.chains.machinery.row_products import padded_rows
@@ -43,8 +43,8 @@ def forward(chain: Chain, log_b: Matrix, batch: Batch) -> tuple[float, Lattice]:
     p, alpha, offsets, c = np.empty((T, k)), np.empty((T, k)), np.empty(T), np.empty(T)
     is_in_logs, log_Z = np.zeros(T, bool), 0.0
     lattice = Lattice(batch.is_first(), log_b, offsets, p, is_in_logs, alpha, c, padded_rows(1, k))
-    for start, stop in chunks(log_b):
-        reached, increase = _forward_chunk(chain, lattice, start, stop)  # Steps 1 and 2
+    for start, stop in chunks(log_b):  # Steps 1 and 2
+        reached, increase = _forward_chunk(chain, lattice, start, stop, steps_per_block(k))
         if reached < stop:
             raise batch.impossible_at(reached)
         log_Z += increase  # Step 3
@@ -80,11 +80,18 @@ def _fill_alpha(k: int, chain: Chain, lattice: Lattice, start: int, stop: int) -
 
 
 @kernel
-def _forward_chunk(chain: Chain, lattice: Lattice, start: int, stop: int) -> tuple[int, float]:
-    mode = flush_denormals()
-    reached, increase = specialised(_fill_alpha, len(chain.pi), (chain, lattice, start, stop))
+def _forward_chunk(
+    chain: Chain, lattice: Lattice, start: int, stop: int, n: int
+) -> tuple[int, float]:
+    """Run `_fill_alpha` on n steps at a time."""
+    mode, k, log_Z = flush_denormals(), len(chain.pi), 0.0
+    end = start
+    while start == end < stop:  # `start` falls short of `end` at an impossible step
+        end = min(start + n, stop)
+        start, increase = specialised(_fill_alpha, k, (chain, lattice, start, end))
+        log_Z += increase
     restore_denormals(mode)
-    return reached, increase
+    return start, log_Z
 
 
 def log_partition(chain: Chain, log_b: Matrix, batch: Batch) -> float:
@@ -93,7 +100,7 @@ def log_partition(chain: Chain, log_b: Matrix, batch: Batch) -> float:
 
 
 def filtering(chain: Chain, log_b: Matrix, batch: Batch) -> tuple[float, Matrix]:
-    """Return ln P(O | λ), and P(z_t = j | o_1, ..., o_t) for every step, which is α_t normalised."""
+    """Return ln P(O | λ), and P(z_t = j | o_1, ..., o_t) for every step: α_t, normalised."""
     log_Z, lattice = forward(chain, log_b, batch)
     normalise_rows(lattice.alpha)
     return log_Z, lattice.alpha

@@ -41,10 +41,10 @@ def viterbi(chain: Chain, log_b: Matrix, batch: Batch) -> tuple[float, Indices]:
     delta, is_first, best_score = log_b, batch.is_first(), 0.0
     scratch = padded_rows(1, len(chain.pi))
     for start, stop in chunks(delta):  # Steps 1 and 2
-        reached, subtracted = _viterbi_chunk(chain, delta, is_first, start, stop, scratch)
+        reached, share = _viterbi_chunk(chain, delta, is_first, start, stop, scratch)
         if reached < stop:
             raise batch.impossible_at(reached)
-        best_score += subtracted  # Step 3: these add up to ln P* = max_j δ_T(j)
+        best_score += share  # Step 3
     path = np.empty(len(delta), np.int64)
     backtrack(chain, delta, is_first, path, len(path))  # Steps 3 and 4
     return best_score, path
@@ -56,14 +56,14 @@ def _fill_delta(
 ) -> tuple[int, float]:
     """Steps 1 and 2, for t from `start` up to `stop`: turn each row ln b_j(o_t) into δ_t(j).
 
-    We subtract max_j ln b_j(o_t) from row t. When the row has drifted far from zero, and at the
-    last step, we also subtract its maximum. That changes no argmax, and the later steps then lose
-    no precision to a long sequence or to a far outlier.
+    We subtract max_j ln b_j(o_t) from row t. When the row has drifted far from zero, we also
+    subtract its maximum. That changes no argmax, and the later steps then lose no precision to a
+    long sequence or to a far outlier.
 
     Return two values. One is the first t at which every state is impossible, or else `stop`. The
-    other is the sum of all that was subtracted.
+    other is these steps' share of ln P*, which includes all that was subtracted.
     """
-    (delta,), subtracted = of_width(k, delta), 0.0
+    (delta,), score = of_width(k, delta), 0.0
     for t in range(start, stop):
         max_log_b = largest(delta[t])
         if is_first[t]:  # Step 1: δ_1(j) = ln π_j + ln b_j(o_1)
@@ -76,11 +76,13 @@ def _fill_delta(
             )
         if not math.isfinite(max_log_b + max_delta):
             return t, -np.inf
-        subtracted += max_log_b
-        if is_first[t + 1] or max_delta < -_DRIFT:
+        score += max_log_b
+        if is_first[t + 1]:  # Step 3: ln P* = max_j δ_T(j)
+            score += max_delta
+        elif max_delta < -_DRIFT:
             shift(delta[t], -max_delta)
-            subtracted += max_delta
-    return stop, subtracted
+            score += max_delta
+    return stop, score
 
 
 @kernel(exact=True, inline=True)

@@ -93,6 +93,8 @@ def design_of(tokens: Tokens, features: Features, batches: list[Batch], k: int) 
     def block_of(batch: Batch) -> Block:
         offsets = tokens.take(batch.rows).offsets.astype(np.int64)
         a, x = (part[offsets[0] : offsets[-1]] for part in tokens[1:])
+        if len(offsets) * k >= 2**32:
+            raise ValueError(f"A sequence is too long for {k:,} labels. Cut it into shorter ones.")
         in_row, lengths = is_dense[a], n_products[a]
         ends = np.append(0, in_row.cumsum())[offsets - offsets[0]].astype(np.uint64)
         dense = Tokens(ends, starts[a[in_row]].astype(np.uint32), x[in_row])

@@ -42,7 +42,7 @@ def scores_of_rows(
     score: Callable[[Matrix, Rates, Matrix], None], B: Matrix, X: Matrix, n_jobs: int | None
 ) -> Callable[[slice], Matrix]:
     """Return the function from rows of X to their ln b_j(x_t), which the kernel `score` writes."""
-    values, has_zeros = np.array(B.T, order="C"), not B.all()
+    values, has_zeros = np.array(B.T, order="C"), np.count_nonzero(B) < B.size
     rates = Rates(values, np.maximum(log(values), _LOG_ZERO), values.sum(axis=0), LOG_FACTORIALS)
 
     def log_b_of(rows: slice) -> Matrix:
@@ -61,9 +61,13 @@ def scores_of_rows(
 def count_sums(X: Matrix, gamma: Matrix, has_nan: bool, n_jobs: int | None) -> CountSums:
     def sums_over(block: slice) -> CountSums:
         x, weights = X[block], gamma[block]
-        is_observed = ~np.isnan(x) if has_nan else np.ones((len(x), 1))
-        counts = _sums(weights, np.where(is_observed, x, 0) if has_nan else x)
-        return CountSums(counts, _sums(weights, is_observed) + np.zeros(counts.shape))
+        if has_nan:
+            is_observed = ~np.isnan(x)
+            return CountSums(
+                _sums(weights, np.where(is_observed, x, 0)), _sums(weights, is_observed)
+            )
+        steps = _sums(weights, np.ones((len(x), 1)))
+        return CountSums(_sums(weights, x), steps.repeat(x.shape[1], axis=1))
 
     return merged(sums_over, _blocks(X, gamma.shape[1]), n_jobs)
 

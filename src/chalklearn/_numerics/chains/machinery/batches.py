@@ -12,7 +12,8 @@ from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Array, Indices, Matrix
 from chalklearn._numerics.chains.chain import Chain
 
-_BATCH_CELLS = 2**16  # steps times states: about a millisecond, in a core's own cache
+_BATCH_CELLS = 2**17  # steps times states: about a millisecond
+_BLOCK_CELLS = 2**11
 
 
 class ImpossibleSequence(ValueError):
@@ -97,10 +98,11 @@ def count_transitions(states: Indices, bounds: Indices, k: int) -> Indices:
 def batches(bounds: Indices, n_states: int, min_cells: int = 0) -> list[Batch]:
     """Cut sequences into batches that depend on their lengths alone, and not on the threads."""
     size = max(_BATCH_CELLS, min_cells) // n_states + 1
-    if bounds[-1] <= size:
+    if bounds[-1] <= size // 2:
         return [Batch(bounds)]
     require_room(bounds, n_states)
-    cuts = np.union1d(np.searchsorted(bounds, np.arange(0, bounds[-1], size)), len(bounds) - 1)
+    n = 2 * -(-bounds[-1] // (2 * size))  # an even number of equal parts suits two threads or more
+    cuts = np.union1d(np.searchsorted(bounds, np.arange(n) * bounds[-1] // n), len(bounds) - 1)
     return [Batch(bounds[a : b + 1], a) for a, b in pairwise(cuts.tolist())]
 
 
@@ -111,7 +113,12 @@ def require_room(bounds: Indices, n_states: int) -> None:
 
 
 def chunks(log_b: Matrix) -> list[tuple[int, int]]:
-    """Cut the steps into kernel calls: short enough to stay in the cache, and to obey Ctrl-C."""
+    """Cut the steps into kernel calls that are short enough to obey Ctrl-C."""
     n_steps, n_states = log_b.shape
-    size = min(2 * _BATCH_CELLS // n_states + 1, steps_per_call(10 * n_states**2))
+    size = min(4 * _BATCH_CELLS // n_states + 1, steps_per_call(10 * n_states**2))
     return [(start, min(start + size, n_steps)) for start in range(0, n_steps, size)]
+
+
+def steps_per_block(n_states: int) -> int:
+    """A kernel makes several passes over each block of steps, while it is in the nearest cache."""
+    return max(_BLOCK_CELLS // n_states, 64)

@@ -1,13 +1,12 @@
 """Operations on rows with an entry for each state, written in vector instructions.
 
-A step of a chain waits for the one before it, so these are arranged to keep that wait short. Their
-matrices A, and the rows `y` that they work in, are padded as in `row_products.py`.
+A step of a chain waits for the one before it, so these are arranged to keep that wait short. Each
+matrix A, and the row y in which a product with it is formed, are padded as in `row_products.py`.
 """
 
 import numpy as np
 
 from chalklearn._core.kernel import kernel
-from chalklearn._core.machine import lowest_bit
 from chalklearn._core.types import Matrix, Vector
 from chalklearn._core.views import flat
 from chalklearn._numerics.chains.machinery.row_products import maxima_of_sums, sums_of_products
@@ -100,14 +99,19 @@ def argmax_of_few(x: Vector, A: Vector, j: int) -> int:
 @kernel(exact=True, inline=True)
 def argmax_of_sums(x: Vector, y: Vector) -> int:
     """argmax_i (x_i + y_i). In a tie, the first wins."""
-    maxima = broadcast(-np.inf)
-    for i in range(0, len(x), LANES):
-        maxima = maximum(maxima, load(x, i, -np.inf) + load(y, i, 0.0))
-    highest, best = broadcast(max_across(maxima)), len(x) - 1
-    for i in range(0, len(x), LANES):
-        are_lower = greater_bits(highest, load(x, i, -np.inf) + load(y, i, 0.0))
-        first = lowest_bit(~are_lower)  # or LANES, if all are lower
-        best = min(best, i + first + first // LANES * len(x))
+    if len(x) > 2 * LANES:  # find the maximum in vector instructions, and then its position
+        maxima = broadcast(-np.inf)
+        for i in range(0, len(x), LANES):
+            maxima = maximum(maxima, load(x, i, -np.inf) + load(y, i, 0.0))
+        highest = max_across(maxima)
+        for i in range(len(x)):
+            if x[i] + y[i] == highest:
+                return i
+    best, highest = 0, x[0] + y[0]
+    for i in range(1, len(x)):
+        value = x[i] + y[i]
+        best = i if value > highest else best
+        highest = value if value > highest else highest
     return best
 
 

@@ -16,9 +16,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Indices, Vector
+from chalklearn._numerics.chains.chain import Chain
 from chalklearn._numerics.chains.machinery.batches import (
     Batch,
     ImpossibleSequence,
@@ -27,7 +29,7 @@ from chalklearn._numerics.chains.machinery.batches import (
 )
 from chalklearn._numerics.chains.viterbi import viterbi
 
-_MARGIN, _MIN_STEPS, _WINDOW_CELLS = 256, 8192, 2**17
+_MARGIN, _MIN_STEPS, _WINDOW_CELLS = 256, 8192, 2**18
 _N_ATTEMPTS = 2
 _ROUNDING = 1e-12  # in δ
 
@@ -46,7 +48,6 @@ class _Cut(NamedTuple):
 
 class _Piece(NamedTuple):
     score: float
-    path: Indices
     start: _Cut
     stop: _Cut
 
@@ -55,17 +56,24 @@ def best_paths(sequences: ScoredSequences) -> tuple[float, Indices]:
     """Return the result of `sequences.run(viterbi)`."""
     bounds, k = sequences.bounds, len(sequences.chain.pi)
     n_steps, size = int(bounds[-1]), max(_WINDOW_CELLS // k, _MIN_STEPS)
-    if n_steps >= 4 * size and np.diff(bounds).max() >= 4 * size:
+    if n_steps >= 2 * size and np.diff(bounds).max() >= 2 * size and _may_forget(sequences.chain):
         require_room(bounds, k)
-        cuts = np.linspace(0, n_steps, n_steps // size + 1).astype(np.int64).tolist()
+        cuts = np.linspace(0, n_steps, n_steps // (2 * size) * 2 + 1).astype(np.int64).tolist()
+        path = np.empty(n_steps, np.int64)
         with suppress(ImpossibleSequence):  # a window may be impossible only for how it begins
-            if pieces := _pieces_that_agree(sequences, cuts):
-                return sum(x.score for x in pieces), np.concatenate([x.path for x in pieces])
+            if pieces := _pieces_that_agree(sequences, cuts, path):
+                return sum(x.score for x in pieces), path
     return sequences.run(viterbi)
 
 
-def _pieces_that_agree(sequences: ScoredSequences, cuts: list[int]) -> list[_Piece] | None:
-    decode = cache(lambda ends: _decode_piece(sequences, *ends))
+def _may_forget(chain: Chain) -> bool:
+    """A chain remembers having left a state to which it cannot return."""
+    is_allowed = chain.log_A > -np.inf
+    return bool(is_allowed.all() or connected_components(is_allowed, connection="strong")[0] == 1)
+
+
+def _pieces_that_agree(sequences: ScoredSequences, cuts: list[int], path: Indices) -> list[_Piece]:
+    decode = cache(lambda ends: _decode_piece(sequences, path, *ends))
     for _ in range(_N_ATTEMPTS):
         pieces = parallel_map(decode, list(pairwise(cuts)), sequences.n_jobs)
         agree = [left.stop.agrees_with(right.start) for left, right in pairwise(pieces)]
@@ -74,20 +82,21 @@ def _pieces_that_agree(sequences: ScoredSequences, cuts: list[int]) -> list[_Pie
         if 4 * sum(agree) < 3 * len(agree):
             break
         cuts = [cut for cut, is_kept in zip(cuts, [True, *agree, True], strict=True) if is_kept]
-    return None
+    return []
 
 
-def _decode_piece(sequences: ScoredSequences, start: int, stop: int) -> _Piece:
-    """The windows' scores count each overlap twice, so the later piece takes the overlap's away."""
+def _decode_piece(sequences: ScoredSequences, path: Indices, start: int, stop: int) -> _Piece:
+    """Write the piece's path. Two windows score each overlap, so the later one subtracts it."""
     first, last = max(start - _MARGIN, 0), min(stop + _MARGIN, int(sequences.bounds[-1]))
     delta = sequences.log_b(slice(first, last))
     overlap = delta[: 2 * _MARGIN].copy()
     score, z = viterbi(sequences.chain, delta, _window(sequences, first, last))
     if start:
         score -= viterbi(sequences.chain, overlap, _window(sequences, first, start + _MARGIN))[0]
+    path[start:stop] = z[start - first : stop - first]
     ends = start - first, min(stop, last - 1) - first
     cuts = (_Cut(delta[t] - delta[t].max(), z[t]) for t in ends)
-    return _Piece(score, z[start - first : stop - first], *cuts)
+    return _Piece(score, *cuts)
 
 
 def _window(sequences: ScoredSequences, first: int, last: int) -> Batch:
