@@ -15,8 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from chalklearn._core import machine, views
 from chalklearn._core.kernel import kernel
 from chalklearn._core.sources import source_digests
-from chalklearn._numerics import digamma, elementary, lane_functions, lanes, tiles
-from chalklearn._numerics.chains.machinery import row_products
+from chalklearn._numerics import digamma, elementary, lane_functions, lanes, row_products, tiles
 from chalklearn.frequent_patterns import _bitsets
 from tests.helpers import ROOT
 

@@ -12,8 +12,8 @@ from scipy.special import logsumexp, softmax
 from chalklearn._numerics.chains.backward import backward, marginals
 from chalklearn._numerics.chains.chain import new_chain, path_score
 from chalklearn._numerics.chains.forward import filtering, forward
+from chalklearn._numerics.chains.long_sequences import pieces, windows
 from chalklearn._numerics.chains.machinery import batches as batching
-from chalklearn._numerics.chains.machinery import windows
 from chalklearn._numerics.chains.machinery.batches import (
     Batch,
     ImpossibleSequence,
@@ -184,6 +184,34 @@ def test_windows_name_an_impossible_step_as_the_whole_sequence_does():
     chain, bounds = new_chain(np.zeros(2), np.zeros((2, 2))), bounds_of([5, 299_995])
     with pytest.raises(ImpossibleSequence, match="position 199995 of sequence 1"):
         windows.best_paths(ScoredSequences(chain, lambda rows: scores[rows].copy(), bounds, None))
+
+
+@pytest.mark.parametrize(
+    ("kind", "n_pieces"),
+    [("forgets", 4), ("has a gap", 3), ("is certain", 4), ("never moves", 1), ("goes round", 1)],
+)
+@pytest.mark.parametrize("lengths", [[1003], [0, 10, 0, 1, 992]])
+def test_pieces_add_up_to_the_whole_sequence(kind, n_pieces, lengths, monkeypatch):
+    for name, value in ("_MARGIN", 40), ("_STEPS_PER_CHECKED_STEP", 1), ("_PIECE_CELLS", 0):
+        monkeypatch.setattr(pieces, name, value)
+    rng, log_A = np.random.default_rng(0), 2 * np.eye(3) - 2
+    scores = 3 * rng.normal(size=(1003, 3))
+    if kind == "has a gap":
+        scores[450:550] = 0
+    elif kind == "is certain":
+        scores *= 1000
+    elif kind != "forgets":
+        log_A = np.where(np.roll(np.eye(3), kind == "goes round", axis=0), 0, -np.inf)
+    chain, bounds = new_chain(-rng.random(3), log_A), bounds_of(lengths)
+    sequences = ScoredSequences(chain, lambda rows: scores[rows].copy(), bounds, None)
+    parts = pieces.pieces(sequences, 0)
+    assert len(parts) == n_pieces
+    results = [forward_backward(x.chain, x.log_b(sequences), x.batch) for x in parts]
+    log_Zs, gammas, starts, xis = zip(*results, strict=True)
+    gamma = np.vstack([x.without_extra_step(g) for x, g in zip(parts, gammas, strict=True)])
+    expected = forward_backward(chain, scores.copy(), Batch(bounds))
+    for ours, theirs in zip((sum(log_Zs), gamma, starts[0], sum(xis)), expected, strict=True):
+        assert_allclose(ours, theirs, rtol=1e-12, atol=1e-200)
 
 
 def test_a_state_long_given_up_can_turn_out_to_be_the_only_one():

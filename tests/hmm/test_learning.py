@@ -201,3 +201,24 @@ def test_a_loaded_die_is_found():
 def test_bad_settings_are_named(settings, states, message):
     with pytest.raises(ValueError, match=message):
         CategoricalHMM(2, **settings).fit([0, 1, 0], states=states)
+
+
+def test_a_long_sequence_is_fitted_in_pieces_as_it_is_whole(monkeypatch):
+    rng = np.random.default_rng(0)
+    states = rng.integers(2, size=14_000).repeat(10)
+    X, labels = states + rng.integers(2, size=len(states)), np.full(len(states), -1)
+    labels[::50] = states[::50]
+
+    def fit(X):
+        model = CategoricalHMM.from_probabilities(
+            [0.5, 0.5], [[0.7, 0.3], [0.4, 0.6]], [[0.6, 0.4, 0, 0], [0, 0.5, 0.5, 0]]
+        )
+        model.set_params(n_iter=3, tol=np.inf).fit(X, [7, len(X) - 7], states=labels)
+        return model.startprob_, model.transmat_, model.emissionprob_, model.monitor_.history
+
+    with pytest.raises(ValueError, match="position 139992 of sequence 1"):
+        fit(np.append(X[:-1], 3))
+    in_pieces = fit(X)
+    monkeypatch.setattr("chalklearn._numerics.chains.long_sequences.pieces._PIECE_CELLS", 10**9)
+    for ours, theirs in zip(in_pieces, fit(X), strict=True):
+        assert_allclose(ours, theirs, rtol=1e-11)

@@ -21,8 +21,8 @@ from chalklearn._core.progress import progress
 from chalklearn._core.types import Array, Indices, Seed, Vector
 from chalklearn._numerics.chains.backward import marginals, posterior_decoding
 from chalklearn._numerics.chains.forward import filtering, last_alpha, log_partition
+from chalklearn._numerics.chains.long_sequences.windows import best_paths
 from chalklearn._numerics.chains.machinery.batches import ImpossibleSequence, ScoredSequences
-from chalklearn._numerics.chains.machinery.windows import best_paths
 from chalklearn._numerics.chains.n_best import n_best
 from chalklearn._numerics.em import EStep, changes_less_than
 from chalklearn.hmm._baum_welch import baum_welch, e_step

@@ -30,11 +30,13 @@ import numpy as np
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.progress import Progress
+from chalklearn._core.threads import thread_count
 from chalklearn._core.types import Array, Indices, Matrix, Vector
 from chalklearn._numerics import em
 from chalklearn._numerics.chains.backward import backward
 from chalklearn._numerics.chains.forward import forward
-from chalklearn._numerics.chains.machinery.batches import Batch, batches
+from chalklearn._numerics.chains.long_sequences.pieces import Piece, pieces
+from chalklearn._numerics.chains.machinery.batches import ScoredSequences
 from chalklearn._numerics.merging import merged
 from chalklearn._numerics.short_vectors import add_scaled
 from chalklearn._numerics.vectors import total
@@ -73,22 +75,36 @@ def baum_welch(
 
 def e_step(data: TrainingData, model: Model) -> tuple[float, ExpectedCounts]:
     """Step 2, the E step. Return ln P(O | λ), and the expected counts under λ."""
-    chain, emissions, n_states = model.chain(), model.emissions, len(model.pi)
-    log_b_of = emissions.log_b_function(data.X, data.n_jobs)
+    sequences, n_jobs = _scored(data, model), data.n_jobs
+    parts = pieces(sequences, model.emissions.min_batch_cells(data))
+    if len(parts) > 1 and len(parts) >= thread_count(n_jobs):  # so each piece has one thread
+        data = data._replace(n_jobs=1)
+        sequences = _scored(data, model)
 
-    def count(batch: Batch) -> tuple[float, ExpectedCounts]:
-        log_b = log_b_of(batch.rows)
-        if data.labels is not None:  # rule out the other states at each labelled step
-            labels = data.labels[batch.rows, None]
-            log_b[(labels >= 0) & (labels != np.arange(n_states))] = -np.inf
-        log_likelihood, lattice = forward(chain, log_b, batch)  # α
-        gamma, gamma_1, xi = backward(chain, lattice)  # β, and from both, γ and ξ
+    def count(piece: Piece) -> tuple[float, ExpectedCounts]:
+        log_likelihood, lattice = forward(piece.chain, piece.log_b(sequences), piece.batch)  # α
+        gamma, gamma_1, xi = backward(piece.chain, lattice)  # β, and from both, γ and ξ
         del lattice  # frees α
-        emitted = emissions.statistics(data, batch.rows, gamma)
+        if piece.batch.first_position:  # this piece continues a sequence
+            gamma_1[:] = 0
+        emitted = model.emissions.statistics(data, piece.rows, piece.without_extra_step(gamma))
         return log_likelihood, ExpectedCounts(gamma_1, xi, emitted)
 
-    parts = batches(data.bounds, n_states, emissions.min_batch_cells(data))
-    return merged(count, parts, data.n_jobs)  # the sum over the batches
+    return merged(count, parts, n_jobs)  # the sum over the pieces
+
+
+def _scored(data: TrainingData, model: Model) -> ScoredSequences:
+    """Return the sequences with their scores. A label rules out the other states at its step."""
+    log_b_of = model.emissions.log_b_function(data.X, data.n_jobs)
+
+    def labelled_log_b(rows: slice) -> Matrix:
+        log_b = log_b_of(rows)
+        if data.labels is not None:
+            labels = data.labels[rows, None]
+            log_b[(labels >= 0) & (labels != np.arange(len(model.pi)))] = -np.inf
+        return log_b
+
+    return ScoredSequences(model.chain(), labelled_log_b, data.bounds, data.n_jobs)
 
 
 @kernel

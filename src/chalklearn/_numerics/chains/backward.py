@@ -33,9 +33,9 @@ from chalklearn._numerics.chains.forward import forward
 from chalklearn._numerics.chains.machinery.batches import Batch, chunks, steps_per_block
 from chalklearn._numerics.chains.machinery.few_states import of_width, specialised, tables_of
 from chalklearn._numerics.chains.machinery.log_space import backward_step_in_logs
-from chalklearn._numerics.chains.machinery.row_products import sums_of_products
 from chalklearn._numerics.chains.machinery.simd import divide, smooth
 from chalklearn._numerics.products import multiply_add
+from chalklearn._numerics.row_products import sums_of_products
 from chalklearn._numerics.short_vectors import add_scaled, normalise_rows
 from chalklearn._numerics.vectors import copy, fill
 

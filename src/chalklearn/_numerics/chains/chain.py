@@ -22,7 +22,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chalklearn._core.types import Array, Indices, Matrix, Vector
-from chalklearn._numerics.chains.machinery.row_products import padded_rows
+from chalklearn._numerics.row_products import padded_rows
 
 
 class Chain(NamedTuple):

@@ -29,8 +29,8 @@ from chalklearn._numerics.chains.chain import Chain, Lattice
 from chalklearn._numerics.chains.machinery.batches import Batch, chunks, steps_per_block
 from chalklearn._numerics.chains.machinery.few_states import specialised, tables_of
 from chalklearn._numerics.chains.machinery.log_space import TINY, forward_step_in_logs
-from chalklearn._numerics.chains.machinery.row_products import padded_rows
 from chalklearn._numerics.chains.machinery.simd import exponentiate_rows, predict_and_update
+from chalklearn._numerics.row_products import padded_rows
 from chalklearn._numerics.short_vectors import normalise_rows, product_and_sum, rescale, smallest
 from chalklearn._numerics.vectors import copy, total
 

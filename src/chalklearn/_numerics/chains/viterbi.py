@@ -23,7 +23,6 @@ from chalklearn._core.types import Array, Indices, Matrix, Vector
 from chalklearn._numerics.chains.chain import Chain
 from chalklearn._numerics.chains.machinery.batches import Batch, chunks
 from chalklearn._numerics.chains.machinery.few_states import of_width, specialised
-from chalklearn._numerics.chains.machinery.row_products import padded_rows
 from chalklearn._numerics.chains.machinery.simd import (
     add_max_of_sums,
     argmax,
@@ -31,6 +30,7 @@ from chalklearn._numerics.chains.machinery.simd import (
     argmax_of_sums,
 )
 from chalklearn._numerics.lanes import LANES
+from chalklearn._numerics.row_products import padded_rows
 from chalklearn._numerics.short_vectors import largest, shift
 
 _DRIFT = 64.0  # the largest stored δ_t(j) stays within this of zero
@@ -63,7 +63,7 @@ def _fill_delta(
     Return two values. One is the first t at which every state is impossible, or else `stop`. The
     other is these steps' share of ln P*, which includes all that was subtracted.
     """
-    (delta,), score = of_width(k, delta), 0.0
+    (delta,), log_A, score = of_width(k, delta), chain.log_A_rows, 0.0
     for t in range(start, stop):
         max_log_b = largest(delta[t])
         if is_first[t]:  # Step 1: δ_1(j) = ln π_j + ln b_j(o_1)
@@ -71,9 +71,7 @@ def _fill_delta(
                 delta[t, j] = chain.log_pi[j] + (delta[t, j] - max_log_b)
             max_delta = largest(delta[t])
         else:  # Step 2: δ_t(j) = max_i [δ_t-1(i) + ln a_ij] + ln b_j(o_t)
-            max_delta = add_max_of_sums(
-                delta[t - 1], chain.log_A_rows, delta[t], max_log_b, scratch
-            )
+            max_delta = add_max_of_sums(delta[t - 1], log_A, delta[t], max_log_b, scratch)
         if not math.isfinite(max_log_b + max_delta):
             return t, -np.inf
         score += max_log_b

@@ -1,4 +1,4 @@
-"""The instructions for `_numerics/chains/machinery/row_products.py`.
+"""The instructions for `_numerics/row_products.py`.
 
 Up to three vectors of y stay in registers while i runs, so each x_i that is loaded serves them all.
 Each has several partial results, which the processor can work on at once.

@@ -25,6 +25,7 @@ class Batch(NamedTuple):
 
     bounds: Indices
     first_sequence: int = 0  # its number in the user's data
+    first_position: int = 0  # in that sequence, if this is only a later piece of it
 
     @property
     def rows(self) -> slice:
@@ -40,7 +41,8 @@ class Batch(NamedTuple):
         """Return where a step of this batch lies, in words."""
         row = self.bounds[0] + step
         i = int(np.searchsorted(self.bounds, row, side="right")) - 1
-        return f"position {row - self.bounds[i]} of sequence {self.first_sequence + i}"
+        position = self.first_position + row - self.bounds[i]
+        return f"position {position} of sequence {self.first_sequence + i}"
 
     def impossible_at(self, step: int) -> ImpossibleSequence:
         return ImpossibleSequence(

@@ -1,7 +1,7 @@
 """Copies of a kernel for two, three and four states, in which the compiler knows that number.
 
 With so few states, most of a step's instructions would only start and stop its loops. The copies
-have no such loops, and run about twice as fast.
+have no such loops.
 """
 
 from collections.abc import Callable

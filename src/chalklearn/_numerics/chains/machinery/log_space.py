@@ -10,8 +10,8 @@ import numpy as np
 from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Matrix, Vector
 from chalklearn._numerics.chains.chain import Chain, Lattice
-from chalklearn._numerics.chains.machinery.row_products import sums_of_products
 from chalklearn._numerics.elementary import exp
+from chalklearn._numerics.row_products import sums_of_products
 from chalklearn._numerics.short_vectors import largest, shift
 from chalklearn._numerics.vectors import add_multiple, fill, multiply_each, total
 

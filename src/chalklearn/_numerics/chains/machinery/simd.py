@@ -9,7 +9,6 @@ import numpy as np
 from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Matrix, Vector
 from chalklearn._core.views import flat
-from chalklearn._numerics.chains.machinery.row_products import maxima_of_sums, sums_of_products
 from chalklearn._numerics.lane_functions import exp, greater_bits
 from chalklearn._numerics.lanes import (
     LANES,
@@ -20,6 +19,7 @@ from chalklearn._numerics.lanes import (
     store,
     sum_across,
 )
+from chalklearn._numerics.row_products import maxima_of_sums, sums_of_products
 from chalklearn._numerics.short_vectors import largest, load_whole, shift
 
 
