@@ -1,34 +1,24 @@
 """The kernel matrix K, of which only the most recently used rows are held."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
-from chalklearn._core.kernel import kernel
-from chalklearn._core.types import Array, Indices, Matrix, Vector
+from chalklearn._core.types import Indices, Matrix, Vector
+from chalklearn.svm._solver.kernel_matrix import FEW_ROWS, KernelMatrix, add_stored_rows
+from chalklearn.svm._solver.submatrix import Submatrix
 
 _NONE = -1
 
 
-class Submatrix(NamedTuple):
-    """The kernel among a working set, K_st = cached[slots[s], rows[t]], gathered as needed."""
-
-    cached: Matrix
-    slots: Indices
-    rows: Indices
-    diagonal: Vector
-    values: Matrix
-    is_gathered: Array
-
-
-class KernelCache:
+class KernelCache(KernelMatrix):
     """Holds `capacity` rows of an n by n matrix. fill(rows, values, slots) computes some."""
 
     def __init__(
         self, n: int, capacity: int, fill: Callable[[Indices, Matrix, Indices], None]
     ) -> None:
-        self.capacity, self.values, self._fill = capacity, np.empty((capacity, n)), fill
+        self.capacity, self.few_rows = capacity, min(capacity, FEW_ROWS)
+        self.values, self._fill = np.empty((capacity, n)), fill
         self._slot_of_row = np.full(n + 1, _NONE)  # an empty slot's "row" is the extra last entry
         self._row_in_slot = np.full(capacity, _NONE)
         self._last_used, self._time = np.zeros(capacity, np.int64), 0
@@ -46,14 +36,7 @@ class KernelCache:
             self._fill(missing, self.values, oldest)
         n, slots = len(rows), self._slot_of_row[rows]
         diagonal = self.values[slots, rows]
-        return Submatrix(self.values, slots, rows, diagonal, np.empty((n, n)), np.zeros(n, bool))
+        return Submatrix(np.empty((n, n)), np.zeros(n, bool), diagonal, self.values, slots, rows)
 
-
-@kernel
-def gather_row(K: Submatrix, s: int) -> None:
-    """Fill in K.values[s], unless that has been done."""
-    if not K.is_gathered[s]:
-        K.is_gathered[s] = True
-        row, K_s = K.cached[K.slots[s]], K.values[s]
-        for t in range(len(K_s)):
-            K_s[t] = row[np.uint64(K.rows[t])]
+    def add_rows(self, rows: Indices, factors: Vector, E: Vector) -> None:
+        add_stored_rows(self.values, self._slot_of_row[rows], factors, E)
