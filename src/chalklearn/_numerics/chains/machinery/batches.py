@@ -12,7 +12,8 @@ from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Array, Indices, Matrix
 from chalklearn._numerics.chains.chain import Chain
 
-_BATCH_CELLS = 2**16  # steps times states: about a millisecond, in a core's own cache
+_BATCH_CELLS = 2**17  # steps times states: about a millisecond
+_BLOCK_CELLS = 2**11
 
 
 class ImpossibleSequence(ValueError):
@@ -24,6 +25,7 @@ class Batch(NamedTuple):
 
     bounds: Indices
     first_sequence: int = 0  # its number in the user's data
+    first_position: int = 0  # in that sequence, if this is only a later piece of it
 
     @property
     def rows(self) -> slice:
@@ -39,7 +41,8 @@ class Batch(NamedTuple):
         """Return where a step of this batch lies, in words."""
         row = self.bounds[0] + step
         i = int(np.searchsorted(self.bounds, row, side="right")) - 1
-        return f"position {row - self.bounds[i]} of sequence {self.first_sequence + i}"
+        position = self.first_position + row - self.bounds[i]
+        return f"position {position} of sequence {self.first_sequence + i}"
 
     def impossible_at(self, step: int) -> ImpossibleSequence:
         return ImpossibleSequence(
@@ -72,7 +75,7 @@ class ScoredSequences(NamedTuple):
         return parallel_map(lambda batch: self._apply(algorithm, batch), parts, self.n_jobs)
 
     def each_sequence(self, algorithm: Algorithm) -> list[Any]:
-        _require_room(self.bounds, len(self.chain.pi))
+        require_room(self.bounds, len(self.chain.pi))
         parts = (Batch(self.bounds[i : i + 2], i) for i in range(len(self.bounds) - 1))
         return [self._apply(algorithm, sequence) for sequence in parts]
 
@@ -97,21 +100,27 @@ def count_transitions(states: Indices, bounds: Indices, k: int) -> Indices:
 def batches(bounds: Indices, n_states: int, min_cells: int = 0) -> list[Batch]:
     """Cut sequences into batches that depend on their lengths alone, and not on the threads."""
     size = max(_BATCH_CELLS, min_cells) // n_states + 1
-    if bounds[-1] <= size:
+    if bounds[-1] <= size // 2:
         return [Batch(bounds)]
-    _require_room(bounds, n_states)
-    cuts = np.union1d(np.searchsorted(bounds, np.arange(0, bounds[-1], size)), len(bounds) - 1)
+    require_room(bounds, n_states)
+    n = 2 * -(-bounds[-1] // (2 * size))  # an even number of equal parts suits two threads or more
+    cuts = np.union1d(np.searchsorted(bounds, np.arange(n) * bounds[-1] // n), len(bounds) - 1)
     return [Batch(bounds[a : b + 1], a) for a, b in pairwise(cuts.tolist())]
 
 
-def _require_room(bounds: Indices, n_states: int) -> None:
+def require_room(bounds: Indices, n_states: int) -> None:
     longest = int(np.diff(bounds).max(initial=0))
     what = f"A sequence of {longest:,} steps with {n_states:,} states"
     require_memory(3 * 8 * longest * n_states, what, "Cut it into shorter sequences.")
 
 
 def chunks(log_b: Matrix) -> list[tuple[int, int]]:
-    """Cut the steps into kernel calls: short enough to stay in the cache, and to obey Ctrl-C."""
+    """Cut the steps into kernel calls that are short enough to obey Ctrl-C."""
     n_steps, n_states = log_b.shape
-    size = min(2 * _BATCH_CELLS // n_states + 1, steps_per_call(10 * n_states**2))
+    size = min(4 * _BATCH_CELLS // n_states + 1, steps_per_call(10 * n_states**2))
     return [(start, min(start + size, n_steps)) for start in range(0, n_steps, size)]
+
+
+def steps_per_block(n_states: int) -> int:
+    """A kernel makes several passes over each block of steps, while it is in the nearest cache."""
+    return max(_BLOCK_CELLS // n_states, 64)
