@@ -17,7 +17,6 @@ from chalklearn._core.kernel import kernel
 from chalklearn._core.sources import source_digests
 from chalklearn._numerics import (
     byte_tiles,
-    digamma,
     elementary,
     lane_functions,
     lanes,
@@ -206,7 +205,7 @@ def test_greater_bits():
     assert_same(use, (x, y), (x, x), (x + 9, y), (x + 9, np.where(y > 0, np.nan, y)))
 
 
-def test_exponentials_in_lanes():
+def test_powers_of_two_in_lanes():
     def use(n, powers):
         lanes.store(powers, 0, lane_functions._powers_of_two(lanes.load(n, 0, 0.0)))
 
@@ -223,13 +222,6 @@ def test_products_of_a_row_and_a_matrix():
         return normal(k), normal(k * width), np.zeros(width), np.zeros(width)
 
     assert_same(use, *map(operands, range(1, 58)), tolerance=1e-13)
-
-
-def test_powers_of_two_in_lanes():
-    def use(n, powers):
-        lanes.store(powers, 0, digamma._powers_of_two(lanes.load(n, 0, 0.0)))
-
-    assert_same(use, (np.array([-1023.0, -1022, -1, 0, 1, 52, 1000, 1023]), np.zeros(8)))
 
 
 def test_every_intrinsic_has_a_case():

@@ -1,5 +1,6 @@
 """Memory: the size of a block of rows, the refusal of work that cannot fit, and alignment."""
 
+import ctypes
 import math
 import os
 from collections.abc import Iterator
@@ -73,8 +74,8 @@ def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
     """Return zeros that start on a cache line: a vector load across two lines costs double."""
     n_bytes = math.prod(shape if isinstance(shape, tuple) else [shape]) * np.dtype(dtype).itemsize
     raw = np.zeros(n_bytes + _CACHE_LINE, np.uint8)
-    start = -raw.ctypes.data % _CACHE_LINE
-    return raw[start : start + n_bytes].view(dtype).reshape(shape)
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(raw.data)) % _CACHE_LINE
+    return np.ndarray(shape, dtype, raw, start)
 
 
 def aligned_copy(array: Array, dtype: DTypeLike) -> Array:

@@ -39,7 +39,6 @@ def _check(cls: Any, name: str, value: object) -> None:
 
 # On a small table, checking the same values again would take a fifth of each fit.
 _cached_check = lru_cache(maxsize=4096, typed=True)(_check)
-_PLAIN = bool, int, float, str, type(None)
 
 
 def check_argument(caller: str, name: str, value: object, *constraints: object) -> None:
@@ -51,6 +50,9 @@ class Default(float):
     """A default value, as opposed to the same number given by the user."""
 
     __slots__ = ()
+
+
+_PLAIN = bool, int, float, Default, str, type(None)
 
 
 def keep_parameters(estimator: Any, arguments: dict[str, Any]) -> None:

@@ -9,7 +9,7 @@ from scipy import sparse
 from chalklearn._core.memory import row_blocks
 from chalklearn._core.types import Checked, Indices, Matrix
 
-_BLOCK_CELLS = 2**16
+_BLOCK_CELLS = 2**17
 _MIN_ROWS = 256
 
 

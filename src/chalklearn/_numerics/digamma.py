@@ -9,21 +9,15 @@ Taking y = x + 8½ makes nine terms of the series enough, and exp ψ needs no lo
 """
 
 import math
-from typing import Any
 
-import numpy as np
-
-from chalklearn._core.compiler.emitters import digamma as emit
-from chalklearn._core.kernel import intrinsic, kernel
+from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Vector
 from chalklearn._numerics import lanes
+from chalklearn._numerics.lane_functions import exp, polynomial
 
 _BERNOULLI = 1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510, 43867 / 798
 _DIGAMMA_SERIES = (0.0, *((1 - 2 / 4**n) * B / (2 * n) for n, B in enumerate(_BERNOULLI, 1)))
-_EXP_SERIES = tuple(1 / math.factorial(n) for n in range(14))
 _LARGE = 1e20  # from here on, all but ln y is below rounding, and x⁹ must not overflow
-_ROUNDER = 1.5 * 2.0**52  # adding this leaves no digit after the point
-_LN2_HIGH, _LN2_LOW = 0.693359375, -2.1219444005469058e-4  # n times the first part is exact
 
 
 @kernel(exact=True, inline=True)
@@ -33,8 +27,8 @@ def exp_digamma(x: Vector, shift: Vector | float, log_scale: float) -> Vector:
     Near 0, ψ(x) is about −1/x. A `log_scale` of shift − 1/x cancels that to the last bit, and so
     prevents underflow however small x is.
     """
-    pole = (shift - 1.0 / x) - log_scale
-    return (x + 8.5) * exp_in_lanes(pole + _regular_part(lanes.minimum(x, _LARGE)))
+    pole = lanes.maximum((shift - 1.0 / x) - log_scale, -math.inf)  # ∞ − ∞ gives 0, not NaN
+    return (x + 8.5) * exp(pole + _regular_part(lanes.minimum(x, _LARGE)))
 
 
 @kernel(exact=True, inline=True)
@@ -46,29 +40,4 @@ def _regular_part(x: Vector) -> Vector:
     numerator = (2.0 * x + 9.0) * ((2.0 * u + 22.0) * inner + (2.0 * u + 38.0) * outer)
     reciprocal = 1.0 / (outer * inner * y)
     over_y = reciprocal * (outer * inner)
-    return _polynomial(_DIGAMMA_SERIES, over_y * over_y) - numerator * y * reciprocal
-
-
-@kernel(exact=True, inline=True)
-def exp_in_lanes(x: Vector) -> Vector:
-    """e^x = 2^n e^r, where |r| <= ln(2) / 2. It is 0 below the normal floats."""
-    x = lanes.maximum(x, -1023 * math.log(2))
-    n = (x * (1 / math.log(2)) + _ROUNDER) - _ROUNDER
-    power: Vector = _powers_of_two(n)
-    return power * _polynomial(_EXP_SERIES, (x - n * _LN2_HIGH) - n * _LN2_LOW)
-
-
-@kernel(exact=True, inline=True)
-def _polynomial(c: tuple[float, ...], x: Vector) -> Vector:
-    """Σ_n c_n x^n, for an even number of terms, by Horner's rule in x², which halves the wait"""
-    square = x * x
-    total: Vector = c[-2] + c[-1] * x
-    for n in range(len(c) - 4, -1, -2):
-        total = total * square + (c[n] + c[n + 1] * x)
-    return total
-
-
-@intrinsic(emit.powers_of_two)
-def _powers_of_two(n: Vector) -> Any:
-    """Return 2^n in each lane, for whole numbers from −1023, which gives 0, up to 1023."""
-    return np.where(n < -1022, 0, 2.0**n).view(lanes.Lanes)
+    return polynomial(_DIGAMMA_SERIES, over_y * over_y) - numerator * y * reciprocal

@@ -14,9 +14,9 @@ from chalklearn._core.kernel import kernel
 from chalklearn._core.memory import read_only, row_blocks
 from chalklearn._core.types import Checked, Matrix, Vector
 from chalklearn._numerics import lanes
-from chalklearn._numerics.digamma import exp_in_lanes
 from chalklearn._numerics.distances import power_sum
 from chalklearn._numerics.elementary import exp
+from chalklearn._numerics.lane_functions import exp as exp_in_lanes
 from chalklearn._numerics.pairwise import (
     PANEL_WIDTH,
     PackedRows,
