@@ -73,7 +73,7 @@ def bag(
         forest.add(b, tree := grow_tree(weights, int(seeds[b])))  # Step 1b.
         report.advance(leaves=tree.n_leaves)
 
-    forest = Packer()
+    forest = Packer(len(seeds))
     parallel_map(add_tree, range(len(seeds)), n_jobs)
     return forest.result()
 

@@ -7,10 +7,23 @@ Let c_k be the weight of class k on one side, W that side's weight, and A = Σ_k
 
 Moving a sample across the cut changes one c_k on each side. So the cost of a step does not depend
 on the number of classes.
+
+The Gini index is also the squared error of y written as a vector of K zeros and ones. So a cut has
+the gain that `cuts` gives it, where S_L is the length of the vector of c_k - W_L p_k on the left,
+and p_k is the share of class k in D. If the ranks are few, a histogram gives that without sorting.
 """
 
+import math
+
+import numpy as np
+
 from chalklearn._core.kernel import kernel
-from chalklearn._core.types import Indices
+from chalklearn._core.machine import add_four
+from chalklearn._core.types import Indices, Matrix
+from chalklearn._core.views import flat, matrix_at
+from chalklearn._numerics.lanes import LANES, broadcast, load, store, sum_across
+from chalklearn.ensemble._random_trees.cuts import RANK, SUM
+from chalklearn.ensemble._random_trees.histograms import Histogram
 from chalklearn.ensemble._random_trees.samples import Samples
 from chalklearn.tree._support.ensembles import (
     COUNT,
@@ -23,6 +36,42 @@ from chalklearn.tree._support.ensembles import (
     row_of,
     x_log_x,
 )
+
+
+@kernel(inline=True)
+def suits_class_histogram(D: Samples, n_ranks: int, histogram: Histogram) -> bool:
+    """Return whether the histogram has room, and is quicker to go through than the samples."""
+    size = (n_ranks + 1) * _padded_classes(D)
+    has_room = size <= len(histogram.class_bins) and n_ranks <= len(histogram.bins)
+    return bool(D.criterion == GINI and has_room and size <= 4 * LANES * D.sums[COUNT])
+
+
+@kernel(inline=True)
+def _padded_classes(D: Samples) -> int:
+    return (len(D.sums) - FIRST_BLOCK + LANES - 1) // LANES * LANES
+
+
+@kernel(inline=True)
+def cut_after_each_rank(
+    D: Samples, x: Indices, lowest: int, n_ranks: int, histogram: Histogram, cuts: Matrix
+) -> None:
+    """List the cuts under the Gini index, from a histogram of the weight of each class."""
+    c, bins = matrix_at(histogram.class_bins, 0, n_ranks + 1, _padded_classes(D)), histogram.bins
+    for i in range(len(x)):
+        c[np.uint64(x[i] - lowest), D.labels[i]] += D.w[i]
+        add_four(flat(bins), 4 * (x[i] - lowest), 1.0, D.w[i], 0.0, 0.0)
+    n_L = W_L = 0.0
+    for b in range(n_ranks):
+        n_L, W_L, squares = n_L + bins[b, COUNT], W_L + bins[b, WEIGHT], broadcast(0.0)
+        bins[b, COUNT] = bins[b, WEIGHT] = 0.0
+        for k in range(0, c.shape[1], LANES):
+            c_left = load(c[n_ranks], k, 0.0) + load(c[b], k, 0.0)  # the last row is cumulative
+            store(c[n_ranks], k, c_left if b < n_ranks - 1 else broadcast(0.0))
+            store(c[b], k, broadcast(0.0))
+            S_k = c_left - W_L / D.sums[WEIGHT] * load(D.sums[FIRST_BLOCK:], k, 0.0)
+            squares += S_k * S_k
+        cuts[COUNT, b], cuts[WEIGHT, b], cuts[RANK, b] = n_L, W_L, lowest + b
+        cuts[SUM, b] = math.sqrt(sum_across(squares))
 
 
 @kernel(exact=True, inline=True)

@@ -7,12 +7,19 @@ import numpy as np
 from scipy import sparse
 
 from chalklearn._core.kernel import kernel
-from chalklearn._core.memory import require_memory
+from chalklearn._core.memory import read_only, require_memory
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Array, Checked, Indices, Integer
-from chalklearn.tree._support.ensembles import binary_search, rank_of, row_of, sort_table
+from chalklearn.tree._support.ensembles import (
+    as_feature_matrix,
+    binary_search,
+    rank_of,
+    row_of,
+    sort_table,
+)
 
 _CELLS_PER_TASK = 2**17
+_ROWS_IN_A_LINE = 16  # a node with over 1 / 16 of the rows uses each column's cache lines well
 _SEARCH_COST = 16  # of a binary search for one row, in stored cells that could be read instead
 
 
@@ -20,6 +27,7 @@ class Columns(NamedTuple):
     """Column j is cells[starts[j] : starts[j + 1]]. If X is sparse, the zeros are left out."""
 
     cells: Array  # int32 ranks or float64 values
+    by_row: Array  # the same, row after row, if X is dense
     starts: Indices
     rows: Indices  # of the cells, if X is sparse
     is_sparse: bool
@@ -28,11 +36,16 @@ class Columns(NamedTuple):
 
 
 def value_columns(X: Checked, n_categories: Indices) -> Columns:
-    require_memory(8 * X.size, "Copying X by columns", "Train on fewer rows or columns.")
+    require_memory(16 * X.size, "Copying X by columns", "Train on fewer rows or columns.")
     if sparse.issparse(X):
         X = _without_stored_zeros(X)
     cells = np.array(X.data if sparse.issparse(X) else X.T, np.float64, order="C").ravel()
-    return _columns(X, np.fmin(cells, np.inf, cells), np.full(X.shape[1], np.inf), n_categories)
+    columns = _columns(X, cells, np.full(X.shape[1], np.inf), n_categories)
+    is_missing = np.isnan(cells)
+    cells[is_missing] = np.inf
+    if not (columns.is_sparse or is_missing.any()) and X.dtype == np.float64:
+        return columns._replace(by_row=as_feature_matrix(X).doubles)
+    return _with_copy_by_row(columns)
 
 
 def ranked_columns(X: Checked, n_categories: Indices, n_jobs: int | None) -> Columns:
@@ -40,7 +53,7 @@ def ranked_columns(X: Checked, n_categories: Indices, n_jobs: int | None) -> Col
 
     The ranks lie close together, so that a radix sort has few digits to go through.
     """
-    require_memory(4 * X.size, "Ranking X", "Train on fewer rows or columns.")
+    require_memory(8 * X.size, "Ranking X", "Train on fewer rows or columns.")
     X = _without_stored_zeros(X) if sparse.issparse(X) else X
     missing = np.empty(X.shape[1], np.int32)
     columns = _columns(X, np.zeros(X.size, np.int32), missing, n_categories)
@@ -56,7 +69,15 @@ def ranked_columns(X: Checked, n_categories: Indices, n_jobs: int | None) -> Col
     for j in np.flatnonzero(n_categories):
         missing[j] = n_categories[j]
         columns.cells[columns.starts[j] : columns.starts[j + 1]] = np.fmin(X[:, j], missing[j])
-    return columns
+    return _with_copy_by_row(columns)
+
+
+def _with_copy_by_row(columns: Columns) -> Columns:
+    if columns.is_sparse:
+        return columns
+    return columns._replace(
+        by_row=read_only(columns.cells.reshape(len(columns.missing), -1).T.ravel())
+    )
 
 
 def _without_stored_zeros(X: Checked) -> Any:
@@ -70,7 +91,9 @@ def _columns(X: Any, cells: Array, missing: Array, n_categories: Indices) -> Col
         starts, rows = X.indptr.astype(np.int64), X.indices.astype(np.int32, copy=False)
     else:
         starts, rows = len(X) * np.arange(X.shape[1] + 1), np.empty(0, np.int32)
-    return Columns(cells, starts, rows, sparse.issparse(X), missing, n_categories)
+    return Columns(
+        cells, read_only(cells[:0]), starts, rows, sparse.issparse(X), missing, n_categories
+    )
 
 
 @kernel
@@ -107,6 +130,11 @@ def gather(
     """
     start, stop = columns.starts[j], columns.starts[j + 1]
     cells, n = columns.cells[start:stop], 0
+    if not columns.is_sparse and len(rows) * _ROWS_IN_A_LINE < len(cells):
+        spaced, d = columns.by_row[j:], np.uint64(len(columns.missing))
+        for i in range(len(rows)):
+            x[i] = spaced[rows[i] * d]
+        return len(rows)
     if not columns.is_sparse:
         for i in range(len(rows)):
             x[i] = cells[rows[i]]

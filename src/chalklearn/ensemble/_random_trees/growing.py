@@ -7,18 +7,33 @@ import numpy as np
 from chalklearn._core.kernel import kernel
 from chalklearn._core.machine import atomic_read
 from chalklearn._core.types import Array, Indices, Matrix, Vector
+from chalklearn.ensemble._random_trees.categories import (
+    Groups,
+    cut_after_each_group,
+    new_groups,
+    order_categories,
+    replace_by_places,
+    write_subset,
+)
+from chalklearn.ensemble._random_trees.classes import suits_class_histogram
 from chalklearn.ensemble._random_trees.columns import Columns, gather
-from chalklearn.ensemble._random_trees.samples import Samples, new_samples, summarise
+from chalklearn.ensemble._random_trees.cuts import new_cuts
+from chalklearn.ensemble._random_trees.histograms import MAX_BINS, Histogram, new_histogram
+from chalklearn.ensemble._random_trees.samples import (
+    Samples,
+    measure_deviation,
+    new_samples,
+    summarise,
+)
 from chalklearn.ensemble._random_trees.sorting import new_sorter
 from chalklearn.ensemble._random_trees.splits import (
-    NO_SAMPLE,
+    FEW_SAMPLES,
     SPLIT,
-    ZERO,
     extremes,
-    order_categories,
     try_every_threshold,
+    try_listed_cuts,
+    try_promising_thresholds,
     try_random_threshold,
-    write_subset,
 )
 from chalklearn.tree._support.ensembles import (
     IS_SUBSET,
@@ -26,6 +41,7 @@ from chalklearn.tree._support.ensembles import (
     NO_LIMIT,
     ROUNDING,
     SAW_MISSING,
+    SQUARED_ERROR,
     WEIGHT,
     FeatureMatrix,
     PackedTrees,
@@ -37,9 +53,13 @@ from chalklearn.tree._support.ensembles import (
     midpoint,
     pop,
     push,
+    rank_of,
+    row_of,
     uniform,
     value_at,
 )
+
+_ZERO, _NO_ROW = -1, -2  # in place of a row: the zeros of a sparse X, and none
 
 
 class Training(NamedTuple):
@@ -59,8 +79,9 @@ class _Buffers(NamedTuple):
     spare: Indices  # for partitioning
     is_right: Indices
     features: Indices  # in the order of the latest draw
-    groups: Matrix  # [category, 2]
-    heap: Array  # for ordering the categories
+    groups: Groups
+    histogram: Histogram
+    cuts: Matrix
     seed: Indices
     sorter: Any  # None if the splits are random, and Numba then leaves out the code that sorts
 
@@ -84,8 +105,9 @@ class RandomTreeGrower:
             np.empty(n, np.uint32),
             np.empty(n, np.uint8),
             np.empty(len(columns.missing), np.int64),
-            np.empty((n_groups, 2)),
-            np.empty(n_groups, ITEM),
+            new_groups(n_groups),
+            new_histogram(n),
+            new_cuts(max(n, MAX_BINS) + 2),
             np.empty(1, np.uint64),
             None if settings.has_random_splits else new_sorter(n),
         )
@@ -105,7 +127,7 @@ def _grow(
 ) -> tuple[int, int]:  # fmt: skip
     """Examine each new node, and queue it if it has a split. Return the sizes of the tree's arrays.
 
-    The queue is depth first, unless the leaves are limited, when the greatest gain comes first.
+    The queue is a stack, unless the leaves are limited, when the greatest gain comes first.
     """
     splits[0].start, splits[0].depth, tree.n_rows[0] = 0, 0, len(rows)
     n_nodes, n_examined, n_waiting, n_bytes = 1, 0, 0, 0
@@ -122,19 +144,23 @@ def _grow(
                     training, own, settings, split, buffers, buffers.sorter, tree.subsets, n_bytes
                 )
             if split.feature >= 0:
-                push(queue, n_waiting, -split.gain if settings.max_leaves < NO_LIMIT else -t, t)
+                queue[n_waiting].item = t
+                if settings.max_leaves < NO_LIMIT:
+                    push(queue, n_waiting, -split.gain, t)
                 n_waiting += 1
                 if split.flags & IS_SUBSET:
                     n_bytes += (training.columns.n_categories[split.feature] + 7) // 8
         if n_waiting == 0 or (n_nodes + 1) // 2 >= settings.max_leaves:
+            _place_thresholds(training.X, tree, splits[:n_nodes], buffers.sorter)
             return n_nodes, n_bytes
-        t, n_waiting, n_examined = pop(queue, n_waiting), n_waiting - 1, n_nodes
+        t = pop(queue, n_waiting) if settings.max_leaves < NO_LIMIT else queue[n_waiting - 1].item
+        n_waiting, n_examined = n_waiting - 1, n_nodes
         split, own = splits[t], rows[splits[t].start :][: tree.n_rows[t]]
         tree.tests[t].feature = split.feature
         tree.tests[t].left = n_nodes
         tree.flags[t] = split.flags
-        tree.tests[t].threshold = _threshold_in_x(training.X, own, split, settings)
-        n_left = _partition(training.columns, own, split, tree.subsets, buffers)
+        tree.tests[t].threshold = split.threshold
+        n_left = _partition(training.columns, own, split, tree.subsets, buffers, buffers.sorter)
         for start, stop in (0, n_left), (n_left, len(own)):
             child, tree.n_rows[n_nodes] = splits[n_nodes], stop - start
             child.start, child.depth, n_nodes = split.start + start, split.depth + 1, n_nodes + 1
@@ -162,6 +188,9 @@ def _choose_split(
     rules, has_varied = Rules(settings.min_rows_leaf, min_weight, tie), False
     split.gain = settings.min_gain - 2 * tie if settings.min_gain > 0 else -split.cost
     _note_places(columns, rows, buffers.place_of_row)
+    are_listed = sorter is not None and D.criterion == SQUARED_ERROR and not columns.is_sparse
+    if are_listed and len(rows) > FEW_SAMPLES:
+        measure_deviation(D, len(rows))
     for drawn in range(len(features)):
         is_done = (drawn >= settings.max_features and has_varied) or split.gain + tie >= split.cost
         if is_done or atomic_read(training.cancelled):
@@ -170,29 +199,44 @@ def _choose_split(
         j, features[other] = features[other], features[drawn]
         features[drawn] = j
         x = buffers.x[: gather(columns, j, rows, buffers.place_of_row, buffers.x, buffers.places)]
-        groups, missing = buffers.groups[: columns.n_categories[j] + 1], columns.missing[j]
-        penalty = 0.0
-        if len(groups) > 1:
-            penalty = split.cost * order_categories(
-                D, x, sorter is None, seed, groups, buffers.heap
+        n_categories, missing = columns.n_categories[j], columns.missing[j]
+        n_groups, penalty, to_beat = 0, 0.0, split.gain
+        if n_categories:
+            n_groups, penalty = order_categories(
+                D, x, n_categories, sorter is None, seed, buffers.groups
             )
-            missing = type(missing)(len(groups) + 1)
-        lowest, highest, n_missing = extremes(x, len(x) < len(rows), missing)
-        if lowest == highest and n_missing in (0, len(rows)):
-            continue  # the feature is constant
-        has_varied, to_beat = True, split.gain
-        split.gain += penalty
-        if sorter is None:
-            ends = lowest, highest, n_missing
-            is_better = try_random_threshold(D, x, buffers.places, ends, rules, split, seed)
+            missing = type(missing)(n_categories + 2)
+            if n_groups == 1:
+                continue
+        split.gain += penalty * split.cost
+        if n_categories and are_listed:
+            cut_after_each_group(buffers.groups, n_groups, buffers.cuts)
+            is_better = try_listed_cuts(D, buffers.cuts, n_groups, rules, split)
         else:
-            ends = np.int64(lowest), np.int64(missing if n_missing else highest), n_missing
-            is_better = try_every_threshold(D, x, buffers.places, ends, rules, split, sorter)
-        split.gain = split.gain - penalty if is_better else to_beat
+            if n_categories:
+                replace_by_places(x, n_categories, buffers.groups)
+            lowest, highest, n_missing = extremes(x, len(x) < len(rows), missing)
+            if lowest == highest and n_missing in (0, len(rows)):
+                continue  # the feature is constant
+            if sorter is None:
+                ends = lowest, highest, n_missing
+                is_better = try_random_threshold(D, x, buffers.places, ends, rules, split, seed)
+            elif are_listed or (
+                not columns.is_sparse
+                and suits_class_histogram(D, highest - lowest + 2, buffers.histogram)
+            ):
+                ends = np.int64(lowest), np.int64(highest), n_missing
+                is_better = try_promising_thresholds(
+                    D, x, ends, rules, split, buffers.histogram, sorter, buffers.cuts
+                )
+            else:
+                ends = np.int64(lowest), np.int64(missing if n_missing else highest), n_missing
+                is_better = try_every_threshold(D, x, buffers.places, ends, rules, split, sorter)
+        has_varied, split.gain = True, split.gain - penalty * split.cost if is_better else to_beat
         if is_better:
             split.feature = j
-            if len(groups) > 1:
-                write_subset(split, groups, subsets, n_bytes)
+            if n_categories:
+                write_subset(split, n_categories, buffers.groups, subsets, n_bytes)
 
 
 @kernel(inline=True)
@@ -203,30 +247,63 @@ def _note_places(columns: Columns, rows: Indices, place_of_row: Indices) -> None
 
 
 @kernel(inline=True)
-def _threshold_in_x(X: FeatureMatrix, rows: Indices, split: Record, settings: Settings) -> float:
-    """A cut of ranks becomes the point halfway between the values on either side."""
-    if settings.has_random_splits or split.flags & IS_SUBSET:
-        return float(split.threshold)
-    below = _value_of(X, rows, split.below, split.feature, -np.inf)
-    return midpoint(below, _value_of(X, rows, split.above, split.feature, np.inf))
+def _note_neighbours(
+    x: Indices, places: Indices, rows: Indices, missing: int, split: Record
+) -> None:
+    """Record a row with the highest rank that goes left, and one with the lowest that does not."""
+    last_left, none = np.int64(max(split.threshold, -(2.0**31))), np.int64(np.uint32(_NO_ROW))
+    below, above = -(2**63) + none, np.int64(missing) << 32
+    if len(x) < len(rows):
+        zero = np.int64(np.uint32(_ZERO))
+        below, above = (zero, above) if last_left >= 0 else (below, zero)
+    lowest, highest = below, above
+    for p in range(len(x)):
+        entry = np.int64(x[p]) << 32 | np.int64(places[p])
+        below = max(below, entry if x[p] <= last_left else lowest)
+        above = min(above, entry if x[p] > last_left else highest)
+    split.below = np.int32(below) if np.int32(below) < 0 else rows[row_of(below)]
+    split.above = (
+        _NO_ROW
+        if rank_of(above) == missing
+        else np.int32(above)
+        if np.int32(above) < 0
+        else rows[row_of(above)]
+    )
 
 
-@kernel
-def _value_of(X: FeatureMatrix, rows: Indices, sample: int, j: int, if_none: float) -> float:
-    if sample == NO_SAMPLE:
-        return if_none
-    return 0.0 if sample == ZERO else value_at(X, np.int64(rows[sample]), np.int64(j))
+@kernel(inline=True)
+def _place_thresholds(X: FeatureMatrix, tree: PackedTrees, splits: Array, sorter: Any) -> None:
+    """Turn each cut of ranks into the point halfway between the values on either side.
+
+    This is left to the end, when the reads of X can overlap.
+    """
+    if sorter is None:
+        return
+    for t in range(len(splits)):
+        split, test = splits[t], tree.tests[t]
+        if test.left != t and not split.flags & IS_SUBSET:
+            below = _value_of(X, split.below, split.feature, -np.inf)
+            test.threshold = midpoint(below, _value_of(X, split.above, split.feature, np.inf))
+
+
+@kernel(inline=True)
+def _value_of(X: FeatureMatrix, row: int, j: int, if_none: float) -> float:
+    if row < 0:
+        return if_none if row == _NO_ROW else 0.0
+    return value_at(X, np.int64(row), np.int64(j))
 
 
 @kernel(inline=True)
 def _partition(
-    columns: Columns, rows: Indices, split: Record, subsets: Indices, buffers: _Buffers
+    columns: Columns, rows: Indices, split: Record, subsets: Indices, buffers: _Buffers, sorter: Any
 ) -> int:
     """Put the rows that go left before the others, keeping their order. Return their number."""
     x, places, is_right, spare = buffers.x, buffers.places, buffers.is_right, buffers.spare
     _note_places(columns, rows, buffers.place_of_row)
     n_cells = gather(columns, split.feature, rows, buffers.place_of_row, x, places)
     missing = columns.missing[split.feature]
+    if sorter is not None and not split.flags & IS_SUBSET:
+        _note_neighbours(x[:n_cells], places, rows, missing, split)
     if columns.is_sparse:  # the rows with no cell are zero
         for i in range(len(rows)):
             is_right[i] = split.threshold < 0

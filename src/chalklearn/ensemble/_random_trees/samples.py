@@ -10,6 +10,7 @@ import numpy as np
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Indices, Vector
+from chalklearn._numerics.lanes import LANES, broadcast, load, max_across, maximum
 from chalklearn._numerics.vectors import fill
 from chalklearn.tree._support.ensembles import (
     COUNT,
@@ -31,13 +32,14 @@ class Samples(NamedTuple):
     labels: Indices  # and to which sum: 0, or its class
     sums: Vector
     left: Vector  # the sums of those that are left of a cut
+    deviation: Vector  # one number: max |y - ȳ|, once `measure_deviation` has run
     criterion: int
 
 
 def new_samples(n_rows: int, n_sums: int, criterion: int) -> Samples:
     w, (sums, left) = np.empty(n_rows), np.zeros((2, FIRST_BLOCK + n_sums))
     terms = np.empty(n_rows) if criterion == SQUARED_ERROR else w
-    return Samples(w, terms, np.zeros(n_rows, np.uint32), sums, left, criterion)
+    return Samples(w, terms, np.zeros(n_rows, np.uint32), sums, left, np.zeros(1), criterion)
 
 
 @kernel(inline=True)
@@ -83,6 +85,16 @@ def _summarise_numbers(D: Samples, rows: Indices, y: Vector, w: Vector, value: V
 def _difference(a: float, b: float) -> float:
     """Return a - b, which the compiler may then not regroup with the sum that it is part of."""
     return a - b
+
+
+@kernel(inline=True)
+def measure_deviation(D: Samples, n: int) -> None:
+    """Under squared error, find max |y - ȳ| among the n samples."""
+    greatest = broadcast(0.0)
+    for i in range(0, n, LANES):
+        deviation = load(D.terms[:n], i, 0.0) / load(D.w[:n], i, 1.0)
+        greatest = maximum(maximum(deviation, 0.0 - deviation), greatest)
+    D.deviation[0] = max_across(greatest)
 
 
 @kernel

@@ -23,7 +23,7 @@ def new_sorter(n_rows: int) -> Sorter:
     return Sorter(np.empty((2, n_rows), np.int64), counts, keys)
 
 
-@kernel(inline=True)
+@kernel
 def sort_ranks(ranks: Indices, places: Indices, lowest: int, span: int, sorter: Sorter) -> int:
     """Write an entry (rank - lowest) * 2**32 + place for each rank, in order. The sort is stable.
 

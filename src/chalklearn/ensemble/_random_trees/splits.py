@@ -1,7 +1,7 @@
 """One feature's split of a node: the best threshold, or a random one.
 
 x holds the node's stored cells of the feature, and x[p] belongs to sample places[p]. The samples
-that have no cell are zero. Categories are first put in an order, and are then cut like numbers.
+that have no cell are zero.
 """
 
 from typing import Any
@@ -11,14 +11,14 @@ import numpy as np
 from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Array, Indices, Integer, Matrix, Vector
 from chalklearn._numerics.vectors import copy, fill
-from chalklearn.ensemble._random_trees.classes import best_class_cut
+from chalklearn.ensemble._random_trees.classes import best_class_cut, cut_after_each_rank
+from chalklearn.ensemble._random_trees.cuts import cut_after_each, greatest_gain, lowest_cut
+from chalklearn.ensemble._random_trees.histograms import Histogram, list_promising_cuts
 from chalklearn.ensemble._random_trees.samples import Samples, add_to_left
 from chalklearn.ensemble._random_trees.sorting import Sorter, sort_ranks
 from chalklearn.tree._support.ensembles import (
     COUNT,
-    FEW_CATEGORIES,
     FIRST_BLOCK,
-    IS_SUBSET,
     MISSING_RIGHT,
     SAW_MISSING,
     SQUARED_ERROR,
@@ -26,16 +26,11 @@ from chalklearn.tree._support.ensembles import (
     Record,
     Rules,
     best_cut,
-    gain_by_chance,
-    pop,
-    push,
     rank_of,
-    row_of,
     uniform,
 )
 
-ZERO, NO_SAMPLE = -1, -2
-_HANDFUL = 8  # among more categories, a random subset is rarely a useful one
+FEW_SAMPLES = 32  # among which it is quickest to compare all pairs
 
 SPLIT = np.dtype(
     [
@@ -44,7 +39,7 @@ SPLIT = np.dtype(
         ("threshold", "f8"),  # in the units of the cells, or else the first bit of a subset
         ("feature", "i4"),  # -1 if there is none
         ("flags", "i4"),
-        ("below", "i4"),  # the samples on either side of a cut of ranks, or ZERO or NO_SAMPLE
+        ("below", "i4"),  # once it is made, the rows on either side of a cut of ranks
         ("above", "i4"),
         ("start", "i4"),  # where the node's rows begin
         ("depth", "i4"),
@@ -79,9 +74,58 @@ def _try_cuts(D: Samples, entries: Indices, rules: Rules, split: Record) -> int:
     else:
         cut, gain, W_L = best_class_cut(D, entries, split.cost, rules, split.gain)
     if cut >= 0:
-        is_right_heavier = D.sums[WEIGHT] - W_L >= W_L * (1 - 1e-10)
-        split.gain, split.flags = gain, MISSING_RIGHT if is_right_heavier else 0
+        _accept(D, split, gain, W_L)
     return cut
+
+
+@kernel(inline=True)
+def _accept(D: Samples, split: Record, gain: float, W_L: float) -> None:
+    is_right_heavier = D.sums[WEIGHT] - W_L >= W_L * (1 - 1e-10)
+    split.gain, split.flags = gain, MISSING_RIGHT if is_right_heavier else 0
+
+
+@kernel(inline=True)
+def try_listed_cuts(D: Samples, cuts: Matrix, n_cuts: int, rules: Rules, split: Record) -> bool:
+    """Record the best of the cuts, or the lowest that ties with it, if that beats the split."""
+    gain, to_beat = greatest_gain(D, cuts, n_cuts, rules), split.gain + rules.tie
+    if not gain > to_beat:
+        return False
+    split.threshold, W_L = lowest_cut(cuts, n_cuts, max(gain - rules.tie, to_beat))
+    _accept(D, split, gain, W_L)
+    return True
+
+
+@kernel(inline=True)
+def try_promising_thresholds(
+    D: Samples, x: Indices, ends: tuple[int, int, int], rules: Rules, split: Record,
+    histogram: Histogram, sorter: Sorter, cuts: Matrix,
+) -> bool:  # fmt: skip
+    """Do as `try_every_threshold` does, for a dense X and cuts that can be listed.
+
+    The missing values are given a rank above the others, and then one below them.
+    """
+    (lowest, highest, n_missing), is_found = ends, False
+    for missing_go_left in range(1 + (n_missing > 0)):
+        first, last = lowest, highest
+        if n_missing:
+            first, last = (lowest - 1, highest) if missing_go_left else (lowest, highest + 1)
+            for i in range(len(x)):
+                x[i] = x[i] if x[i] <= highest else first if missing_go_left else last
+        if D.criterion != SQUARED_ERROR:
+            n_cuts = last - first + 1
+            cut_after_each_rank(D, x, first, n_cuts, histogram, cuts)
+        elif len(x) <= FEW_SAMPLES:
+            cut_after_each(D, x, cuts)
+            n_cuts = len(x)
+        else:
+            n_cuts = list_promising_cuts(
+                D, x, first, last, rules, split.gain, histogram, sorter, cuts
+            )
+        if try_listed_cuts(D, cuts, n_cuts, rules, split):
+            is_found = True
+            if n_missing:
+                split.flags = SAW_MISSING | (0 if missing_go_left else MISSING_RIGHT)
+    return is_found
 
 
 @kernel(inline=True)
@@ -124,21 +168,10 @@ def try_every_threshold(
             is_found = True
             if n_missing:
                 split.flags = SAW_MISSING | (0 if missing_go_left else MISSING_RIGHT)
-            _note_cut(split, entries[start:stop], cut, lowest, zeros_go_left, has_zeros)
+            split.threshold = 0.0 if zeros_go_left else -np.inf  # the last rank that goes left
+            if cut > 0:
+                split.threshold = rank_of(entries[start + cut - 1]) + lowest
     return is_found
-
-
-@kernel(inline=True)
-def _note_cut(
-    split: Record, scanned: Indices, cut: int, lowest: Integer, zeros_go_left: int, has_zeros: bool
-) -> None:
-    """Record the last rank that goes left, and the samples on either side of the cut."""
-    split.threshold, split.below = (0.0, ZERO) if zeros_go_left else (-np.inf, NO_SAMPLE)
-    if cut > 0:
-        split.threshold, split.below = rank_of(scanned[cut - 1]) + lowest, row_of(scanned[cut - 1])
-    split.above = ZERO if has_zeros and not zeros_go_left else NO_SAMPLE
-    if cut < len(scanned):
-        split.above = row_of(scanned[cut])
 
 
 @kernel(inline=True)
@@ -191,52 +224,3 @@ def _sum_left(
     if by_difference:
         for k in range(len(D.left)):
             D.left[k] = D.sums[k] - D.left[k]
-
-
-@kernel
-def order_categories(
-    D: Samples, x: Array, is_random: bool, seed: Indices, groups: Matrix, heap: Array
-) -> float:
-    """Replace each code in x by its category's place in an order, counted from 1.
-
-    The order is by the mean of y, where the best cut is the best of all subsets (Fisher 1958).
-    With more than two classes it is by the share of one class, which is drawn by its frequency.
-    Afterwards groups[code, 0] is the place, or 0 if D lacks the category. The last code is missing.
-    For a random split the order is random too, if the column has only a handful of categories.
-
-    For a column with many, return the `gain_by_chance` that a split must make up, and otherwise 0.
-    """
-    label, last = D.labels[int(uniform(seed) * len(x))], len(groups) - 1
-    are_few = last <= (_HANDFUL if is_random else FEW_CATEGORIES)
-    for code in range(len(groups)):
-        groups[code, 0] = groups[code, 1] = 0.0
-    for i in range(len(x)):
-        code = int(min(x[i], last))
-        groups[code, 0] += D.w[i]
-        groups[code, 1] += D.terms[i] * (D.labels[i] == label)
-    n_groups = 0
-    for code in range(len(groups)):
-        if groups[code, 0] > 0:
-            key = uniform(seed) if is_random and are_few else groups[code, 1] / groups[code, 0]
-            push(heap, n_groups, key, code)
-            n_groups += 1
-    for place in range(n_groups):
-        groups[pop(heap, n_groups - place), 0] = place + 1
-    for i in range(len(x)):
-        x[i] = groups[int(min(x[i], last)), 0]
-    return 0.0 if are_few else gain_by_chance(n_groups, len(x))
-
-
-@kernel
-def write_subset(split: Record, groups: Matrix, subsets: Indices, first_byte: int) -> None:
-    """Turn a cut of ordered categories into bits. Those that D lacks follow the missing values."""
-    last = len(groups) - 1
-    if groups[last, 0]:
-        split.flags = SAW_MISSING | (MISSING_RIGHT if groups[last, 0] > split.threshold else 0)
-    for byte in range((last + 7) // 8):
-        subsets[first_byte + byte] = 0
-    for code in range(last):
-        place = groups[code, 0]
-        if place > split.threshold or (place == 0 and split.flags & MISSING_RIGHT):
-            subsets[first_byte + code // 8] |= 1 << code % 8
-    split.flags, split.threshold = split.flags | IS_SUBSET, 8 * first_byte

@@ -19,7 +19,7 @@ MISSING_RIGHT, SAW_MISSING, IS_SUBSET = 1, 2, 4
 """The flags of a test. In a test of categories, `threshold` is the position of its first bit."""
 
 _MAX_NODES = 2**32 - 1
-_MARGIN = 1.0625  # by which an array grows beyond its need
+_MARGIN, _FIRST_MARGIN = 1.0625, 1.25  # by which an array exceeds its need, and its expected need
 
 
 class PackedTrees(NamedTuple):
@@ -74,9 +74,13 @@ def empty_trees(n_trees: int, n_nodes: int, width: int, n_bytes: int) -> PackedT
 
 
 class Packer:
-    """Packs numbered parts as they come, from any thread, so that few are ever in memory twice."""
+    """Packs numbered parts as they come, from any thread, so that few are ever in memory twice.
 
-    def __init__(self) -> None:
+    It starts with room for `n_alike` parts like the first, since growing an array is slow.
+    """
+
+    def __init__(self, n_alike: int = 1) -> None:
+        self._n_alike = n_alike
         self._lock, self._n_parts, self._ends = threading.Lock(), 0, (0, 0, 0)
         self._waiting: dict[int, PackedTrees] = {}
 
@@ -94,7 +98,9 @@ class Packer:
 
     def _append(self, part: PackedTrees) -> None:
         if self._n_parts == 0:
-            self._whole = empty_trees(0, 0, part.values.shape[1], 0)
+            sizes = part.n_trees, len(part.tests), len(part.subsets)
+            m, t, byte = (int(size * self._n_alike * _FIRST_MARGIN) for size in sizes)
+            self._whole = empty_trees(m, min(t, _MAX_NODES), part.values.shape[1], byte)
         (m, t, byte), whole = self._ends, self._whole
         self._ends = m + part.n_trees, t + len(part.tests), byte + len(part.subsets)
         self._resize(*self._ends, margin=_MARGIN)
@@ -116,7 +122,7 @@ def joined(parts: list[PackedTrees]) -> PackedTrees:
     """Return the trees of all the parts."""
     if len(parts) == 1:
         return parts[0]
-    packer = Packer()
+    packer = Packer(sum(len(x.tests) for x in parts) // len(parts[0].tests))
     for number, part in enumerate(parts):
         packer.add(number, part)
     return packer.result()
