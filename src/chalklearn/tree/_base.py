@@ -17,13 +17,15 @@ from chalklearn.tree._fitted.model import TreeModel
 from chalklearn.tree._fitted.schema import encode, learn_schema, picks_columns, warn_of_identifiers
 from chalklearn.tree._fitted.tree import Tree
 from chalklearn.tree._impurity import ENTROPY
+from chalklearn.tree._packed.conversion import packed, packed_order
+from chalklearn.tree._packed.prediction import leaves_of
 from chalklearn.tree._pruning import pre_prune, prune_reduced_error
 from chalklearn.tree._splitters.grower import Algorithm
 from chalklearn.tree._splitters.problem import Problem, Settings
 from chalklearn.tree._splitters.sorting import sort_table
 from chalklearn.tree._targets import target_array
 
-_BLOCK_ROWS = 16_384
+_BLOCK_ROWS, _FEW_ROWS = 16_384, 2000
 
 CATEGORICAL_FEATURES = """\
 categorical_features : list of names or positions, mask, "from_dtype" or None, default=None
@@ -116,6 +118,15 @@ class BaseTree(TreeModel):
         n_categories, n_classes = self._schema.n_categories(X.shape[1]), self._n_classes()
         problem = Problem(X, sort_table(X), n_categories, targets, n_classes, weights)
         return self._without_rounding_error(problem)
+
+    def _leaves(self, X: Checked) -> Indices:
+        """Many rows repay packing the tree, for the quicker descent that the ensembles have."""
+        tree, (n_rows, n_features) = self.tree_, X.shape
+        is_many = isinstance(X, np.ndarray) and n_rows > _FEW_ROWS + tree.node_count // 2
+        if not (is_many and tree.is_binary and n_features == tree.n_features):
+            return tree.apply(X)
+        leaves = leaves_of(packed(tree, self._schema.n_categories(n_features)), X, None)
+        return packed_order(tree).take(leaves[:, 0])
 
     def _pre_pruned(self, tree: Tree, held_out: HeldOut | None) -> Tree:
         return pre_prune(tree, self._node_losses(tree, *held_out)) if held_out else tree

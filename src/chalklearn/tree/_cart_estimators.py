@@ -198,8 +198,7 @@ class DecisionTreeRegressor(RegressorMixin, BaseCart):  # type: ignore[misc]
 
     def predict(self, X: Table, check_input: bool = True) -> Array:
         """Return the value of each row's leaf; a column for each output, if there are several."""
-        X = self._encoded(X)
-        values = self.tree_.predict(X)
+        values = self._values(self._encoded(X))
         return values[:, 0] if self.n_outputs_ == 1 else values
 
     def _targets(self, y: Array) -> Matrix:

@@ -10,7 +10,7 @@ from sklearn.utils.metadata_routing import UNUSED
 from chalklearn._core.alerts import warn
 from chalklearn._core.labels import class_weights
 from chalklearn._core.sklearn_private import StrOptions
-from chalklearn._core.types import Array, Indices, Matrix, Table, Vector
+from chalklearn._core.types import Array, Checked, Indices, Matrix, Table, Vector
 from chalklearn.tree._base import ATTRIBUTES, CATEGORICAL_FEATURES, BaseTree
 from chalklearn.tree._fitted.conditions import classes_by_output
 from chalklearn.tree._targets import sorted_labels
@@ -35,25 +35,32 @@ class TreeClassifier(ClassifierMixin, BaseTree):  # type: ignore[misc]
 
     def predict(self, X: Table, check_input: bool = True) -> Array:
         """Return each row's class, or a column of classes for each output."""
-        shares = self._shares(X)
-        outputs = zip(classes_by_output(self), shares, strict=True)
-        labels = [classes[P.argmax(axis=1)] for classes, P in outputs]
-        return labels[0] if self.n_outputs_ == 1 else np.column_stack(labels)
+        X = self._encoded(X)
+        if self.n_outputs_ == 1:
+            return np.asarray(self.classes_).take(self._winners(X))
+        outputs = zip(classes_by_output(self), self._shares(X), strict=True)
+        return np.column_stack([classes[P.argmax(axis=1)] for classes, P in outputs])
 
     def predict_proba(self, X: Table, check_input: bool = True) -> Any:
         """Return each class's share of each row's leaf; a list, if there are several outputs."""
-        shares = self._shares(X)
+        shares = self._shares(self._encoded(X))
         return shares[0] if self.n_outputs_ == 1 else shares
 
     def predict_log_proba(self, X: Table) -> Any:
         """Return the logarithms of those shares: minus infinity for a class that a leaf lacks."""
         with np.errstate(divide="ignore"):
-            logs = [np.log(P) for P in self._shares(X)]
+            logs = [np.log(P) for P in self._shares(self._encoded(X))]
         return logs[0] if self.n_outputs_ == 1 else logs
 
-    def _shares(self, X: Table) -> list[Matrix]:
-        X = self._encoded(X)
-        shares = self.tree_.predict(X).reshape(X.shape[0], self.n_outputs_, -1)
+    def _winners(self, X: Checked) -> Indices:
+        """With one output, return the position of each row's class."""
+        tree = self.tree_
+        if X.shape[0] < tree.node_count or tree.is_shared(X):
+            return np.asarray(self._values(X).argmax(axis=1))
+        return np.asarray(tree.structure.values.argmax(axis=1).take(self._leaves(X)))
+
+    def _shares(self, X: Checked) -> list[Matrix]:
+        shares = self._values(X).reshape(X.shape[0], self.n_outputs_, -1)
         return [shares[:, output, :n] for output, n in enumerate(self.tree_.n_classes)]
 
     def _n_classes(self) -> Indices:

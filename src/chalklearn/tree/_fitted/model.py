@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core.snapshots import SnapshotMixin
-from chalklearn._core.types import Array, Checked, Indices, Table, Vector
+from chalklearn._core.types import Array, Checked, Indices, Matrix, Table, Vector
 from chalklearn.tree._fitted.rules import rule_table
 from chalklearn.tree._fitted.schema import Schema, encode
 from chalklearn.tree._fitted.tree import Tree
@@ -44,8 +44,7 @@ class TreeModel(TableModel):
 
     def apply(self, X: Table, check_input: bool = True) -> Indices:
         """Return the number of each row's leaf."""
-        X = self._encoded(X)
-        return self.tree_.apply(X)
+        return self._leaves(self._encoded(X))
 
     def decision_path(self, X: Table, check_input: bool = True) -> Any:
         """Return a CSR matrix with a one for each node that each row visits."""
@@ -71,6 +70,15 @@ class TreeModel(TableModel):
     def feature_importances_(self) -> Vector:
         check_is_fitted(self, "tree_")
         return self.tree_.compute_feature_importances()
+
+    def _leaves(self, X: Checked) -> Indices:
+        return self.tree_.apply(X)
+
+    def _values(self, X: Checked) -> Matrix:
+        """Do as `tree_.predict` does."""
+        if self.tree_.is_shared(X):
+            return self.tree_.predict(X)
+        return self.tree_.structure.values.take(self._leaves(X), axis=0)
 
 
 def by_output(model: Any, values: Array) -> Any:

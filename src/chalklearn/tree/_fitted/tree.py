@@ -14,7 +14,7 @@ from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Vector
 from chalklearn.tree._fitted.layout import checked, in_preorder
 from chalklearn.tree._fitted.matrix import as_feature_matrix
-from chalklearn.tree._fitted.nodes import Structure
+from chalklearn.tree._fitted.nodes import EACH_VALUE, Structure
 from chalklearn.tree._fitted.thresholds import guarded
 from chalklearn.tree._fitted.traversal import Visits, find_leaves, list_visits
 
@@ -42,7 +42,7 @@ class Tree:
     ) -> None:
         self.structure, self.n_features = checked(structure, n_features), n_features
         self.n_classes, self.shares_missing = np.array(n_classes), bool(shares_missing)
-        self.n_outputs, self.max_n_classes = len(self.n_classes), int(self.n_classes.max())
+        self.n_outputs, self.max_n_classes = len(self.n_classes), int(max(self.n_classes.tolist()))
         self.node_count = self.capacity = len(self.structure.nodes)
 
     def __reduce__(self) -> Any:
@@ -66,6 +66,11 @@ class Tree:
     @property
     def is_leaf(self) -> Array:
         return np.asarray(self.structure.nodes["n_children"] == 0)
+
+    @cached_property
+    def is_binary(self) -> bool:
+        """Whether every test is of a threshold or a subset."""
+        return bool((self.structure.nodes["test"] != EACH_VALUE).all())
 
     @property
     def n_leaves(self) -> int:
@@ -136,14 +141,14 @@ class Tree:
 
     def apply(self, X: Checked) -> Indices:
         """Return each row's leaf. A value that the branches would share takes the heaviest one."""
+        blocks = self._in_blocks(self._leaves_of, X)
+        return np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
 
-        def leaves_of(block: Checked) -> Indices:
-            leaves = np.zeros(block.shape[0], np.uint64)  # unsigned indices need no test of sign
-            active = np.empty(_ROWS_IN_FLIGHT, np.uint32)
-            find_leaves(self.structure, as_feature_matrix(block), active, leaves)
-            return leaves.view(np.int64)
-
-        return np.concatenate(self._in_blocks(leaves_of, X))
+    def _leaves_of(self, X: Checked) -> Indices:
+        leaves = np.zeros(X.shape[0], np.uint64)  # unsigned indices need no test of sign
+        active = np.empty(_ROWS_IN_FLIGHT, np.uint32)
+        find_leaves(self.structure, as_feature_matrix(X), active, leaves)
+        return leaves.view(np.int64)
 
     def predict(self, X: Checked) -> Matrix:
         """Return the `value` of each row's leaf, or the mean over the leaves that share it."""
@@ -176,6 +181,8 @@ class Tree:
     def _in_blocks(self, function: Callable[[Checked], Any], X: Checked) -> list[Any]:
         if X.shape[1:] != (self.n_features,):
             raise ValueError(f"X has shape {X.shape}, and this tree has {self.n_features} columns.")
+        if type(X) is np.ndarray and len(X) <= _ROWS_IN_FLIGHT:
+            return [function(X)]
         is_sparse = sparse.issparse(X)
         refuse_damaged(X)
         X = X.tocsr() if is_sparse else X

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Indices
 from chalklearn.tree._fitted.layout import in_preorder
 from chalklearn.tree._fitted.nodes import NODE, SUBSET, THRESHOLD, Structure
@@ -22,24 +23,43 @@ def packed_order(tree: Tree) -> Indices:
 
 def packed(tree: Tree, n_categories: Indices) -> PackedTrees:
     """Return the same tree in packed arrays. `n_categories` has an entry for each feature."""
-    order = packed_order(tree)
-    nodes = tree.structure.nodes.take(order)
-    is_test, is_subset = nodes["n_children"] > 0, nodes["test"] == SUBSET
-    result = empty_trees(1, len(nodes), 0, 0)
-    result.roots[:], tests = (0, len(nodes)), result.tests
-    tests["threshold"] = np.where(is_test, nodes["threshold"], np.inf)
-    tests["feature"] = nodes["feature"] * is_test
-    tests["left"] = np.where(is_test, nodes["first_child"] + 1, np.arange(len(nodes)))
-    flags = nodes["missing_branch"] * MISSING_RIGHT + (nodes["n_missing"] > 0) * SAW_MISSING
-    result.flags[:], result.n_rows[:] = flags + is_subset * IS_SUBSET, nodes["n_rows"]
-    result.weights[:], result.impurities[:] = nodes["weight"], nodes["impurity"]
-    subsets, n_bytes = [result.subsets], 0
-    for t in np.flatnonzero(is_subset).tolist():
-        goes_right = np.ones(n_categories[nodes["feature"][t]], bool)
-        goes_right[tree.structure.codes[nodes["first_code"][t] :][: nodes["n_codes"][t]]] = False
-        subsets.append(np.packbits(goes_right, bitorder="little"))
-        tests["threshold"][t], n_bytes = 8 * n_bytes, n_bytes + len(subsets[-1])
-    return result._replace(values=tree.structure.values[order], subsets=np.concatenate(subsets))
+    if not tree.is_binary:
+        raise ValueError("This tree has nodes of more than two branches, which CART's do not.")
+    nodes, values = tree.structure.nodes, tree.structure.values
+    order, n_bytes = packed_order(tree), 0
+    if n_categories.any():
+        is_subset = (nodes["test"] == SUBSET) & ~tree.is_leaf
+        n_bytes = int(((n_categories[nodes["feature"][is_subset]] + 7) // 8).sum())
+    result = empty_trees(1, len(nodes), 0, n_bytes)._replace(values=values.take(order, axis=0))
+    _pack(tree.structure, order, n_categories, result)
+    return result
+
+
+@kernel
+def _pack(tree: Structure, order: Indices, n_categories: Indices, out: PackedTrees) -> None:
+    out.roots[0], out.roots[1], n_bytes = 0, len(order), 0
+    for t in range(len(order)):
+        node, test = tree.nodes[order[t]], out.tests[t]
+        out.n_rows[t], out.weights[t], out.impurities[t] = node.n_rows, node.weight, node.impurity
+        test.threshold, test.feature, test.left, out.flags[t] = np.inf, 0, t, 0
+        if node.n_children == 0:
+            continue
+        test.threshold, test.feature, test.left = node.threshold, node.feature, node.first_child + 1
+        out.flags[t] = node.missing_branch * MISSING_RIGHT + (node.n_missing > 0) * SAW_MISSING
+        if node.test == SUBSET:
+            n_own, codes = n_categories[node.feature], tree.codes[node.first_code :][: node.n_codes]
+            test.threshold, out.flags[t] = 8 * n_bytes, out.flags[t] | IS_SUBSET
+            _write_subset(codes, n_own, out.subsets[n_bytes:])
+            n_bytes += (n_own + 7) // 8
+
+
+@kernel(inline=True)
+def _write_subset(left_codes: Indices, n_categories: int, bits: Indices) -> None:
+    for byte in range((n_categories + 7) // 8):
+        bits[byte] = (1 << min(n_categories - 8 * byte, 8)) - 1
+    for code in left_codes:
+        if 0 <= code < n_categories:
+            bits[code // 8] &= 255 - (1 << code % 8)
 
 
 def unpacked(tree: PackedTrees, n_categories: Indices, n_classes: Indices) -> Tree:

@@ -142,14 +142,20 @@ def _copy_tests(tests: Array, flags: Indices, first_node: int, first_bit: int, o
 
 @kernel(inline=True)
 def goes_right(test: Record, flags: int, subsets: Indices, x: float) -> Any:
-    """Return 1 if the value x takes the right branch of a test, and 0 if it takes the left."""
-    if x != x:
-        return np.int64(flags & MISSING_RIGHT)
-    if flags & IS_SUBSET:
-        # A model file could place a subset too near the end, so the position is limited.
-        bit = min(np.uint64(test.threshold + x), np.uint64(8 * len(subsets) - 1))
-        return np.int64(subsets[bit >> np.uint64(3)]) >> np.int64(bit & np.uint64(7)) & 1
-    return np.int64(x > test.threshold)
+    """Return 1 if the value x takes the right branch of a test, and 0 if it takes the left.
+
+    It works out the answer for each kind of test, since a jump would often be mispredicted.
+    """
+    answers = np.int64(x > test.threshold)
+    if len(subsets):
+        position, last = test.threshold + x, 8.0 * len(subsets) - 1
+        position = position if position > 0 else 0.0
+        bit = np.int64(position if position < last else last)
+        answers |= (np.int64(subsets[np.uint64(bit >> 3)]) >> (bit & 7) & 1) << IS_SUBSET
+    is_missing = np.int64(x != x)
+    return answers >> np.int64(flags & IS_SUBSET) & (1 - is_missing) | is_missing & np.int64(
+        flags & MISSING_RIGHT
+    )
 
 
 def depths_of(trees: PackedTrees) -> Indices:

@@ -9,6 +9,7 @@
 | `search` | a node's samples D, and the rules that every split of them must obey |
 | `thresholds`, `categories` | the exact splitters, which find one feature's best split |
 | `squared_error` | the quickest search for a threshold, which the forests share |
+| `gini` | passing over the thresholds that cannot win under the Gini index |
 | `random_splits` | the random splitter, and the draw of `max_features` |
 | `frontier` | the growing tree, and the queue that takes the place of recursion |
 | `partition` | dividing a node's samples among its children |

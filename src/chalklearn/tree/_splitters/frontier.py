@@ -45,7 +45,7 @@ PROGRESS = np.dtype(
     ],
     align=True,
 )
-_MIN_DEFERRED_ENTRIES, _MIN_DEFERRED_LEVELS = 2**15, 3
+MIN_DEFERRED_ENTRIES, _MIN_DEFERRED_LEVELS = 2**15, 3
 
 
 class GrowingTree(NamedTuple):
@@ -125,7 +125,7 @@ def add_child(tree: GrowingTree, branch: int, n_rows: int, n_entries: int) -> No
     child.lower = parent.middle if side > 0 else parent.lower
     child.upper = parent.middle if side < 0 else parent.upper
     is_deep = child.depth + _MIN_DEFERRED_LEVELS <= tree.settings.max_depth
-    child.is_deferred = is_deep and _MIN_DEFERRED_ENTRIES <= n_entries <= p.max_deferred
+    child.is_deferred = is_deep and MIN_DEFERRED_ENTRIES <= n_entries <= p.max_deferred
     p.n_nodes += 1
     p.work_left -= n_rows + n_entries + 10
     if branch == tree.nodes[t].n_children - 1:

@@ -13,12 +13,12 @@ import numpy as np
 from chalklearn._core.interruptible import interruptibly
 from chalklearn._core.threads import parallel_map, thread_count
 from chalklearn._core.types import Array, Indices, Matrix, Vector
-from chalklearn.tree._fitted.layout import in_preorder, renumbered
+from chalklearn.tree._fitted.layout import in_preorder, in_same_order
 from chalklearn.tree._fitted.nodes import NODE, Structure
 from chalklearn.tree._fitted.tree import Tree
 from chalklearn.tree._heap import ITEM
 from chalklearn.tree._impurity import ABSOLUTE_ERROR
-from chalklearn.tree._splitters.frontier import PROGRESS, STATE, GrowingTree
+from chalklearn.tree._splitters.frontier import MIN_DEFERRED_ENTRIES, PROGRESS, STATE, GrowingTree
 from chalklearn.tree._splitters.problem import NO_LIMIT, Problem, Settings
 from chalklearn.tree._splitters.sorting import entries_with_weight
 from chalklearn.tree._splitters.workspace import (
@@ -82,6 +82,7 @@ class Grower:
         self.workspace, self._idle_workspaces = workspace, [workspace]
         self._entries_per_call = max(_WORK_PER_CALL // _work_per_entry(problem, criterion), 1)
         self._cancelled = np.zeros(1, np.int64)
+        self._has_directions = np.count_nonzero(directions) > 0
 
     def grow(self) -> Tree:
         """Return the tree. Its nodes are in preorder, or if its leaves are limited, as created."""
@@ -92,14 +93,14 @@ class Grower:
             tree = in_preorder(tree)
         else:  # a node may have had its split chosen, but been left in the queue
             n_children = np.where(tree.nodes["first_child"], tree.nodes["n_children"], 0)
-            tree = renumbered(tree, np.arange(len(n_children)), n_children)
+            tree = in_same_order(tree, n_children)
         n_features, n_classes = len(self._problem.n_categories), self._problem.n_classes
         return Tree(tree, n_features, n_classes, self._algorithm.shares_missing)
 
     def _subtrees(self) -> list[Structure]:
         """Return the top of the tree, and then the subtrees in the order of their deferral."""
         problem, entries = self._problem, self._problem.table.entries
-        rows = np.flatnonzero(problem.weights > 0)
+        rows = (problem.weights > 0).nonzero()[0]
         if len(rows) < len(problem.weights):
             entries = entries_with_weight(entries, problem.weights)
         elif not (problem.is_reused or self._algorithm.shares_missing):
@@ -134,11 +135,11 @@ class Grower:
             self._cancelled[0] = True
             raise
         self._idle_workspaces.append(workspace)
-        n_nodes, n_codes = tree.progress[0][["n_nodes", "n_codes"]]
+        n_nodes, n_codes = tree.progress["n_nodes"][0], tree.progress["n_codes"][0]
         nodes, values, states = tree.nodes[:n_nodes], tree.values[:n_nodes], tree.states[:n_nodes]
-        if workspace.features["direction"].any():
+        if self._has_directions:
             _keep_within_bounds(values, states)
-        children, deferred = np.arange(n_nodes), np.flatnonzero(states["is_deferred"])
+        children, deferred = np.arange(n_nodes), states["is_deferred"].nonzero()[0]
         children[deferred] = -1
         roots = [_root_at(tree, t) for t in deferred.tolist()]
         return Structure(nodes, children, tree.codes[:n_codes], values), roots
@@ -146,8 +147,11 @@ class Grower:
     def _new_tree(self, root: _Root) -> GrowingTree:
         """Return a tree of one new node."""
         problem, settings, (rows, weights, entries, *state) = self._problem, self._settings, root
-        width = len(problem.targets) * int(problem.n_classes.max())
-        size = _MIN_NODES + min(len(rows) // (8 * width), 2 ** min(settings.max_depth, 15))
+        width = len(problem.targets) * max(problem.n_classes.tolist())
+        n_leaves = min(len(rows), 2 ** min(settings.max_depth, 15))
+        size = min(_MIN_NODES, 2 * n_leaves + self.workspace.n_subsets) + min(
+            len(rows) // (8 * width), n_leaves
+        )
         nodes, states, progress = np.zeros(size, NODE), np.zeros(size, STATE), np.zeros(1, PROGRESS)
         nodes["n_rows"][0], states["n_entries"][0] = len(rows), len(entries)
         states["depth"][0], states["lower"][0], states["upper"][0] = state
@@ -173,6 +177,8 @@ class Grower:
 
     def _max_deferred(self, n_entries: int) -> int:
         """Subtrees are independent unless they share rows, random draws or a number of leaves."""
+        if n_entries <= MIN_DEFERRED_ENTRIES:
+            return 0
         settings, n_threads = self._settings, thread_count(None)
         if self._algorithm.shares_missing or settings.is_seeded or settings.max_leaves < NO_LIMIT:
             return 0
@@ -182,7 +188,7 @@ class Grower:
 
 def _work_per_entry(problem: Problem, criterion: int) -> int:
     """Return roughly the most that an entry costs the search, where two classes cost 1."""
-    (n_outputs, n_rows), n_classes = problem.targets.shape, int(problem.n_classes.max())
+    (n_outputs, n_rows), n_classes = problem.targets.shape, max(problem.n_classes.tolist())
     n_sums = n_outputs * (4 * n_rows.bit_length() if criterion == ABSOLUTE_ERROR else n_classes)
     n_orderings = n_outputs * n_classes if problem.n_categories.max() > 8 else 1
     return int(max(n_sums * n_orderings // 4, 1))

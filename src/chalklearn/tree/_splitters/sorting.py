@@ -15,12 +15,14 @@ import numpy as np
 from scipy import sparse
 
 from chalklearn._core.kernel import kernel
-from chalklearn._core.memory import require_memory
+from chalklearn._core.memory import read_only, require_memory
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Array, Checked, Indices, Vector
+from chalklearn.tree._fitted.matrix import FeatureMatrix, as_feature_matrix
 from chalklearn.tree._splitters.spacing import SPACING, describe_spacing
 
 _ENTRIES_PER_TASK = 2**14
+_NOT_THE_SIGN, _INFINITY = 2**63 - 1, 0x7FF << 52  # among the bits of a float
 _BYTES_PER_ENTRY = 24  # the entry, and the two copies that C4.5 makes
 
 
@@ -39,13 +41,14 @@ class SortedTable:
 def sort_table(X: Checked) -> SortedTable:
     """Sort each column of a table that may hold NaN, but no infinity."""
     if sparse.issparse(X):
-        in_rows, X = X.count_nonzero(axis=1), sparse.csc_array(X)
+        in_rows, X = X.count_nonzero(axis=1).astype(np.int32), sparse.csc_array(X)
         X.eliminate_zeros()
-        in_columns = np.diff(X.indptr)
+        starts = X.indptr.astype(np.int64)
     else:
-        in_columns, in_rows = np.count_nonzero(X, axis=0), np.count_nonzero(X, axis=1)
-    starts = np.concatenate([[0], np.cumsum(in_columns, dtype=np.int64)])
-    size, in_rows = int(starts[-1]), in_rows.astype(np.int32)
+        in_rows, starts = np.empty(len(X), np.int32), np.zeros(X.shape[1] + 1, np.int64)
+        _count_nonzeros(as_feature_matrix(X), in_rows, starts[1:])
+        starts = starts.cumsum()
+    size = int(starts[-1])
     if max(size, X.shape[0]) >= 2**31:
         raise ValueError(f"X has {size:,} cells that are not zero, and the limit is 2**31 - 1.")
     require_memory(_BYTES_PER_ENTRY * size, "Sorting X", "Train on fewer rows or columns.")
@@ -57,79 +60,111 @@ def sort_table(X: Checked) -> SortedTable:
 
 def _tasks(starts: Indices) -> list[tuple[int, int]]:
     """Group short columns together, so that each task is worth a thread."""
+    if starts[-1] < _ENTRIES_PER_TASK:
+        return [(0, len(starts) - 1)]
     firsts = np.flatnonzero(np.diff(starts[:-1] // _ENTRIES_PER_TASK, prepend=-1))
     return list(pairwise([*firsts.tolist(), len(starts) - 1]))
 
 
+@kernel
+def _count_nonzeros(X: FeatureMatrix, in_rows: Indices, in_columns: Indices) -> None:
+    for i in range(len(in_rows)):
+        singles, doubles, n = X.singles[i * X.n_features :], X.doubles[i * X.n_features :], 0
+        for j in range(len(in_columns)):
+            is_stored = singles[j] != 0 if len(singles) else doubles[j] != 0
+            in_columns[j], n = in_columns[j] + is_stored, n + is_stored
+        in_rows[i] = n
+
+
 def _sort_columns(X: Checked, first: int, stop: int, table: SortedTable) -> None:
-    """Fill in the table for the columns in range(first, stop)."""
-    offset = table.starts[first]
-    starts = table.starts[first : stop + 1] - offset
-    entries = table.entries[offset : table.starts[stop]]
-    if not len(entries):
-        return
-    entries[:], values = _nonzero_cells(X, first, stop)
-    np.fmin(values, np.inf, values)  # infinity stands for NaN, because it equals itself
-    values = _sort_within_columns(values, entries, starts)
-    entries += _ranks(values, starts, offset) << 32
-    n_known = _count(values != np.inf, starts)
-    table.first_positive[first:stop] = offset + starts[:-1] + _count(values < 0, starts)
-    table.first_missing[first:stop] = offset + starts[:-1] + n_known
-    describe_spacing(values, starts, n_known, X.shape[0], table.spacing[first:stop])
-
-
-def _nonzero_cells(X: Checked, first: int, stop: int) -> tuple[Indices, Vector]:
-    """Return the rows and the values of the cells that are not zero, column by column."""
-    if sparse.issparse(X):
-        stored = slice(X.indptr[first], X.indptr[stop])
-        return X.indices[stored], X.data[stored].astype(np.float64)
-    cells = np.ascontiguousarray(X[:, first:stop].T, np.float64).ravel()
-    places = np.flatnonzero(cells != 0)
-    return places if stop - first == 1 else places % len(X), cells.take(places)
-
-
-def _sort_within_columns(values: Vector, rows: Indices, starts: Indices) -> Vector:
-    """Return each column's values in order, and reorder the rows likewise. The sort is stable.
+    """Fill in the table for the columns in range(first, stop). The sort is stable.
 
     NumPy sorts integers several times as fast as it finds the order of floats. So each cell gets
     one integer key, made of its column, the leading bits of its value, and its position.
     """
-    n_columns, position_mask = len(starts) - 1, 2 ** len(values).bit_length() - 1
-    value_width = 63 - n_columns.bit_length()
-    keys = values.view(np.int64) >> 63
-    keys &= 2**63 - 1
-    keys ^= values.view(np.int64)  # the bits of a float, changed so that they rise with its value
-    keys >>= 64 - value_width
-    keys &= ~position_mask
-    keys += (np.arange(n_columns) << value_width).repeat(starts[1:] - starts[:-1])
-    keys += np.arange(len(values))
-    keys.sort()
-    keys &= position_mask
-    values, rows[:] = values.take(keys), rows.take(keys)
-    # Values that differ only in their later bits may still be out of order, but never by far.
-    falls = np.flatnonzero(values[1:] < values[:-1]) + 1
-    columns = starts.searchsorted(falls, "right") - 1
-    for column in set(columns[falls != starts[columns]].tolist()):
-        part = slice(starts[column], starts[column + 1])
-        order = values[part].argsort(kind="stable")
-        values[part] = values[part][order]
-        rows[part] = rows[part][order]
-    return values
+    starts, own = table.starts[first : stop + 1], slice(first, stop)
+    entries, (cells, rows) = table.entries[starts[0] : starts[-1]], _cells_of(X, first, stop)
+    cell_starts = starts - starts[0] if len(rows) else X.shape[0] * np.arange(len(starts))
+    if not len(entries):
+        return
+    mask, values = 2 ** len(cells).bit_length() - 1, np.empty(len(entries))
+    _write_keys(cells.view(np.int64), cell_starts, len(starts).bit_length(), mask, entries)
+    entries.sort()
+    is_unsorted = np.zeros(stop - first, bool)
+    if _look_up(entries, mask, cells, starts, values, is_unsorted):
+        for j in np.flatnonzero(is_unsorted):  # some values differ only in their later bits
+            part = slice(starts[j] - starts[0], starts[j + 1] - starts[0])
+            order = values[part].argsort(kind="stable")
+            values[part], entries[part] = values[part][order], entries[part][order]
+    ends = table.first_positive[own], table.first_missing[own]
+    _write_entries(values, rows, X.shape[0], starts, entries, *ends, table.spacing[own])
 
 
-def _ranks(values: Vector, starts: Indices, offset: int) -> Indices:
-    ranks, is_repeat = np.arange(offset, offset + len(values)), np.zeros(len(values) + 1, bool)
-    np.equal(values[1:], values[:-1], is_repeat[1:-1])
-    is_repeat[starts] = False
-    if is_repeat.any():
-        ranks *= ~is_repeat[:-1]
-        np.maximum.accumulate(ranks, out=ranks)
-    return ranks
+def _cells_of(X: Checked, first: int, stop: int) -> tuple[Vector, Indices]:
+    """Return the stored cells of some columns, one column after another, and any sparse rows."""
+    if sparse.issparse(X):
+        stored = slice(X.indptr[first], X.indptr[stop])
+        return read_only(X.data[stored].astype(np.float64)), X.indices[stored].astype(np.int64)
+    return read_only(np.array(X[:, first:stop].T, np.float64, order="C").ravel()), np.empty(
+        0, np.int64
+    )
 
 
-def _count(is_counted: Array, starts: Indices) -> Indices:
-    before = np.flatnonzero(is_counted).searchsorted(starts)
-    return np.asarray(before[1:] - before[:-1])
+@kernel
+def _write_keys(
+    bits: Indices, starts: Indices, column_width: int, mask: int, keys: Indices
+) -> None:
+    """Write the key of each float that is not zero. `mask` covers the bits of its position."""
+    n, value_width = 0, 63 - column_width
+    for j in range(len(starts) - 1):
+        for p in range(starts[j], starts[j + 1]):
+            size = bits[np.uint64(p)] & _NOT_THE_SIGN
+            rising = (bits[np.uint64(p)] >> 63) ^ size if size <= _INFINITY else _INFINITY
+            if n < len(keys):
+                keys[np.uint64(n)] = (j << value_width) + (rising >> 64 - value_width & ~mask) + p
+            n += size != 0
+
+
+@kernel
+def _look_up(
+    keys: Indices, mask: int, cells: Vector, starts: Indices, values: Vector, is_unsorted: Array
+) -> bool:
+    """Replace each key by its position, and write its value. Return whether any is out of order.
+
+    Infinity stands for NaN, because it equals itself.
+    """
+    is_any_unsorted = False
+    for j in range(len(is_unsorted)):
+        own, out = (
+            keys[starts[j] - starts[0] : starts[j + 1] - starts[0]],
+            values[starts[j] - starts[0] :],
+        )
+        previous, has_fallen = -np.inf, False
+        for p in range(len(own)):
+            own[p] &= mask
+            x = cells[np.uint64(own[p])]
+            out[p] = x = x if x < np.inf else np.inf
+            previous, has_fallen = x, has_fallen | (x < previous)
+        is_unsorted[j], is_any_unsorted = has_fallen, is_any_unsorted | has_fallen
+    return is_any_unsorted
+
+
+@kernel
+def _write_entries(
+    values: Vector, rows: Indices, n_rows: int, starts: Indices, entries: Indices,
+    first_positive: Indices, first_missing: Indices, spacing: Array,
+) -> None:  # fmt: skip
+    """Replace the position of each sorted value's cell by its entry, and describe its column."""
+    for j in range(len(spacing)):
+        x = values[starts[j] - starts[0] : starts[j + 1] - starts[0]]
+        own, start = entries[starts[j] - starts[0] :], starts[j]
+        n_negative, n_known, rank, previous = 0, 0, 0, np.nan
+        for p in range(len(x)):
+            rank, previous = max(rank, p * (x[p] != previous)), x[p]
+            own[p] = (start + rank) << 32 | (rows[own[p]] if len(rows) else own[p] - j * n_rows)
+            n_negative, n_known = n_negative + (x[p] < 0), n_known + (x[p] < np.inf)
+        first_positive[j], first_missing[j] = start + n_negative, start + n_known
+        describe_spacing(x[:n_known], len(x) < n_rows, spacing[j])
 
 
 def entries_with_weight(entries: Indices, weights: Vector) -> Indices:

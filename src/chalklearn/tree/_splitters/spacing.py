@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from chalklearn._core.types import Array, Indices, Vector
+from chalklearn._core.kernel import kernel
+from chalklearn._core.types import Vector
+from chalklearn.tree._fitted.nodes import Record
 
 DOUBLE_ERROR, SINGLE_ERROR = 2.0**-36, 2.0**-20  # the relative error that a calculation may leave
 
@@ -15,44 +17,45 @@ SPACING = np.dtype(
 )
 
 
-@np.errstate(over="ignore", invalid="ignore")
-def describe_spacing(
-    values: Vector, starts: Indices, n_known: Indices, n_rows: int, spacing: Array
-) -> None:
-    """Fill in the spacing of some columns, from their sorted values without the zeros.
+@kernel(exact=True, inline=True)
+def describe_spacing(x: Vector, has_zero: bool, spacing: Record) -> None:
+    """Fill in a column's spacing, from its sorted values that are neither zero nor missing.
 
-    Column j holds values[starts[j] : starts[j + 1]], of which the first n_known[j] are not missing.
-    It is suspect if it is tiny, or has a value very near to zero or to another value.
+    The column is suspect if it is tiny, or if its values are clustered.
     """
-    lowest, highest = values.take([starts[:-1], starts[:-1] + n_known - 1], mode="clip")
-    magnitudes = spacing["magnitude"] = np.where(n_known, np.maximum(-lowest, highest), 0)
-    errors = (SINGLE_ERROR * magnitudes).repeat(starts[1:] - starts[:-1])
-    is_near = abs(values) <= errors
-    gaps = values[1:] - values[:-1]
-    is_near[1:] |= (gaps > 0) & (gaps <= errors[1:])
-    del errors, gaps
-    is_suspect = magnitudes <= SINGLE_ERROR
-    is_suspect[starts.searchsorted(np.flatnonzero(is_near), "right") - 1] = True
-    for j in np.flatnonzero(is_suspect & (n_known > 0)):
-        x, has_zero = values[starts[j] : starts[j] + n_known[j]], starts[j + 1] - starts[j] < n_rows
-        precision = _precision(x)
-        is_clustered = precision and _is_clustered(x, has_zero, precision * magnitudes[j])
-        spacing[j] = magnitudes[j], precision, is_clustered
+    if len(x) == 0:
+        return
+    spacing.magnitude, precision = max(-x[0], x[len(x) - 1]), _precision(x)
+    if precision:
+        spacing.is_clustered = _is_clustered(x, has_zero, precision * spacing.magnitude)
+    if spacing.is_clustered or spacing.magnitude <= SINGLE_ERROR:
+        spacing.precision = precision
 
 
+@kernel(exact=True, inline=True)
 def _precision(x: Vector) -> float:
     """Return 0 for whole numbers, which are exact, and otherwise the error of their float type."""
-    if (x == np.floor(x)).all() and max(-x[0], x[-1]) <= 2.0**53:
+    n_fractions = n_doubles = 0
+    for i in range(len(x)):
+        n_fractions += x[i] != np.floor(x[i])
+        n_doubles += x[i] != np.float64(np.float32(x[i]))
+    if n_fractions == 0 and max(-x[0], x[len(x) - 1]) <= 2.0**53:
         return 0.0
-    return SINGLE_ERROR if (x == x.astype(np.float32)).all() else DOUBLE_ERROR
+    return DOUBLE_ERROR if n_doubles else SINGLE_ERROR
 
 
+@kernel(inline=True)
 def _is_clustered(x: Vector, has_zero: bool, error: float) -> bool:
     """Return whether sorted values lie in clusters no wider than the error, and far apart."""
-    gaps = x[1:] - x[:-1]
-    tiny = gaps[(gaps > 0) & (gaps <= error)]
-    n_tiny = len(tiny) + bool(has_zero and abs(x).min() <= error)
-    n_wide = np.count_nonzero(gaps > 1000 * error)
-    n_middling = np.count_nonzero(gaps > error) - n_wide
-    is_apart = n_tiny > 0 and 10 * n_middling <= n_tiny and 10 * n_tiny >= n_wide
-    return bool(is_apart and tiny.sum() <= error * (n_wide + 1))
+    later, n_tiny, n_larger, n_wide, is_near_zero, width = x[1:], 0, 0, 0, abs(x[0]) <= error, 0.0
+    for i in range(len(later)):
+        gap = later[i] - x[i]
+        n_tiny, width = (
+            n_tiny + ((gap > 0) & (gap <= error)),
+            width + (gap if gap <= error else 0.0),
+        )
+        n_larger, n_wide = n_larger + (gap > error), n_wide + (gap > 1000 * error)
+        is_near_zero |= abs(later[i]) <= error
+    n_tiny += has_zero and is_near_zero
+    is_apart = n_tiny > 0 and 10 * (n_larger - n_wide) <= n_tiny and 10 * n_tiny >= n_wide
+    return bool(is_apart and width <= error * (n_wide + 1))

@@ -16,14 +16,15 @@ from chalklearn._core.machine import atomic_read
 from chalklearn._core.types import Indices
 from chalklearn.tree._fitted.matrix import FeatureMatrix, value_at
 from chalklearn.tree._fitted.nodes import MISSING, THRESHOLD, Record
-from chalklearn.tree._impurity import ABSOLUTE_ERROR, COUNT, SQUARED_ERROR, WEIGHT, cost
+from chalklearn.tree._impurity import ABSOLUTE_ERROR, COUNT, GINI, SQUARED_ERROR, WEIGHT, cost
+from chalklearn.tree._splitters.gini import MOST_PASSED, pass_poor_cuts
 from chalklearn.tree._splitters.search import ROUNDING, Samples, accept, is_large_enough
 from chalklearn.tree._splitters.sorting import end_of_run, rank_of, row_of
 from chalklearn.tree._splitters.squared_error import Rules, best_cut
 from chalklearn.tree._splitters.statistics import add_rows, assign, combine
 from chalklearn.tree._splitters.subsets import EMPTY, LEFT, SAVED, TOTAL, UNKNOWN, WHOLE, ZEROS
 
-_SHORTEST_SKIP = 3
+_SHORTEST_SKIP, _SHORTEST_GINI_SKIP = 3, 48  # below which it is quicker to try each cut
 
 
 @kernel(inline=True)
@@ -105,6 +106,8 @@ def scan_cuts(D: Samples, split: Record, start: int, stop: int) -> int:
     rows_per_gain = 0.0  # how far to skip, for each unit by which the best gain leads this one
     if split.cost > 0 and criterion.code != ABSOLUTE_ERROR:  # whose sums are too many to save
         rows_per_gain = 0.6 * whole[COUNT] / split.cost
+    is_gini = criterion.code == GINI and len(D.terms.first) == 1
+    shortest_skip = _SHORTEST_GINI_SKIP if is_gini else _SHORTEST_SKIP
     while True:
         is_skip = end > next_cut
         if is_skip:
@@ -131,8 +134,21 @@ def scan_cuts(D: Samples, split: Record, start: int, stop: int) -> int:
             )
             next_cut = end_of_run(entries, at)
             length = np.int64(n_rows) if n_rows < stop - at else stop - at
-        may_skip = length >= _SHORTEST_SKIP and at + length > next_cut
+        may_skip = length >= shortest_skip and at + length > next_cut
+        if is_gini and not may_skip and next_cut < at + shortest_skip:
+            ahead = entries[at : min(at + MOST_PASSED, stop - 1)]
+            at += _pass_poor_cuts(D, criterion.n_class_outputs, ahead, split.gain)
+            next_cut = end_of_run(entries, at)
         end = end_of_run(entries, at + length - 1) if may_skip else next_cut
+
+
+@kernel(inline=True)
+def _pass_poor_cuts(D: Samples, n_outputs: int | None, entries: Indices, gain: float) -> int:
+    if n_outputs is None:
+        return 0
+    return pass_poor_cuts(
+        D.terms, entries, D.sums[LEFT], D.sums[WHOLE], gain + ROUNDING * D.cost / 2
+    )
 
 
 @kernel

@@ -1,6 +1,7 @@
 """The buffers that one thread searches for splits in, since kernels allocate nothing."""
 
 import math
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,7 +61,7 @@ def new_workspace(
     n_outputs, n_rows = problem.targets.shape
     n_groups = int(problem.n_categories.max()) + 1
     if code <= ENTROPY:
-        criterion = Criterion(code, int(problem.n_classes.max()), n_outputs, None, None)
+        criterion = Criterion(code, max(problem.n_classes.tolist()), n_outputs, None, None)
     elif code == ABSOLUTE_ERROR:
         n_cells = 2 * 2 ** (n_rows - 1).bit_length() - 1  # of a segment tree
         criterion = Criterion(code, 2 * n_cells, None, n_outputs, True)
@@ -83,8 +84,13 @@ def new_workspace(
         np.zeros(n_groups, GROUP) if has_groups else None,
         np.empty(n_groups, ITEM) if has_groups else None,
         np.empty(n_rows, ITEM) if code == ABSOLUTE_ERROR else None,
-        np.random.SeedSequence(seed).generate_state(1, np.uint64),
+        np.array([_first_state(seed)], np.uint64),
     )
+
+
+@lru_cache(1)  # most trees draw nothing, and have the seed 0
+def _first_state(seed: int) -> int:
+    return int(np.random.SeedSequence(seed).generate_state(1, np.uint64)[0])
 
 
 def new_partitioner(problem: Problem, is_multiway: bool) -> Partitioner:

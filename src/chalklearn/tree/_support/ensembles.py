@@ -161,9 +161,4 @@ def predict_each(models: list[BaseTree], X: Table) -> Iterator[Array]:
 
 
 def _predictions(model: BaseTree, X: Checked) -> Array:
-    tree = model.tree_
-    if not isinstance(model, TreeClassifier):
-        return tree.predict(X)[:, 0]
-    if tree.is_shared(X):
-        return np.asarray(tree.predict(X).argmax(axis=1))
-    return np.asarray(tree.structure.values.argmax(axis=1).take(tree.apply(X)))
+    return model._winners(X) if isinstance(model, TreeClassifier) else model._values(X)[:, 0]
