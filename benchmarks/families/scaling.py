@@ -30,6 +30,13 @@ def _table(n_columns: int = 20) -> Callable[[int], Any]:
     return lambda n_rows: datasets.two_classes(n_rows, n_columns)[:2]
 
 
+def _noisy_labels(n_rows: int) -> Any:
+    """Two of 20 columns tell the class, and noise changes about a quarter of the labels."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, 20))
+    return X, X[:, 0] + X[:, 1] + 1.5 * rng.normal(size=n_rows) > 0
+
+
 def _points(n_columns: int) -> Callable[[int], Any]:
     return lambda n_rows: (np.random.default_rng(0).normal(size=(n_rows, n_columns)),)
 
@@ -84,6 +91,9 @@ WORKLOADS = {
     ),
     "`DecisionTreeClassifier`: n times its depth": _growing(
         _fit("tree.DecisionTreeClassifier", random_state=0), _table(), 50_000
+    ),
+    "`DecisionTreeClassifier`, noisy labels: n times its depth": _growing(
+        _fit("tree.DecisionTreeClassifier", random_state=0), _noisy_labels, 50_000
     ),
     "`RandomForestClassifier`, 20 trees: n times their depth": _growing(
         _fit("ensemble.RandomForestClassifier", n_estimators=20, random_state=0), _table(), 50_000

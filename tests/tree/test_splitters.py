@@ -27,6 +27,30 @@ def test_entries_are_in_order_of_column_value_and_row(container, n_rows):
     assert_array_equal(entries // 2**32, firsts[runs.ravel()])
 
 
+@pytest.mark.parametrize("n_classes", [2, 3, 12])
+@pytest.mark.parametrize("unit", [1e-200, 1, 1e200])
+def test_passing_over_poor_gini_cuts_changes_no_split(n_classes, unit):
+    """A tree with two outputs does not pass over them. Here the second output repeats the first."""
+    rng = np.random.default_rng(0)
+    X, w = np.round(rng.normal(size=(1500, 3)), 2), unit * rng.uniform(0.1, 2, 1500)
+    y = (3 * X[:, 0] + 4 * rng.normal(size=1500)).astype(int) % n_classes
+    one, two = (DecisionTreeClassifier().fit(X, x, w).tree_ for x in (y, np.c_[y, y]))
+    assert_array_equal(one.feature, two.feature)
+    assert_array_equal(one.threshold, two.threshold)
+
+
+@pytest.mark.parametrize("cls", [DecisionTreeClassifier, C45Classifier])
+@pytest.mark.parametrize("categorical", [None, [0]])
+def test_many_rows_reach_the_leaves_that_few_do(cls, categorical):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.integers(11, size=300), rng.normal(size=(300, 2))]
+    y = X[:, 0] % 3 + X[:, 1] > 1
+    X[rng.random(X.shape) < 0.02] = np.nan
+    model = cls(categorical_features=categorical).fit(X, y)
+    for method in model.apply, model.predict, model.predict_proba:
+        assert_array_equal(method(X.repeat(10, axis=0)), method(X).repeat(10, axis=0))
+
+
 def test_the_size_of_the_partitions_buffer_changes_no_leaf(monkeypatch):
     X, y = mixed(0, 500)
     expected = DecisionTreeClassifier().fit(X, y).apply(X)

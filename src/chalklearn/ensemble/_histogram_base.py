@@ -101,7 +101,7 @@ class HistogramBoosting(Boosted):
             if X_val is not None:
                 X, targets = self._with_validation(X, targets, X_val, y_val, sample_weight_val)
             f, plan = self._current_scores(X, is_warm).T.copy(), self._plan(targets, is_warm)
-            grower = HistogramGrower(binned(X, bins), bins, *self._rules(targets))
+            grower = HistogramGrower(binned(X, bins), bins, *self._rules(targets), len(f))
             if self.do_early_stopping_ and self.scoring != "loss":
                 parts = rows_to_score(given, X_val, targets, self._as_given, self._seed)
                 scores = partial(self._scores_by_scorer, parts, f)

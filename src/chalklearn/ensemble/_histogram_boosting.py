@@ -12,8 +12,9 @@ With K > 2 classes, f has K scores, and each round grows a tree for each. The ga
 `_histogram_trees.splits`.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,7 +27,7 @@ from chalklearn.ensemble._losses import Loss, Quantile
 from chalklearn.ensemble._training.early_stopping import weighted_sums
 from chalklearn.tree._support.ensembles import PackedTrees
 
-_BLOCK_SCORES = 2**15
+_BLOCK_SCORES, _SCORES_TO_SHARE = 2**15, 2**17  # fewer take less time than waking a thread
 
 
 class Plan(NamedTuple):
@@ -54,23 +55,25 @@ def boost(
 ) -> Iterator[list[PackedTrees]]:
     """Run step 2, updating f in place, and yield each round's trees. Held-out rows have w = 0."""
     g, h = np.empty((2, *f.shape))
+
+    def add_tree(m: int, w_m: Vector, k: int) -> PackedTrees:
+        with grower.grown(g[k], h[k], plan.seed_of(m, k)) as (tree, leaves):  # Step 2b.
+            if isinstance(plan.loss, Quantile):
+                search_leaves(tree, leaves, y - f[k], w_m, plan)  # Step 2c.
+            tree.values[:] *= plan.rate
+            add_values(tree.values[:, 0], leaves, f[k])  # Step 2d.
+            return weighted(tree, np.bincount(leaves, w_m)) if plan.is_weighted else tree
+
     grower.train_on(w > 0)
     for m in plan.rounds:
-        w_m, trees = w, []
+        w_m = w
         if plan.subsample < 1 and (is_drawn := plan.drawn(m, w)).any():
             w_m = w * is_drawn
         if plan.subsample < 1:
             grower.train_on(w_m > 0)
         plan.loss.adapt(y, f, w_m)
         write_derivatives(plan.loss, y, w_m, f, g, h)  # Step 2a.
-        for k in range(len(f)):
-            tree, leaves = grower.grow(g[k], h[k], plan.seed_of(m, k))  # Step 2b.
-            if isinstance(plan.loss, Quantile):
-                search_leaves(tree, leaves, y - f[k], w_m, plan)  # Step 2c.
-            tree.values[:] *= plan.rate
-            add_values(tree.values[:, 0], leaves, f[k])  # Step 2d.
-            trees.append(weighted(tree, np.bincount(leaves, w_m)) if plan.is_weighted else tree)
-        yield trees
+        yield parallel_map(partial(add_tree, m, w_m), range(len(f)), grower.n_at_once)
 
 
 def write_derivatives(loss: Loss, y: Vector, w: Vector, f: Matrix, g: Matrix, h: Matrix) -> None:
@@ -81,7 +84,7 @@ def write_derivatives(loss: Loss, y: Vector, w: Vector, f: Matrix, g: Matrix, h:
         for k in range(len(f)):
             _multiply_by_weights(w[rows], g[k, rows], h[k, rows])
 
-    parallel_map(write, _blocks(f), None)
+    _map_blocks(write, f)
 
 
 def total_losses(loss: Loss, y: Vector, f: Matrix, w: Vector, w_held_out: Vector) -> Vector:
@@ -91,7 +94,7 @@ def total_losses(loss: Loss, y: Vector, f: Matrix, w: Vector, w_held_out: Vector
         losses = loss.of_each(y[rows], f[:, rows])
         return *weighted_sums(losses, w[rows]), *weighted_sums(losses, w_held_out[rows])
 
-    return np.asarray(np.sum(parallel_map(add, _blocks(f), None), axis=0))
+    return np.asarray(np.sum(_map_blocks(add, f), axis=0))
 
 
 def negated_means(totals: Vector) -> list[float]:
@@ -99,9 +102,10 @@ def negated_means(totals: Vector) -> list[float]:
     return [-total / W for total, W in totals.reshape(2, 2).tolist() if W]
 
 
-def _blocks(f: Matrix) -> list[slice]:
+def _map_blocks(function: Callable[[slice], Any], f: Matrix) -> list[Any]:
     size = max(_BLOCK_SCORES // len(f), 2**12)
-    return [slice(start, start + size) for start in range(0, f.shape[1], size)]
+    blocks = [slice(start, start + size) for start in range(0, f.shape[1], size)]
+    return parallel_map(function, blocks, 1 if f.size < _SCORES_TO_SHARE else None)
 
 
 @kernel

@@ -24,7 +24,6 @@ from scipy.special import logit
 from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Indices, Matrix, Vector
 from chalklearn._numerics.elementary import exp, softplus
-from chalklearn._numerics.scores import log_probabilities
 
 _MIN_SHARE = 10 * np.finfo(np.float64).eps  # so that a class with no weight has a finite score
 
@@ -66,11 +65,18 @@ class SquaredError(Loss):
         return np.array([_mean(y, w)])
 
     def of_each(self, y: Vector, f: Matrix) -> Vector:
-        return np.asarray(np.square(y - f[0]) / 2)
+        _squared_errors(y, f[0], losses := np.empty(len(y)))
+        return losses
 
     def write_derivatives(self, y: Vector, f: Matrix, g: Matrix, h: Matrix) -> None:
         np.subtract(f, y, g)
         h[:] = 1
+
+
+@kernel
+def _squared_errors(y: Vector, f: Vector, losses: Vector) -> None:
+    for i in range(len(y)):
+        losses[i] = (y[i] - f[i]) ** 2 / 2
 
 
 class Poisson(Loss):
@@ -150,7 +156,10 @@ class Multinomial(Loss):
         return np.asarray(logs - logs.mean())
 
     def of_each(self, y: Vector, f: Matrix) -> Vector:
-        return np.asarray(-log_probabilities(f.T)[np.arange(len(y)), y.astype(np.int64)])
+        top, total, spare = f.max(axis=0), np.zeros(len(y)), np.empty(len(y))
+        for k in range(len(f)):
+            _add_exponentials(f[k], top, spare, total)
+        return np.asarray(np.log(total) - (f[y.astype(np.int64), np.arange(len(y))] - top))
 
     def write_derivatives(self, y: Vector, f: Matrix, g: Matrix, h: Matrix) -> None:
         top, total = f.max(axis=0), np.zeros(len(y))

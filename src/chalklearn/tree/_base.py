@@ -122,7 +122,7 @@ class BaseTree(TreeModel):
     def _leaves(self, X: Checked) -> Indices:
         """Many rows repay packing the tree, for the quicker descent that the ensembles have."""
         tree, (n_rows, n_features) = self.tree_, X.shape
-        is_many = isinstance(X, np.ndarray) and n_rows > _FEW_ROWS + tree.node_count // 2
+        is_many = isinstance(X, np.ndarray) and n_rows > _FEW_ROWS + tree.node_count // 4
         if not (is_many and tree.is_binary and n_features == tree.n_features):
             return tree.apply(X)
         leaves = leaves_of(packed(tree, self._schema.n_categories(n_features)), X, None)

@@ -10,6 +10,7 @@ from chalklearn._core.memory import read_only, row_blocks
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Checked, Indices, Integer, Matrix, Vector
 from chalklearn.ensemble._histogram_trees.edges import Bins
+from chalklearn.tree._support.ensembles import find_bins
 
 _CELLS_PER_TASK, _TILE_ROWS = 2**18, 256
 
@@ -43,33 +44,24 @@ def binned(X: Checked, bins: Bins) -> Binned:
 
     def fill_in(rows: slice) -> None:
         block = read_only(np.ascontiguousarray(X[rows], np.float64))
-        _bin_rows(block, rows.start, bins, np.empty(_TILE_ROWS, np.uint64), by_row, by_column)
+        _bin_rows(block, rows.start, bins, by_row, by_column)
 
     parallel_map(fill_in, row_blocks(n, 0, _CELLS_PER_TASK // d + 1), None)
     return Binned(bins.starts, by_row, by_column, np.empty(0, np.int64), none, none)
 
 
 @kernel
-def _bin_rows(
-    X: Matrix, first: int, bins: Bins, found: Indices, by_row: Matrix, by_column: Matrix
-) -> None:
-    """Run the binary searches of many rows side by side, since each step waits for the last."""
-    for top in range(0, len(X), len(found)):
-        tile = X[top : top + len(found)]
+def _bin_rows(X: Matrix, first: int, bins: Bins, by_row: Matrix, by_column: Matrix) -> None:
+    for top in range(0, len(X), _TILE_ROWS):
+        tile, rows = X[top : top + _TILE_ROWS], by_row[first + top :]
         for j in range(X.shape[1]):
-            edges = bins.edges[bins.starts[j] : bins.starts[j + 1]]
+            edges, column = (
+                bins.edges[bins.starts[j] : bins.starts[j + 1]],
+                by_column[j, first + top :],
+            )
+            find_bins(tile, j, edges[: len(edges) - 2], len(edges) - 1, column)
             for i in range(len(tile)):
-                found[i] = 0
-            n_remaining = len(edges) - 1
-            while n_remaining > 1:
-                half = np.uint64(n_remaining // 2)
-                for i in range(len(tile)):
-                    found[i] += half * np.uint64(edges[found[i] + half - np.uint64(1)] < tile[i, j])
-                n_remaining -= n_remaining // 2
-            column, rows = by_column[j, first + top :], by_row[first + top :]
-            for i in range(len(tile)):
-                is_missing = tile[i, j] != tile[i, j]
-                column[i] = rows[i, j] = np.uint64(len(edges) - 1) if is_missing else found[i]
+                rows[i, j] = column[i]
 
 
 @kernel

@@ -4,6 +4,8 @@ A step has three phases. The rows are partitioned, a shard of them to each task.
 are added up and searched, a block of features to each task. Then one task chooses the next leaf.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,6 +41,7 @@ from chalklearn.tree._support.ensembles import PackedTrees
 
 _MIN_H = 1e-3  # of a leaf, since a Newton step means little where the loss is nearly straight
 _WORK_PER_THREAD, _COST_OF_A_BIN = 10**5, 40  # in cells of X
+_MAX_WORK_ALONE = 10**7  # about 50 ms for a tree, which Ctrl-C may have to wait for
 _MULTIPLY_ADDS_PER_CELL = 4  # what a cell costs in an average step
 _LINE = 16
 
@@ -70,7 +73,11 @@ def scales_and_rules(sums: Any, limits: Limits, l2: float, unit_h: float) -> tup
 
 
 class HistogramGrower:
-    """Grows trees on one binned table. `unit_h` is the h that counts as one row's."""
+    """Grows trees on one binned table. `unit_h` is the h that counts as one row's.
+
+    If a round has enough trees, `n_at_once` of them are grown side by side, on a thread each.
+    Otherwise the threads share each tree, and must wait for one another at every step.
+    """
 
     def __init__(
         self,
@@ -80,42 +87,60 @@ class HistogramGrower:
         constraints: Constraints,
         l2: float,
         unit_h: float,
+        n_per_round: int,
     ) -> None:
         n, d = max(len(X.by_row), len(X.row_starts) - 1), len(bins.is_categorical)
         n_cells = X.by_row.size + len(X.stored_bins)
         work = n_cells + _COST_OF_A_BIN * len(bins.edges)
-        self._n_threads = size = max(min(thread_count(None), work // _WORK_PER_THREAD), 1)
+        size, self.n_at_once = max(min(thread_count(None), work // _WORK_PER_THREAD), 1), 1
+        if n_per_round >= 2 * size and work <= _MAX_WORK_ALONE:
+            size, self.n_at_once = 1, size
+        self._n_threads = size
         self._steps_per_call = steps_per_call(_MULTIPLY_ADDS_PER_CELL * work)
         self._X, self._l2, self._unit_h = X, l2, unit_h
         costs = np.cumsum(n_cells / d + _COST_OF_A_BIN * np.diff(bins.starts))
         firsts = costs.searchsorted(costs[-1] * np.arange(1, size) / size * (1 + 1e-9))
         limits = limits._replace(min_rows_kept=len(bins.edges) * n // max(n_cells, 1))
-        self._tree = new_tree(bins, limits, constraints, n, np.unique([0, *firsts, d]))
-        ranges = np.empty((2 * size, len(self._tree.nodes), 2), np.int64)
-        given, rows, spare, leaves = np.empty((4, n), np.uint32)
-        terms, sums = np.empty((n, 2)), np.zeros((size + 1, _LINE))
-        self._shards = Shards(given, rows, ranges, spare, terms, sums, leaves)
+        blocks, given = np.unique([0, *firsts, d]), np.empty(n, np.uint32)
+        trees = [new_tree(bins, limits, constraints, n, blocks) for _ in range(self.n_at_once)]
+        self._idle = [(tree, _new_shards(given, size, len(tree.nodes))) for tree in trees]
 
     def train_on(self, is_training: Array) -> None:
         """Choose the rows that the next trees are grown on."""
-        given, size, n = self._shards.given, self._n_threads, np.count_nonzero(is_training)
+        given, size, n = self._idle[0][1].given, self._n_threads, np.count_nonzero(is_training)
         given[:n], given[n:] = np.flatnonzero(is_training), np.flatnonzero(~is_training)
         steps = np.arange(size)
         ends = np.concatenate(
             [n * steps // size, n + (len(given) - n) * steps // size, [len(given)]]
         )
-        self._shards.ranges[:, 0, 0], self._shards.ranges[:, 0, 1] = ends[:-1], ends[1:]
+        for _, shards in self._idle:
+            shards.ranges[:, 0, 0], shards.ranges[:, 0, 1] = ends[:-1], ends[1:]
 
-    def grow(self, g: Vector, h: Vector, seed: int) -> tuple[PackedTrees, Indices]:
-        """Return the tree, and the leaf of every row, in an array that the next tree will reuse."""
-        tree = self._tree
-        scales, rules = scales_and_rules(magnitudes(g, h), tree.limits, self._l2, self._unit_h)
-        tree.seed[0], tree.progress["is_done"], is_new = seed, False, True
-        while not tree.progress["is_done"][0]:
-            data = self._X, g, h, scales, self._shards
-            run_as_team(_grow, self._n_threads, *data, tree, rules, is_new, self._steps_per_call)
-            is_new = False
-        return finished(tree, scales), self._shards.leaves
+    @contextmanager
+    def grown(self, g: Vector, h: Vector, seed: int) -> Iterator[tuple[PackedTrees, Indices]]:
+        """Give the tree, and the leaf of every row, in an array that a later tree will reuse."""
+        tree, shards = self._idle.pop()
+        try:
+            scales, rules = scales_and_rules(magnitudes(g, h), tree.limits, self._l2, self._unit_h)
+            tree.seed[0], tree.progress["is_done"], is_new = seed, False, True
+            while not tree.progress["is_done"][0]:
+                data = self._X, g, h, scales, shards
+                run_as_team(
+                    _grow, self._n_threads, *data, tree, rules, is_new, self._steps_per_call
+                )
+                is_new = False
+            yield finished(tree, scales), shards.leaves
+        finally:
+            self._idle.append((tree, shards))
+
+
+def _new_shards(given: Indices, size: int, n_nodes: int) -> Shards:
+    ranges, (rows, spare, leaves) = (
+        np.empty((2 * size, n_nodes, 2), np.int64),
+        np.empty((3, len(given)), np.uint32),
+    )
+    terms, sums = np.empty((len(given), 2)), np.zeros((size + 1, _LINE))
+    return Shards(given, rows, ranges, spare, terms, sums, leaves)
 
 
 @kernel

@@ -5,7 +5,7 @@ the sums on the left,
 
     gain = S_L² W / (W_L (W - W_L)).
 
-The list is a matrix with a column for each cut. It is read in whole vectors, so it has room to spare.
+The list is a matrix with a column for each cut, and room to spare for reading whole vectors.
 """
 
 import numpy as np

@@ -35,6 +35,7 @@ from chalklearn.ensemble._random_trees.splits import (
     try_promising_thresholds,
     try_random_threshold,
 )
+from chalklearn.ensemble._random_trees.thresholds import note_neighbours, place_thresholds
 from chalklearn.tree._support.ensembles import (
     IS_SUBSET,
     ITEM,
@@ -50,16 +51,10 @@ from chalklearn.tree._support.ensembles import (
     Settings,
     empty_trees,
     goes_right,
-    midpoint,
     pop,
     push,
-    rank_of,
-    row_of,
     uniform,
-    value_at,
 )
-
-_ZERO, _NO_ROW = -1, -2  # in place of a row: the zeros of a sparse X, and none
 
 
 class Training(NamedTuple):
@@ -151,7 +146,8 @@ def _grow(
                 if split.flags & IS_SUBSET:
                     n_bytes += (training.columns.n_categories[split.feature] + 7) // 8
         if n_waiting == 0 or (n_nodes + 1) // 2 >= settings.max_leaves:
-            _place_thresholds(training.X, tree, splits[:n_nodes], buffers.sorter)
+            if not settings.has_random_splits:
+                place_thresholds(training.X, tree, splits[:n_nodes])
             return n_nodes, n_bytes
         t = pop(queue, n_waiting) if settings.max_leaves < NO_LIMIT else queue[n_waiting - 1].item
         n_waiting, n_examined = n_waiting - 1, n_nodes
@@ -188,6 +184,7 @@ def _choose_split(
     rules, has_varied = Rules(settings.min_rows_leaf, min_weight, tie), False
     split.gain = settings.min_gain - 2 * tie if settings.min_gain > 0 else -split.cost
     _note_places(columns, rows, buffers.place_of_row)
+    # Under squared error, the best split of a dense column is always among a list of cuts.
     are_listed = sorter is not None and D.criterion == SQUARED_ERROR and not columns.is_sparse
     if are_listed and len(rows) > FEW_SAMPLES:
         measure_deviation(D, len(rows))
@@ -215,23 +212,12 @@ def _choose_split(
         else:
             if n_categories:
                 replace_by_places(x, n_categories, buffers.groups)
-            lowest, highest, n_missing = extremes(x, len(x) < len(rows), missing)
-            if lowest == highest and n_missing in (0, len(rows)):
+            ends = extremes(x, len(x) < len(rows), missing)
+            if ends[0] == ends[1] and ends[2] in (0, len(rows)):
                 continue  # the feature is constant
-            if sorter is None:
-                ends = lowest, highest, n_missing
-                is_better = try_random_threshold(D, x, buffers.places, ends, rules, split, seed)
-            elif are_listed or (
-                not columns.is_sparse
-                and suits_class_histogram(D, highest - lowest + 2, buffers.histogram)
-            ):
-                ends = np.int64(lowest), np.int64(highest), n_missing
-                is_better = try_promising_thresholds(
-                    D, x, ends, rules, split, buffers.histogram, sorter, buffers.cuts
-                )
-            else:
-                ends = np.int64(lowest), np.int64(missing if n_missing else highest), n_missing
-                is_better = try_every_threshold(D, x, buffers.places, ends, rules, split, sorter)
+            is_better = _try_numbers(
+                x, ends, missing, columns.is_sparse, rules, split, buffers, sorter
+            )
         has_varied, split.gain = True, split.gain - penalty * split.cost if is_better else to_beat
         if is_better:
             split.feature = j
@@ -240,57 +226,29 @@ def _choose_split(
 
 
 @kernel(inline=True)
+def _try_numbers(
+    x: Array, ends: tuple[Any, Any, int], missing: Any, is_sparse: bool, rules: Rules,
+    split: Record, buffers: _Buffers, sorter: Any,
+) -> bool:  # fmt: skip
+    """Choose the splitter. `ends` holds the lowest and the highest cell, and the number missing."""
+    D, histogram = buffers.D, buffers.histogram
+    if sorter is None:
+        return try_random_threshold(D, x, buffers.places, ends, rules, split, buffers.seed)
+    lowest, highest, n_missing = np.int64(ends[0]), np.int64(ends[1]), ends[2]
+    if not is_sparse and (
+        D.criterion == SQUARED_ERROR or suits_class_histogram(D, highest - lowest + 2, histogram)
+    ):
+        ranks = lowest, highest, n_missing
+        return try_promising_thresholds(D, x, ranks, rules, split, histogram, sorter, buffers.cuts)
+    ranks = lowest, np.int64(missing) if n_missing else highest, n_missing
+    return try_every_threshold(D, x, buffers.places, ranks, rules, split, sorter)
+
+
+@kernel(inline=True)
 def _note_places(columns: Columns, rows: Indices, place_of_row: Indices) -> None:
     if columns.is_sparse:
         for i in range(len(rows)):
             place_of_row[rows[i]] = i
-
-
-@kernel(inline=True)
-def _note_neighbours(
-    x: Indices, places: Indices, rows: Indices, missing: int, split: Record
-) -> None:
-    """Record a row with the highest rank that goes left, and one with the lowest that does not."""
-    last_left, none = np.int64(max(split.threshold, -(2.0**31))), np.int64(np.uint32(_NO_ROW))
-    below, above = -(2**63) + none, np.int64(missing) << 32
-    if len(x) < len(rows):
-        zero = np.int64(np.uint32(_ZERO))
-        below, above = (zero, above) if last_left >= 0 else (below, zero)
-    lowest, highest = below, above
-    for p in range(len(x)):
-        entry = np.int64(x[p]) << 32 | np.int64(places[p])
-        below = max(below, entry if x[p] <= last_left else lowest)
-        above = min(above, entry if x[p] > last_left else highest)
-    split.below = np.int32(below) if np.int32(below) < 0 else rows[row_of(below)]
-    split.above = (
-        _NO_ROW
-        if rank_of(above) == missing
-        else np.int32(above)
-        if np.int32(above) < 0
-        else rows[row_of(above)]
-    )
-
-
-@kernel(inline=True)
-def _place_thresholds(X: FeatureMatrix, tree: PackedTrees, splits: Array, sorter: Any) -> None:
-    """Turn each cut of ranks into the point halfway between the values on either side.
-
-    This is left to the end, when the reads of X can overlap.
-    """
-    if sorter is None:
-        return
-    for t in range(len(splits)):
-        split, test = splits[t], tree.tests[t]
-        if test.left != t and not split.flags & IS_SUBSET:
-            below = _value_of(X, split.below, split.feature, -np.inf)
-            test.threshold = midpoint(below, _value_of(X, split.above, split.feature, np.inf))
-
-
-@kernel(inline=True)
-def _value_of(X: FeatureMatrix, row: int, j: int, if_none: float) -> float:
-    if row < 0:
-        return if_none if row == _NO_ROW else 0.0
-    return value_at(X, np.int64(row), np.int64(j))
 
 
 @kernel(inline=True)
@@ -303,7 +261,7 @@ def _partition(
     n_cells = gather(columns, split.feature, rows, buffers.place_of_row, x, places)
     missing = columns.missing[split.feature]
     if sorter is not None and not split.flags & IS_SUBSET:
-        _note_neighbours(x[:n_cells], places, rows, missing, split)
+        note_neighbours(x[:n_cells], places, rows, missing, split)
     if columns.is_sparse:  # the rows with no cell are zero
         for i in range(len(rows)):
             is_right[i] = split.threshold < 0

@@ -97,7 +97,7 @@ def try_listed_cuts(D: Samples, cuts: Matrix, n_cuts: int, rules: Rules, split: 
 
 @kernel(inline=True)
 def try_promising_thresholds(
-    D: Samples, x: Indices, ends: tuple[int, int, int], rules: Rules, split: Record,
+    D: Samples, x: Indices, ends: tuple[Any, Any, int], rules: Rules, split: Record,
     histogram: Histogram, sorter: Sorter, cuts: Matrix,
 ) -> bool:  # fmt: skip
     """Do as `try_every_threshold` does, for a dense X and cuts that can be listed.

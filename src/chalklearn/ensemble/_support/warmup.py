@@ -36,6 +36,11 @@ def histogram_boosting() -> None:
     fit_and_use(ensemble.HistGradientBoostingClassifier(max_iter=2, early_stopping=True))
 
 
+def small_trees_on_many_rows() -> None:
+    X = next(tables(n_rows=300, n_columns=1))
+    ensemble.HistGradientBoostingRegressor(max_iter=2, max_depth=1).fit(X, labels(X)).predict(X)
+
+
 def many_categories() -> None:
     codes = np.arange(6000) % 300
     model = ensemble.HistGradientBoostingRegressor(max_iter=1, categorical_features=[0])

@@ -5,6 +5,6 @@
 | `trees` | the arrays, joining and checking them, and importances |
 | `conversion` | to and from a single `Tree` |
 | `prediction` | each row's leaves, and the sum of their values |
-| `small_trees` | that sum for small trees, on vectors of rows |
+| `small_trees`, `bins` | that sum for small trees, on vectors of the rows' bins |
 | `shapley` | each feature's contribution to that sum |
 """

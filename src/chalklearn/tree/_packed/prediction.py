@@ -18,7 +18,7 @@ from chalklearn._core.threads import parallel_map, thread_count
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Vector
 from chalklearn._core.views import flat
 from chalklearn.tree._fitted.matrix import FeatureMatrix, as_feature_matrix
-from chalklearn.tree._packed.small_trees import add_small_trees, suits_small_trees
+from chalklearn.tree._packed.small_trees import add_small_trees, binned_tests, suits_small_trees
 from chalklearn.tree._packed.trees import PackedTrees, goes_right
 
 _BATCH, _LEVELS_AT_ONCE = 256, 4
@@ -52,10 +52,11 @@ def add_leaf_values(
     """
     roots = trees.roots[chosen.start : chosen.stop and chosen.stop + 1]
     are_small = isinstance(X, np.ndarray) and suits_small_trees(trees, roots, X.shape)
+    binned = binned_tests(trees, roots) if are_small else None
 
     def add(rows: slice, cells: FeatureMatrix) -> None:
-        if are_small:
-            return add_small_trees(trees, roots, cells.doubles, scale, sums[rows])
+        if binned:
+            return add_small_trees(trees, roots, binned, cells.doubles, scale, sums[rows])
         arrays = roots, trees.tests, trees.flags, trees.subsets
         return _predict(*arrays, cells, *_buffers(cells), trees.values, scale, sums[rows])
 

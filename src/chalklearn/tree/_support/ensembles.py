@@ -37,6 +37,7 @@ from chalklearn.tree._impurity import (
     gini,
     x_log_x,
 )
+from chalklearn.tree._packed.bins import find_bins
 from chalklearn.tree._packed.conversion import packed, unpacked
 from chalklearn.tree._packed.prediction import add_leaf_values, leaves_of
 from chalklearn.tree._packed.shapley import expected_values, shapley_values

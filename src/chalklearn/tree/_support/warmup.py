@@ -22,6 +22,11 @@ def regression() -> None:
         fit_and_use(DecisionTreeRegressor().set_params(**settings))
 
 
+def many_rows() -> None:
+    X = next(tables())
+    DecisionTreeRegressor().fit(X, labels(X)).predict(X.repeat(50, axis=0))
+
+
 def shapley_values() -> None:
     X = next(tables())
     DecisionTreeRegressor().fit(X, labels(X)).shap_values(X)
