@@ -22,6 +22,7 @@ import numpy as np
 from scipy.special import logit
 
 from chalklearn._core.kernel import kernel
+from chalklearn._core.memory import read_only
 from chalklearn._core.types import Indices, Matrix, Vector
 from chalklearn._numerics.elementary import exp, softplus
 
@@ -65,7 +66,7 @@ class SquaredError(Loss):
         return np.array([_mean(y, w)])
 
     def of_each(self, y: Vector, f: Matrix) -> Vector:
-        _squared_errors(y, f[0], losses := np.empty(len(y)))
+        _squared_errors(read_only(np.ascontiguousarray(y)), f[0], losses := np.empty(len(y)))
         return losses
 
     def write_derivatives(self, y: Vector, f: Matrix, g: Matrix, h: Matrix) -> None:

@@ -60,18 +60,23 @@ def cut_after_each_rank(
     for i in range(len(x)):
         c[np.uint64(x[i] - lowest), D.labels[i]] += D.w[i]
         add_four(flat(bins), 4 * (x[i] - lowest), 1.0, D.w[i], 0.0, 0.0)
-    n_L = W_L = 0.0
+    n_L, W_L, inverse, totals = 0.0, 0.0, 1 / D.sums[WEIGHT], D.sums[FIRST_BLOCK:]
     for b in range(n_ranks):
-        n_L, W_L, squares = n_L + bins[b, COUNT], W_L + bins[b, WEIGHT], broadcast(0.0)
-        bins[b, COUNT] = bins[b, WEIGHT] = 0.0
+        own = np.uint64(b)
+        n_L, W_L = n_L + bins[own, COUNT], W_L + bins[own, WEIGHT]
+        bins[own, COUNT] = bins[own, WEIGHT] = 0.0
+        cuts[COUNT, own], cuts[WEIGHT, own], cuts[RANK, own] = n_L, W_L, lowest + b
+        weights, later, squares = c[own], c[own + np.uint64(1)], broadcast(0.0)
         for k in range(0, c.shape[1], LANES):
-            c_left = load(c[n_ranks], k, 0.0) + load(c[b], k, 0.0)  # the last row is cumulative
-            store(c[n_ranks], k, c_left if b < n_ranks - 1 else broadcast(0.0))
-            store(c[b], k, broadcast(0.0))
-            S_k = c_left - W_L / D.sums[WEIGHT] * load(D.sums[FIRST_BLOCK:], k, 0.0)
+            here, above = matrix_at(weights, k, 1, LANES)[0], matrix_at(later, k, 1, LANES)[0]
+            c_left = load(here, 0, 0.0)
+            store(here, 0, broadcast(0.0))
+            store(above, 0, load(above, 0, 0.0) + c_left)  # which makes the bins cumulative
+            S_k = c_left - W_L * inverse * load(totals, k, 0.0)
             squares += S_k * S_k
-        cuts[COUNT, b], cuts[WEIGHT, b], cuts[RANK, b] = n_L, W_L, lowest + b
-        cuts[SUM, b] = math.sqrt(sum_across(squares))
+        cuts[SUM, own] = math.sqrt(sum_across(squares))
+    for k in range(0, c.shape[1], LANES):
+        store(c[n_ranks], k, broadcast(0.0))
 
 
 @kernel(exact=True, inline=True)

@@ -30,6 +30,7 @@ def exact_boosting() -> None:
     for n_classes in 2, 3:
         model.fit(X, labels(X, n_classes)).predict(X)
     model.shap_values(X)
+    ensemble.GradientBoostingRegressor(n_estimators=1).fit(X, labels(X))
 
 
 def histogram_boosting() -> None:
@@ -37,7 +38,7 @@ def histogram_boosting() -> None:
 
 
 def small_trees_on_many_rows() -> None:
-    X = next(tables(n_rows=300, n_columns=1))
+    X = next(tables(n_rows=600, n_columns=1))
     ensemble.HistGradientBoostingRegressor(max_iter=2, max_depth=1).fit(X, labels(X)).predict(X)
 
 

@@ -23,7 +23,7 @@ from chalklearn.tree._fitted.nodes import Record
 from chalklearn.tree._packed.bins import find_bins
 from chalklearn.tree._packed.trees import IS_SUBSET, MISSING_RIGHT, PackedTrees, goes_right
 
-_TILE_ROWS, _MIN_ROWS, _MAX_NODES = 512, 256, 255
+_TILE_ROWS, _MIN_ROWS, _MAX_NODES = 512, 512, 255
 _MANY_TREES, _ROWS_PER_NODE = 32, 6
 _MAX_EDGES, _MISSING_BIN, _LAST_BIT = 254, 255, 31
 _COLUMN = np.dtype([("feature", "i8"), ("first_edge", "i8"), ("n_edges", "i8")], align=True)
