@@ -7,7 +7,7 @@ import numpy as np
 from chalklearn._core.kernel import kernel
 from chalklearn._core.machine import add_four
 from chalklearn._core.memory import aligned_zeros
-from chalklearn._core.types import Array, Indices, Matrix
+from chalklearn._core.types import Array, Indices, Integer, Matrix
 from chalklearn._core.views import flat
 from chalklearn._numerics.vectors import fill
 from chalklearn.ensemble._random_trees.cuts import RANK, SUM
@@ -70,7 +70,7 @@ def order_categories(
     for place in range(n_groups):
         own = sums[order[place]]
         key = uniform(seed) if is_random and are_few else own[SUM] / own[WEIGHT]
-        push(groups.heap, place, key, np.int64(order[place]))
+        push(groups.heap, place, key, int(order[place]))
     for place in range(n_groups):
         order[place] = pop(groups.heap, n_groups - place)
         sums[order[place], _PLACE] = place + 1
@@ -100,6 +100,7 @@ def write_subset(
     sums, last_left = groups.sums, split.threshold
     if sums[n_categories, _PLACE]:
         split.flags = SAW_MISSING | (MISSING_RIGHT if sums[n_categories, _PLACE] > last_left else 0)
+    bits: Integer
     bits, are_absent_right = 0, split.flags & MISSING_RIGHT > 0
     for code in range(n_categories):
         place = sums[code, _PLACE]

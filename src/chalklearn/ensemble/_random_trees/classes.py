@@ -19,7 +19,7 @@ import numpy as np
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.machine import add_four
-from chalklearn._core.types import Indices, Matrix
+from chalklearn._core.types import Indices, Integer, Matrix
 from chalklearn._core.views import flat, matrix_at
 from chalklearn._numerics.lanes import LANES, broadcast, load, store, sum_across
 from chalklearn.ensemble._random_trees.cuts import RANK, SUM
@@ -39,7 +39,7 @@ from chalklearn.tree._support.ensembles import (
 
 
 @kernel(inline=True)
-def suits_class_histogram(D: Samples, n_ranks: int, histogram: Histogram) -> bool:
+def suits_class_histogram(D: Samples, n_ranks: Integer, histogram: Histogram) -> bool:
     """Return whether the histogram has room, and is quicker to go through than the samples."""
     size = (n_ranks + 1) * _padded_classes(D)
     has_room = size <= len(histogram.class_bins) and n_ranks <= len(histogram.bins)

@@ -1,5 +1,7 @@
 """Turning each cut of ranks into the point halfway between the values on either side of it."""
 
+from typing import Any
+
 import numpy as np
 
 from chalklearn._core.kernel import kernel
@@ -24,6 +26,8 @@ def note_neighbours(
     x: Indices, places: Indices, rows: Indices, missing: int, split: Record
 ) -> None:
     """Record a row with the highest rank that goes left, and one with the lowest that does not."""
+    below: Any
+    above: Any
     last_left = np.int64(max(split.threshold, _BELOW_ALL))
     below, above = np.int64(_BELOW_ALL) << 32, np.int64(missing) << 32
     if len(x) < len(rows):  # the zeros' entry has the rank 0, and a place after the last
