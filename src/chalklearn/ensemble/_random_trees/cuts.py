@@ -44,9 +44,8 @@ def cut_after_each(D: Samples, x: Indices, cuts: Matrix) -> None:
         own = load(ranks, p, 0.0)
         n_L = W_L = S_L = broadcast(0.0)
         for i in range(len(x)):
-            n_L = where_at_most(ranks[i], own, n_L + 1.0, n_L)
-            W_L = where_at_most(ranks[i], own, W_L + D.w[i], W_L)
-            S_L = where_at_most(ranks[i], own, S_L + D.terms[i], S_L)
+            is_left = where_at_most(ranks[i], own, 1.0, 0.0)
+            n_L, W_L, S_L = n_L + is_left, W_L + is_left * D.w[i], S_L + is_left * D.terms[i]
         store(cuts[COUNT], p, n_L)
         store(cuts[WEIGHT], p, W_L)
         store(cuts[SUM], p, S_L)

@@ -10,7 +10,7 @@ vector holds most rows if each takes a byte. So each value is first replaced by 
 the number of its feature's thresholds that it exceeds.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -145,16 +145,26 @@ def _find_leaves(
         if flags[t] & IS_SUBSET:
             _test_subset(tests[t], flags[t], trees.subsets, X, x, leaves[len(tests) :])
             x, last_left = leaves[len(tests)], np.uint8(0)
-        is_a_leaf, a, A = tests[left].left == root + left, np.uint8(left), leaves[left]
-        is_b_leaf, b, B = (
-            tests[left + 1].left == root + left + 1,
-            np.uint8(left + 1),
-            leaves[left + 1],
-        )
-        limit = np.uint8(last_left + shift)
-        for i in range(_TILE_ROWS):
-            if_left, if_right = a if is_a_leaf else A[i], b if is_b_leaf else B[i]
-            out[i] = if_left if np.uint8(np.int64(x[i]) + shift & 255) <= limit else if_right
+        a, b = _leaf_or_mask(tests, root, left), _leaf_or_mask(tests, root, left + 1)
+        _choose(x, shift, np.uint8(last_left + shift), a, leaves[left], b, leaves[left + 1], out)
+
+
+@kernel(inline=True)
+def _choose(
+    x: Indices, shift: Any, limit: Any, a: Any, A: Indices, b: Any, B: Indices, out: Indices
+) -> None:
+    """Take the left child's leaves or the right's. With masks, the loop runs on vectors."""
+    for i in range(len(out)):
+        is_right = np.uint8(255 * (np.uint8(x[i] + shift) > limit))
+        if_left, if_right = np.uint8(a[0] | A[i] & a[1]), np.uint8(b[0] | B[i] & b[1])
+        out[i] = if_left ^ (if_left ^ if_right) & is_right
+
+
+@kernel(inline=True)
+def _leaf_or_mask(tests: Array, root: int, t: int) -> tuple[np.uint8, np.uint8]:
+    """Return (t, 0) for a leaf and (0, 255) for a test. AVX2 cannot read a byte on a condition."""
+    mask = (tests[t].left != root + t) * 255
+    return np.uint8(t & ~mask), np.uint8(mask)
 
 
 @kernel(exact=True, inline=True)
