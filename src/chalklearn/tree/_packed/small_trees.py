@@ -161,7 +161,7 @@ def _choose(
 
 
 @kernel(inline=True)
-def _leaf_or_mask(tests: Array, root: int, t: int) -> tuple[np.uint8, np.uint8]:
+def _leaf_or_mask(tests: Array, root: int, t: Any) -> tuple[np.uint8, np.uint8]:
     """Return (t, 0) for a leaf and (0, 255) for a test. AVX2 cannot read a byte on a condition."""
     mask = (tests[t].left != root + t) * 255
     return np.uint8(t & ~mask), np.uint8(mask)
