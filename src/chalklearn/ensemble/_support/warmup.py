@@ -30,10 +30,16 @@ def exact_boosting() -> None:
     for n_classes in 2, 3:
         model.fit(X, labels(X, n_classes)).predict(X)
     model.shap_values(X)
+    ensemble.GradientBoostingRegressor(n_estimators=1).fit(X, labels(X))
 
 
 def histogram_boosting() -> None:
     fit_and_use(ensemble.HistGradientBoostingClassifier(max_iter=2, early_stopping=True))
+
+
+def small_trees_on_many_rows() -> None:
+    X = next(tables(n_rows=600, n_columns=1))
+    ensemble.HistGradientBoostingRegressor(max_iter=2, max_depth=1).fit(X, labels(X)).predict(X)
 
 
 def many_categories() -> None:

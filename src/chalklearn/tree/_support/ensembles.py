@@ -37,6 +37,7 @@ from chalklearn.tree._impurity import (
     gini,
     x_log_x,
 )
+from chalklearn.tree._packed.bins import find_bins
 from chalklearn.tree._packed.conversion import packed, unpacked
 from chalklearn.tree._packed.prediction import add_leaf_values, leaves_of
 from chalklearn.tree._packed.shapley import expected_values, shapley_values
@@ -161,9 +162,4 @@ def predict_each(models: list[BaseTree], X: Table) -> Iterator[Array]:
 
 
 def _predictions(model: BaseTree, X: Checked) -> Array:
-    tree = model.tree_
-    if not isinstance(model, TreeClassifier):
-        return tree.predict(X)[:, 0]
-    if tree.is_shared(X):
-        return np.asarray(tree.predict(X).argmax(axis=1))
-    return np.asarray(tree.structure.values.argmax(axis=1).take(tree.apply(X)))
+    return model._winners(X) if isinstance(model, TreeClassifier) else model._values(X)[:, 0]
