@@ -92,6 +92,9 @@ VARIANTS = {
         {"criterion": "entropy", "max_leaf_nodes": 4, "n_estimators": 1, "shape": (220, 4)},
         {"categorical_features": [0], "n_estimators": 2, "shape": (90, 4)},
     ],
+    "RandomForestRegressor": [
+        {"categorical_features": [0], "n_estimators": 1, "max_depth": 3, "shape": (150, 4)}
+    ],
     "GradientBoostingClassifier": [{"subsample": 0.8, "n_estimators": 2}],
     "HistGradientBoostingRegressor": [
         {"loss": "quantile", "quantile": 0.7, "max_bins": 8, "max_features": 0.5, "max_iter": 2},
@@ -195,6 +198,14 @@ def histogram_fits():
     # A node with few of the rows of a large table is read by row. Its columns are constant.
     wide = np.column_stack([rows % 100 == 0, rows % 2, np.zeros((len(rows), 240))])
     yield "by row", partial(fit, wide, (rows % 100 == 0) | (rows % 14 == 1), min_samples_leaf=2)
+    yield "on bins", partial(predict_many_rows, np.where(rows[:, None] % 7, X, np.nan))
+
+
+def predict_many_rows(X):
+    model = ensemble.HistGradientBoostingRegressor(
+        max_iter=3, max_depth=2, categorical_features=[0]
+    )
+    return model.fit(X[:200], np.nansum(X[:200] * [90, 1], axis=1)).predict(X[:520])
 
 
 def text_fits():

@@ -136,6 +136,14 @@ def test_comparisons_of_lanes():
     assert_same(use, *[(a, b, np.zeros(8), np.zeros(8)) for a, b in pairs])
 
 
+def test_where_at_most():
+    def use(x, limit, out):
+        a = lanes.load(x, 0, 0.0)
+        lanes.store(out, 0, lanes.where_at_most(a, limit, a + 1.0, -7.0))
+
+    assert_same(use, (np.array([-np.inf, -1, 0, 1, 2, 3, np.inf, np.nan]), 1.0, np.zeros(8)))
+
+
 @each_float
 def test_tiles(dtype):
     def use(A, B_transposed, start, C):

@@ -62,6 +62,12 @@ def minimum(a: Vector | float, b: Vector | float) -> Any:
     return np.where(np.less(a, b), a, b).view(Lanes)
 
 
+@intrinsic(emit.where_at_most)
+def where_at_most(a: Any, b: Any, chosen: Any, other: Any) -> Any:
+    """Return `chosen` in each lane where a <= b, and `other` elsewhere."""
+    return np.where(np.less_equal(a, b), chosen, other).view(Lanes)
+
+
 @intrinsic(emit.sum_across)
 def sum_across(values: Vector) -> Real:
     return _reduce(np.add, values)

@@ -87,6 +87,12 @@ def _select(comparison: str, code: Code, a: Any, b: Any) -> Any:
     return code.builder.select(code.builder.fcmp_ordered(comparison, a, b), a, b)
 
 
+@emitter(lambda a, b, chosen, other: _lanes(a, b, chosen, other))
+def where_at_most(code: Code, *operands: Any) -> Any:
+    a, b, chosen, other = (_as_vector(code, x) for x in operands)
+    return code.builder.select(code.builder.fcmp_ordered("<=", a, b), chosen, other)
+
+
 def _reduction(combine: Callable[[Code, Any, Any], Any]) -> Emitter:
     def emit(code: Code, vector: Any) -> Any:
         for half in (4, 2, 1):
