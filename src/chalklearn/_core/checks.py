@@ -18,7 +18,6 @@ from sklearn.utils.validation import check_array, validate_data
 from chalklearn._core.alerts import warn
 from chalklearn._core.plain_input import FLOATS as FLOATS
 from chalklearn._core.plain_input import is_finite, plain_floats, plain_vector, takes_plain_columns
-from chalklearn._core.plain_input import is_plain_vector as is_plain_vector
 from chalklearn._core.sparse_checks import refuse_damaged
 from chalklearn._core.types import Array, Checked, Table, Vector
 

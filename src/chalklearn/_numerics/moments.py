@@ -25,9 +25,7 @@ from chalklearn._core.memory import read_only, require_memory, row_blocks
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Vector
 from chalklearn._core.views import flat
 from chalklearn._numerics.merging import merged
-from chalklearn._numerics.streaming import dense_block as dense_block
-from chalklearn._numerics.streaming import prefetch_ahead
-from chalklearn._numerics.tall_gram import add_gram as add_gram
+from chalklearn._numerics.streaming import dense_block, prefetch_ahead
 from chalklearn._numerics.tall_gram import centred_gram
 from chalklearn._numerics.vectors import fill
 

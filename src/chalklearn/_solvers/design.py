@@ -14,10 +14,10 @@ from chalklearn._core.machine import prefetch
 from chalklearn._core.memory import read_only
 from chalklearn._core.types import Checked, Matrix, Vector
 from chalklearn._core.views import flat
-from chalklearn._numerics.moments import add_gram
 from chalklearn._numerics.products import multiply, multiply_add
 from chalklearn._numerics.rows import Rows, as_rows
 from chalklearn._numerics.scores import sparse_affine
+from chalklearn._numerics.tall_gram import add_gram
 from chalklearn._numerics.vectors import add_multiple, add_sparse_multiple, dot, fill, scale, total
 from chalklearn._solvers import matrix_vector
 

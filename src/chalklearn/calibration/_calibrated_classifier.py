@@ -18,11 +18,11 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.model_selection import LeaveOneOut, check_cv
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from sklearn.utils.validation import has_fit_parameter
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.alerts import warn
-from chalklearn._core.checks import check_weights, record_columns, refuse_no_weight
+from chalklearn._core.checks import check_is_fitted, check_weights, record_columns, refuse_no_weight
 from chalklearn._core.coverage import CoveragePool
 from chalklearn._core.fitting import fitting
 from chalklearn._core.labels import check_labels, class_numbers, labels_in

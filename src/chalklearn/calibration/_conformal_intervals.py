@@ -22,10 +22,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted
+from sklearn.utils.validation import check_array, check_consistent_length
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.alerts import without_own_warnings
+from chalklearn._core.checks import check_is_fitted
 from chalklearn._core.coverage import CoveragePool
 from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import check_argument

@@ -17,10 +17,10 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin, is_c
 from sklearn.model_selection import GroupKFold, KFold, check_cv
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
-from sklearn.utils.validation import check_consistent_length, check_is_fitted
+from sklearn.utils.validation import check_consistent_length
 
 from chalklearn._core import parameters as allowed
-from chalklearn._core.checks import check_weights, refuse_no_weight
+from chalklearn._core.checks import check_is_fitted, check_weights, refuse_no_weight
 from chalklearn._core.fitting import fitting
 from chalklearn._core.labels import check_labels
 from chalklearn._core.parameters import keep_parameters

@@ -13,11 +13,11 @@ from sklearn.base import (
 )
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.alerts import warn
 from chalklearn._core.checks import (
+    check_is_fitted,
     check_matrix,
     check_numbers,
     check_table,

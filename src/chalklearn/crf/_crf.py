@@ -10,8 +10,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
+from chalklearn._core.checks import check_is_fitted
 from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import COUNT, check_argument, keep_parameters
 from chalklearn._core.progress import progress

@@ -15,11 +15,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.alerts import warn
-from chalklearn._core.checks import check_finite_table, check_numbers, check_table
+from chalklearn._core.checks import check_finite_table, check_is_fitted, check_numbers, check_table
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.fitting import Attempt, fitting
 from chalklearn._core.memory import require_memory, row_blocks

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils.validation import check_array
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.checks import (
     FLOATS,
     check_finite_table,
+    check_is_fitted,
     check_numbers,
     check_table,
     check_underflow,

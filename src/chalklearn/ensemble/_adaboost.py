@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from sklearn.utils.validation import has_fit_parameter
 
 from chalklearn._core.alerts import warn
 from chalklearn._core.checks import (
+    check_is_fitted,
     record_columns,
 )
 from chalklearn._core.fitting import fitting

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.utils import get_tags
-from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
-from chalklearn._core.checks import check_numbers
+from chalklearn._core.checks import check_is_fitted, check_numbers
 from chalklearn._core.sklearn_private import HasMethods
 from chalklearn._core.snapshots import SnapshotMixin, on_snapshot
 from chalklearn._core.types import Vector

@@ -19,10 +19,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core.alerts import warn
-from chalklearn._core.checks import record_columns
+from chalklearn._core.checks import check_is_fitted, record_columns
 from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import keep_parameters
 from chalklearn._core.sklearn_private import StrOptions

@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import MultiOutputMixin
-from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.alerts import warn
-from chalklearn._core.checks import flatten_column, refuse_no_weight
+from chalklearn._core.checks import check_is_fitted, flatten_column, refuse_no_weight
 from chalklearn._core.fitting import fitting
 from chalklearn._core.interruptible import interruptibly
 from chalklearn._core.progress import progress

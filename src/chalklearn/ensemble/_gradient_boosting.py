@@ -22,9 +22,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone, is_classifier
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
+from chalklearn._core.checks import check_is_fitted
 from chalklearn._core.fitting import fitting
 from chalklearn._core.progress import progress
 from chalklearn._core.sklearn_private import StrOptions, take_rows

@@ -12,10 +12,9 @@ from scipy import sparse
 from sklearn.base import is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
-from chalklearn._core.checks import refuse_no_weight
+from chalklearn._core.checks import check_is_fitted, refuse_no_weight
 from chalklearn._core.fitting import Attempt, fitting
 from chalklearn._core.progress import progress
 from chalklearn._core.sklearn_private import Interval, RealNotInt, StrOptions, count_rows

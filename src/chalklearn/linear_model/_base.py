@@ -15,10 +15,9 @@ from chalklearn._core.checks import (
     check_table,
     check_table_and_target,
     check_weights,
-    is_plain_vector,
     refuse_no_weight,
 )
-from chalklearn._core.plain_input import is_finite
+from chalklearn._core.plain_input import is_finite, is_plain_vector
 from chalklearn._core.snapshots import SnapshotMixin
 from chalklearn._core.sparse_checks import refuse_damaged
 from chalklearn._core.types import Array, Checked, Matrix, Table, Vector

@@ -4,9 +4,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
 
-from chalklearn._core.checks import check_table, check_weights, refuse_no_weight
+from chalklearn._core.checks import check_is_fitted, check_table, check_weights, refuse_no_weight
 from chalklearn._core.labels import check_labels, class_numbers, class_weights, classes_of
 from chalklearn._core.sparse_checks import refuse_damaged
 from chalklearn._core.sparse_output import as_configured_csr

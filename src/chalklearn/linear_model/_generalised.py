@@ -17,11 +17,12 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils.validation import check_array
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.checks import (
     check_finite_table,
+    check_is_fitted,
     check_weights,
     column_names,
     flatten_column,

@@ -22,12 +22,11 @@ from numpy.typing import ArrayLike
 from scipy.special import entr
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.alerts import warn
 from chalklearn._core.callbacks import CallbackMixin, fit_task
-from chalklearn._core.checks import column_names
+from chalklearn._core.checks import check_is_fitted, column_names
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import keep_parameters

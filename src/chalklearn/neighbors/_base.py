@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, MultiOutputMixin
-from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
-from chalklearn._core.checks import check_not_negative, check_table
+from chalklearn._core.checks import check_is_fitted, check_not_negative, check_table
 from chalklearn._core.parameters import check_argument
 from chalklearn._core.sklearn_private import StrOptions
 from chalklearn._core.snapshots import SnapshotMixin

@@ -8,11 +8,10 @@ from scipy import sparse
 from scipy.special import log_expit
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_array, check_random_state
-from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.alerts import warn
-from chalklearn._core.checks import FLOATS, check_numbers, check_table
+from chalklearn._core.checks import FLOATS, check_is_fitted, check_numbers, check_table
 from chalklearn._core.fitting import Attempt, fitting
 from chalklearn._core.memory import aligned_copy, require_memory, row_blocks
 from chalklearn._core.parameters import check_argument, keep_parameters

@@ -11,9 +11,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
+from chalklearn._core.checks import check_is_fitted
 from chalklearn._core.columns import (
     CATEGORY,
     DATE,

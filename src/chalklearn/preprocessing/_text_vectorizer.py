@@ -20,10 +20,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
-from chalklearn._core.checks import check_numbers
+from chalklearn._core.checks import check_is_fitted, check_numbers
 from chalklearn._core.fitting import fitting
 from chalklearn._core.parameters import check_argument, keep_parameters
 from chalklearn._core.sklearn_private import Interval, RealNotInt, StrOptions

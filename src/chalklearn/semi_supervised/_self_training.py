@@ -18,12 +18,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clo
 from sklearn.utils import get_tags, indexable
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core import sklearn_private
 from chalklearn._core.alerts import warn
-from chalklearn._core.checks import record_columns
+from chalklearn._core.checks import check_is_fitted, record_columns
 from chalklearn._core.fitting import fitting
 from chalklearn._core.labels import class_numbers
 from chalklearn._core.parameters import keep_parameters

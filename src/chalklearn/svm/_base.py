@@ -12,11 +12,15 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import indexable
-from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
 from chalklearn._core.alerts import warn
-from chalklearn._core.checks import check_table, check_table_and_target, flatten_column
+from chalklearn._core.checks import (
+    check_is_fitted,
+    check_table,
+    check_table_and_target,
+    flatten_column,
+)
 from chalklearn._core.memory import require_memory, row_blocks
 from chalklearn._core.sklearn_private import Interval, Options, StrOptions, count_rows, take_rows
 from chalklearn._core.snapshots import SnapshotMixin, on_snapshot

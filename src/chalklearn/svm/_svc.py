@@ -17,9 +17,8 @@ from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
-from chalklearn._core.checks import check_weights
+from chalklearn._core.checks import check_is_fitted, check_weights
 from chalklearn._core.docstrings import with_sections
 from chalklearn._core.fitting import fitting
 from chalklearn._core.labels import class_numbers, class_weights, classes_of

@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import UNUSED
-from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core import parameters as allowed
-from chalklearn._core.checks import check_weights, flatten_column, refuse_no_weight
+from chalklearn._core.checks import check_is_fitted, check_weights, flatten_column, refuse_no_weight
 from chalklearn._core.fitting import attempting, fitting
 from chalklearn._core.memory import row_blocks
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Table, Vector

@@ -29,8 +29,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, clone
 from sklearn.utils import Bunch, check_random_state
-from sklearn.utils.validation import check_is_fitted
 
+from chalklearn._core.checks import check_is_fitted
 from chalklearn._core.kernel import kernel
 from chalklearn._core.parameters import NotOfferedError
 from chalklearn._core.snapshots import on_snapshot

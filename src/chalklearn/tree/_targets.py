@@ -6,9 +6,10 @@ from scipy import sparse
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array
 
-from chalklearn._core.checks import is_plain_vector, refuse_unreadable
+from chalklearn._core.checks import refuse_unreadable
 from chalklearn._core.distinct import numbered
 from chalklearn._core.labels import check_are_classes
+from chalklearn._core.plain_input import is_plain_vector
 from chalklearn._core.types import Array, Indices, Table
 
 

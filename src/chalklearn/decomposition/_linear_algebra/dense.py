@@ -14,8 +14,8 @@ from chalklearn._core.memory import aligned_copy, aligned_zeros, read_only, row_
 from chalklearn._core.threads import parallel_map, single_threaded_blas
 from chalklearn._core.types import Checked, Matrix, Vector
 from chalklearn._numerics.merging import merged
-from chalklearn._numerics.moments import dense_block
 from chalklearn._numerics.products import multiply, multiply_add
+from chalklearn._numerics.streaming import dense_block
 
 _TASK_ENTRIES = 2**19
 MIN_BLAS_COLUMNS = 64  # up to this many in a result, our own product is quicker

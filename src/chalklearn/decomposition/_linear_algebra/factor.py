@@ -12,7 +12,8 @@ from scipy import linalg
 from chalklearn._core.interruptible import factorise_interruptibly
 from chalklearn._core.memory import require_memory
 from chalklearn._core.types import Indices, Matrix, Vector
-from chalklearn._numerics.moments import Comoments, Moments, dense_block, merge_blocks, merged_means
+from chalklearn._numerics.moments import Comoments, Moments, merge_blocks, merged_means
+from chalklearn._numerics.streaming import dense_block
 from chalklearn.decomposition._linear_algebra import dense
 from chalklearn.decomposition._linear_algebra.data_matrix import DataMatrix
 

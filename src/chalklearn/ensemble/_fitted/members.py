@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils.validation import check_is_fitted
 
+from chalklearn._core.checks import check_is_fitted
 from chalklearn._core.fitting import Attempt
 from chalklearn._core.types import Indices, Vector
 from chalklearn.ensemble._fitted.model import TreeEnsemble

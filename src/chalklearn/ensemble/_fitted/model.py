@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.utils.validation import check_is_fitted
 
 from chalklearn._core.alerts import warn
+from chalklearn._core.checks import check_is_fitted
 from chalklearn._core.snapshots import on_snapshot
 from chalklearn._core.types import Array, Checked, Indices, Matrix, Seed, Table, Vector
 from chalklearn.ensemble._categories import (

@@ -16,7 +16,8 @@ import numpy as np
 
 from chalklearn._core.kernel import kernel
 from chalklearn._core.types import Matrix, Vector
-from chalklearn._numerics.moments import add_gram, mirrored
+from chalklearn._numerics.moments import mirrored
+from chalklearn._numerics.tall_gram import add_gram
 from chalklearn._numerics.vectors import add_multiple, dot, scale
 from chalklearn._solvers.design import Design, load_rows
 from chalklearn._solvers.loss import TILE_ROWS, LinearLoss
