@@ -7,7 +7,7 @@ from benchmarks.workload import OURS, Workload
 NEEDLESS_COLUMNS = ("Peak memory",)
 
 _ROWS = {  # by how their names begin
-    "neural_network": ("Adam, 50,000", "Adam, 20,000", "Adam, sparse", "L-BFGS", "RBM"),
+    "neural_network": ("Adam, 50,000", "Adam, 20,000", "Adam, sparse", "L-BFGS", "RBM, 10"),
     "neighbors": ("10 neighbours", "The same, 200,000", "The same, Manhattan"),
     "semi_supervised": ("`LabelPropagation`, 10 neighbours", "`LabelPropagation`, RBF, 8,000"),
     "linear_model": ("`var`", "`Ridge`, the same", "`LogisticRegression`, 500", "`Perceptron`"),
