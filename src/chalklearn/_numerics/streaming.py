@@ -59,3 +59,12 @@ def prefetch_row(X: Rows, order: Indices, t: int) -> int:
         prefetch_range(flat(X.dense), i * d, min(d, _MAX_ENTRIES))
         prefetch_to_l2(flat(X.dense), i * d + d - 1)
     return int(i)
+
+
+@kernel(inline=True)
+def prefetch_start_of_row(X: Matrix, i: int) -> None:
+    """Start to load a row that is needed very soon. The processor follows a long one by itself."""
+    d = X.shape[1]
+    for j in range(0, min(d, 64), 8):
+        prefetch(flat(X), i * d + j)
+    prefetch(flat(X), i * d + d - 1)

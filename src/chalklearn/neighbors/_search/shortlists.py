@@ -17,7 +17,7 @@ import numpy as np
 from chalklearn._core.kernel import kernel
 from chalklearn._core.machine import lowest_bit, prefetch
 from chalklearn._core.types import Indices, Matrix, Vector
-from chalklearn._core.views import flat
+from chalklearn._numerics.streaming import prefetch_start_of_row
 from chalklearn._numerics.byte_tiles import TILE_COLUMNS
 from chalklearn._numerics.distances import distance
 from chalklearn._numerics.rows import Rows, as_rows
@@ -150,7 +150,7 @@ def _measure_lists(
         rows = lists.rows[i, : lists.sizes[i]]
         for m in range(-_ROWS_AHEAD, len(rows)):
             if m + _ROWS_AHEAD < len(rows):
-                _prefetch_row(X.dense, rows[m + _ROWS_AHEAD])
+                prefetch_start_of_row(X.dense, rows[m + _ROWS_AHEAD])
                 prefetch(row_numbers, rows[m + _ROWS_AHEAD])
             if m >= 0:
                 j = rows[m]
@@ -158,10 +158,3 @@ def _measure_lists(
                 keep_if_nearer(heaps.distances[i], heaps.rows[i], d, row_numbers[j])
         r = math.sqrt(right_side(heaps.distances[i, 0], p, step)) * (1 + ROUNDING)
         shortfalls[i] = r + queries.errors[i] - _reach(queries, i, lists)
-
-
-@kernel(inline=True)
-def _prefetch_row(X: Matrix, j: int) -> None:
-    """Start to load the beginning of a row. The processor follows a longer one by itself."""
-    for k in range(0, min(X.shape[1], 64), 8):
-        prefetch(flat(X), j * X.shape[1] + k)

@@ -19,11 +19,11 @@ from chalklearn._numerics.kmeans.machinery.screening import (
     Points,
     Screen,
     bounds,
-    prefetch_row,
     score,
     tile_products,
 )
 from chalklearn._numerics.rows import Rows
+from chalklearn._numerics.streaming import prefetch_start_of_row
 from chalklearn._numerics.vectors import dot
 
 _TILES_AHEAD = 2
@@ -155,7 +155,7 @@ def _bring_nearer(
         later = first + _TILES_AHEAD * TILE
         bits = marks[later // TILE] if later < stop and not X.is_sparse else 0
         while bits:
-            prefetch_row(X.dense, later + lowest_bit(bits))
+            prefetch_start_of_row(X.dense, later + lowest_bit(bits))
             bits &= bits - 1
         bits, end = marks[first // TILE], min(first + TILE, stop)
         if not bits:

@@ -23,7 +23,7 @@ from chalklearn._core.memory import read_only
 from chalklearn._core.team import steps_per_call, team_size
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Checked, Indices, Matrix, Real, Vector
-from chalklearn._core.views import flat
+from chalklearn._numerics.streaming import prefetch_start_of_row
 from chalklearn._numerics.kmeans.distances import Centres, sparse_products
 from chalklearn._numerics.moments import moments_of
 from chalklearn._numerics.pairwise import largest_entry, power_of_two_near
@@ -255,18 +255,9 @@ def tile_products(X: Rows, centres: Centres, screen: Screen, chosen: Indices, b:
         multiply(screen.centres.values, rows[chosen[0] : chosen[0] + n].T, b.products[:, :n])
         return
     for t in range(n):
-        prefetch_row(rows, chosen[min(t + _ROWS_AHEAD, len(chosen) - 1)])
+        prefetch_start_of_row(rows, chosen[min(t + _ROWS_AHEAD, len(chosen) - 1)])
         copy(rows[chosen[t]], b.batch[t])
     multiply(screen.centres.values, b.batch[:n].T, b.products[:, :n])
-
-
-@kernel(inline=True)
-def prefetch_row(X: Matrix, i: int) -> None:
-    """Start to load the beginning of a row. The processor follows a longer one by itself."""
-    d = X.shape[1]
-    for j in range(0, min(d, 4 * _LINE), _LINE // 2):
-        prefetch(flat(X), i * d + j)
-    prefetch(flat(X), i * d + d - 1)
 
 
 @kernel(exact=True, inline=True)
