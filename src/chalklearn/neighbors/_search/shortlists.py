@@ -17,10 +17,10 @@ import numpy as np
 from chalklearn._core.kernel import kernel
 from chalklearn._core.machine import lowest_bit, prefetch
 from chalklearn._core.types import Indices, Matrix, Vector
-from chalklearn._numerics.streaming import prefetch_start_of_row
 from chalklearn._numerics.byte_tiles import TILE_COLUMNS
 from chalklearn._numerics.distances import distance
 from chalklearn._numerics.rows import Rows, as_rows
+from chalklearn._numerics.streaming import prefetch_start_of_row
 from chalklearn.neighbors._search.grid import (
     ABOVE_ALL_SCORES,
     LEAST_SCORE,

@@ -18,17 +18,16 @@ import numpy as np
 
 from chalklearn._core.checks import check_finite_table
 from chalklearn._core.kernel import kernel
-from chalklearn._core.machine import prefetch
 from chalklearn._core.memory import read_only
 from chalklearn._core.team import steps_per_call, team_size
 from chalklearn._core.threads import parallel_map
 from chalklearn._core.types import Checked, Indices, Matrix, Real, Vector
-from chalklearn._numerics.streaming import prefetch_start_of_row
 from chalklearn._numerics.kmeans.distances import Centres, sparse_products
 from chalklearn._numerics.moments import moments_of
 from chalklearn._numerics.pairwise import largest_entry, power_of_two_near
 from chalklearn._numerics.products import multiply
 from chalklearn._numerics.rows import Rows, as_rows
+from chalklearn._numerics.streaming import prefetch_start_of_row
 from chalklearn._numerics.vectors import copy, squared_norm
 
 Result = TypeVar("Result")
