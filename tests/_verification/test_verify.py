@@ -70,7 +70,7 @@ def test_an_edit_to_a_compiled_formula_is_caught_at_once(tmp_path):
     """
     assert run_python(code, tmp_path).endswith("0 miss, 0 skipped\nstatus None")
     source = tmp_path / "chalklearn/_numerics/moments.py"
-    right = "scatter[j] += w_i * deviation * deviation"
+    right = "squares[j] += w_i * deviation * deviation"
     source.write_text(source.read_text("utf-8").replace(right, f"{right} * 1.000001"), "utf-8")
     output = run_python(code, tmp_path)
     assert re.search(r"mean, var, std .* 1.0e-06 +1e-09 +MISS", output)
