@@ -12,10 +12,12 @@ from pathlib import Path
 MAX_BYTES = 30_000_000
 # Only other kernels call these, and so contain them, but their own tests call them from Python.
 CALLEES = {
+    "add_gram",
     "add_row_products",
     "add_transposed_product",
     "drop_out",
     "extend",
+    "find_bins",
     "multiply_rows",
     "remove",
     "scaled_differences",
