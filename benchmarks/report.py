@@ -42,7 +42,7 @@ def format_table(
     lines = [f"| {' | '.join(row.get(column, '') for column in columns)} |" for row in rows]
     lines.append("")
     lines += [f"Skipped: {name}. {reason}\n" for name, reason in skipped.items()]
-    peers = {library for measurements in results.values() for library in measurements} - {OURS}
+    peers = {library_of(x) for measurements in results.values() for x in measurements} - {OURS}
     return "\n".join([*lines, f"Medians of up to {rounds} runs. {_machine(sorted(peers))}"])
 
 
@@ -56,13 +56,23 @@ def write_table(page: Path, family: str, table: str) -> None:
     page.write_text(f"{before}{opening}\n{table}\n{closing}{after}", encoding="utf-8")
 
 
+def library_of(contender: str) -> str:
+    """Return a contender's name without its settings."""
+    return re.split("[, ]", contender)[0]
+
+
+def format_ratio(ratio: float) -> str:
+    if ratio < 0.01:
+        return f"{ratio:.1g}x"
+    return f"{ratio:.{2 if ratio < 2 else 1}f}x"
+
+
 def _cells(library: str, measured: Measurement, ours: Measurement) -> dict[str, str]:
     cells = {"Library": library, "Time": _duration(measured.seconds), "Quality": measured.quality}
     if measured.peak_bytes is not None:
         cells["Peak memory"] = f"{measured.peak_bytes / 2**20:,.0f} MiB"
     if library != OURS and not measured.quality.startswith(UNFINISHED):
-        ratio = measured.seconds / ours.seconds
-        cells["Ratio"] = f"**{ratio:.{2 if ratio < 2 else 1}f}x**"
+        cells["Ratio"] = f"**{format_ratio(measured.seconds / ours.seconds)}**"
     return cells
 
 

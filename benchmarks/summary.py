@@ -6,6 +6,7 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import NamedTuple
 
+from benchmarks.report import format_ratio, library_of
 from benchmarks.workload import OURS, UNFINISHED
 
 _SECONDS = {"s": 1, "ms": 1e-3}
@@ -55,7 +56,7 @@ def _means(heading: str, groups: dict[str, list[Row]]) -> str:
             mean, lowest = geometric_mean(x.first for x in ratios), min(x.lowest for x in ratios)
             n_lost = sum(x.lowest < 1 for x in ratios)
             lines.append(
-                f"| {title} | {len(ratios)} | **{mean:.2f}x** | {n_lost} | {lowest:.2f}x |"
+                f"| {title} | {len(ratios)} | **{mean:.2f}x** | {n_lost} | {format_ratio(lowest)} |"
             )
     return "\n".join(lines)
 
@@ -72,10 +73,10 @@ def _limits(rows: Iterable[Row]) -> str:
 
 def _ratios(rows: Iterable[Row]) -> Iterator[Ratios]:
     for times, _ in rows:
-        ratios = {name: x / times[OURS] for name, x in times.items() if _library(name) != OURS}
+        ratios = {name: x / times[OURS] for name, x in times.items() if library_of(name) != OURS}
         if ratios:
-            first = _library(next(iter(ratios)))
-            of_first = (ratio for name, ratio in ratios.items() if _library(name) == first)
+            first = library_of(next(iter(ratios)))
+            of_first = (ratio for name, ratio in ratios.items() if library_of(name) == first)
             yield Ratios(min(of_first), min(ratios.values()))
 
 
@@ -87,7 +88,3 @@ def _rows(table: str) -> list[Row]:
         if UNFINISHED not in rest:
             rows[-1].seconds[contender] = float(time) * _SECONDS[unit]
     return rows
-
-
-def _library(contender: str) -> str:
-    return re.split("[, ]", contender)[0]

@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from benchmarks.families import FAMILIES, workloads_of
@@ -17,6 +18,13 @@ def test_a_table_keeps_losses_and_names_what_it_skipped():
     assert "| job | chalklearn | 2 s |  | 2 MiB | good |\n" in table
     assert "|  | peer | 500 ms | **0.25x** |  | fair |\n" in table
     assert "Skipped: other job. It needs data." in table
+
+
+def test_a_table_gives_a_tiny_ratio_and_the_version_of_a_peer_with_settings():
+    row = {OURS: Measurement(100.0, None, "good"), "pandas, tuned": Measurement(0.4, None, "fair")}
+    table = format_table({"job": row}, {}, 3, limits={})
+    assert "**0.004x**" in table
+    assert f"pandas {pd.__version__}" in table
 
 
 def test_a_limit_is_the_slower_of_arithmetic_and_memory():
