@@ -11,6 +11,7 @@ import sys
 import warnings
 from contextlib import contextmanager
 from functools import partial
+from itertools import pairwise
 from unittest.mock import patch
 
 import numpy as np
@@ -140,7 +141,10 @@ def fit_on_table(case, is_awkward, shape=(30, 4), **parameters):
 
 def fit_chain(model, X):
     model.fit(X, lengths=[9, len(X) - 9])
-    return [model.score(X), model.predict(X), model.predict_proba(X), model.sample(5)[0]]
+    path = model.predict(X)
+    # Paths with the same transitions and emissions in another order tie, and rounding picks one.
+    transitions, emissions = sorted(pairwise(path)), sorted(zip(path, X[:, 0], strict=True))
+    return [model.score(X), transitions, emissions, model.predict_proba(X), model.sample(5)[0]]
 
 
 def fit_counts(model, X):
