@@ -142,9 +142,9 @@ def fit_on_table(case, is_awkward, shape=(30, 4), **parameters):
 def fit_chain(model, X):
     model.fit(X, lengths=[9, len(X) - 9])
     path = model.predict(X)
-    # Paths with the same transitions and emissions in another order tie, and rounding picks one.
-    transitions, emissions = sorted(pairwise(path)), sorted(zip(path, X[:, 0], strict=True))
-    return [model.score(X), transitions, emissions, model.predict_proba(X), model.sample(5)[0]]
+    # Paths with the same start, transitions and emissions tie exactly, and rounding picks one.
+    factors = [path[0], sorted(pairwise(path)), sorted(zip(path, X[:, 0], strict=True))]
+    return [model.score(X), factors, model.predict_proba(X), model.sample(5)[0]]
 
 
 def fit_counts(model, X):
